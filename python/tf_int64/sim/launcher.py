@@ -1,0 +1,130 @@
+"""Builds the environment in which a program finds the simulator in place of CUDA."""
+
+import hashlib
+import importlib.util
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+GIB = 2**30
+MAX_GPUS = 16
+
+_HERE = Path(__file__).parent
+_PREFIX = "_TF_INT64_SIM_"
+_SONAMES = [
+    "libcuda.so.1",
+    "libcudart.so.12",
+    "libnvidia-ml.so.1",
+    "libcublas.so.12",
+    "libcublasLt.so.12",
+    "libcudnn.so.9",
+    "libcufft.so.11",
+    "libcurand.so.10",
+    "libcusolver.so.11",
+    "libcusparse.so.12",
+    "libnccl.so.2",
+]
+
+
+class Unavailable(RuntimeError):
+    """The simulator can't run on this machine. The message says what is missing."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The node to simulate. `tf-int64 sim --help` explains the fields."""
+
+    gpus: int = 1
+    memory_gib: float = 80
+    poison: bool = False
+    reverse: bool = False
+    cudnn_takes_large: bool = False
+    cudnn_workspace_gib: float = 1 / 64
+    log: Path | None = None
+
+
+def is_active() -> bool:
+    """Whether this process runs on the simulator."""
+    return f"{_PREFIX}GPUS" in os.environ
+
+
+def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """`base`, changed so that a process started with it sees `machine`."""
+    _check_host()
+    home = _install()
+    settings = {
+        "GPUS": machine.gpus,
+        "MEMORY": int(machine.memory_gib * GIB),
+        "POISON": int(machine.poison),
+        "REVERSE": int(machine.reverse),
+        "CUDNN_TAKES_LARGE": int(machine.cudnn_takes_large),
+        "CUDNN_WORKSPACE": int(machine.cudnn_workspace_gib * GIB),
+        "LOG": machine.log.absolute() if machine.log else "",
+        "CACHE": _kernel_cache(),
+        "PYTHON": sys.executable,
+        "BLAS": _extra("scipy_openblas32") / "lib" / "libscipy_openblas.so",
+    }
+    result = {**base, **{_PREFIX + name: str(value) for name, value in settings.items()}}
+    for name in ("LD_LIBRARY_PATH", "PATH"):
+        result[name] = os.pathsep.join(filter(None, [str(home), base.get(name)]))
+    # It is true here, and keeps TensorFlow from launching a kernel that waits for the host.
+    result["CUDA_LAUNCH_BLOCKING"] = "1"
+    if machine.poison:
+        result["TF_GPU_ALLOCATOR"] = "cuda_malloc"
+    return result
+
+
+def _extra(package: str) -> Path:
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise Unavailable(
+            f'the simulator needs {package}, from the `sim` extra: pip install ".[sim]" in a clone'
+        )
+    return Path(spec.origin).parent
+
+
+def _check_host() -> None:
+    _extra("lz4")
+    compiler = shlex.split(os.environ.get("CXX") or "c++")[0]
+    if not shutil.which(compiler):
+        raise Unavailable(f"the simulator compiles kernels with `{compiler}`, which is not on PATH")
+    if not {"avx2", "fma", "f16c", "bmi2"} <= set(Path("/proc/cpuinfo").read_text().split()):
+        raise Unavailable("the simulator needs an x86-64 processor with AVX2")
+
+
+def _cache(kind: str, *contents: bytes) -> Path:
+    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tf-int64" / "sim"
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Unavailable(f"can't create the cache {root}; set XDG_CACHE_HOME: {error}") from error
+    return root / f"{kind}-{hashlib.sha256(b''.join(contents)).hexdigest()[:16]}"
+
+
+def _kernel_cache() -> Path:
+    sources = sorted(path for path in (_HERE / "ptx").iterdir() if path.suffix in (".py", ".h"))
+    cache = _cache("kernels", *(path.read_bytes() for path in sources))
+    cache.mkdir(exist_ok=True)
+    return cache
+
+
+def _install() -> Path:
+    """A folder with the library under each of CUDA's names, which a wheel can't hold as links."""
+    library, shim = _HERE / "libsimulator.so", (_HERE / "ptxas.sh").read_bytes()
+    home = _cache("libraries", bytes(library), shim, " ".join(_SONAMES).encode())
+    if not home.exists():
+        unfinished = Path(tempfile.mkdtemp(dir=home.parent))
+        for soname in _SONAMES:
+            (unfinished / soname).symlink_to(library)
+        (unfinished / "ptxas").write_bytes(shim)
+        (unfinished / "ptxas").chmod(0o755)
+        try:
+            unfinished.rename(home)
+        except OSError:  # Another process was first.
+            shutil.rmtree(unfinished)
+    return home

@@ -1,0 +1,19 @@
+# One library that stands in for the driver, the runtime, NVML, cuBLAS and cuDNN.
+add_custom_command(
+  OUTPUT unknown_calls.cc
+  COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/unknown_calls.py" "${CMAKE_NM}"
+          "${TENSORFLOW_LIBRARY}" unknown_calls.cc
+  DEPENDS unknown_calls.py
+  VERBATIM)
+set_source_files_properties(unknown_calls.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(simulator MODULE ${sources} unknown_calls.cc)
+set(gpus "${TENSORFLOW_INCLUDE}/third_party/gpus")
+target_include_directories(simulator SYSTEM PRIVATE "${gpus}/cuda/include"
+                           "${gpus}/cuda/libcudacxx/include" "${gpus}/cuda/nvml/include" "${gpus}/cudnn/include")
+target_compile_options(simulator PRIVATE -march=haswell -mtune=generic)
+# TensorFlow exports functions of the same names, which forward to these.
+target_link_options(simulator PRIVATE -Wl,-Bsymbolic -Wl,-z,defs)
+target_link_libraries(simulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+install(TARGETS simulator DESTINATION tf_int64/sim)

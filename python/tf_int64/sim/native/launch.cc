@@ -1,0 +1,138 @@
+#include "launch.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstring>
+
+#include "block_runner.h"
+#include "machine.h"
+#include "module.h"
+
+namespace sim {
+namespace {
+
+// Device-side copies of a launch's arguments.
+constexpr uint64_t kParameterBytes = 32 << 10;
+// A kernel that has run this long on one core gets the others too.
+constexpr auto kWorthThreads = std::chrono::microseconds(300);
+
+uint64_t Volume(const std::array<unsigned, 3>& extents) {
+  return uint64_t{extents[0]} * extents[1] * extents[2];
+}
+
+std::string Describe(CUfunction function, const Launch& launch) {
+  const auto &g = launch.grid, &b = launch.block;
+  return Cat(function->name, " grid (", g[0], ",", g[1], ",", g[2], ") block (", b[0], ",", b[1],
+             ",", b[2], ")");
+}
+
+bool FitsDevice(const Launch& launch) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const unsigned grid = DeviceAttribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);
+    const unsigned block = DeviceAttribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis);
+    if (launch.grid[axis] == 0 || launch.grid[axis] > grid) return false;
+    if (launch.block[axis] == 0 || launch.block[axis] > block) return false;
+  }
+  return Volume(launch.block) <= kMaxBlockThreads;
+}
+
+uint64_t CopyArguments(const KernelInfo& kernel, void** arguments) {
+  static const uint64_t buffer = Allocate(kHost, kParameterBytes);
+  for (const Parameter* parameter = kernel.parameters; parameter->size; ++parameter) {
+    std::memcpy(Pointer(buffer + parameter->offset), *arguments++, parameter->size);
+  }
+  return buffer;
+}
+
+CUresult ReportFault(const BlockFault& fault, const std::string& where) {
+  if (fault.kind == kUnknownCall) {
+    Unsupported(Cat("a call of ", Pointer<char>(fault.address), " in ", where));
+  }
+  const auto [error, what] =
+      fault.kind == kTrap            ? std::pair(CUDA_ERROR_LAUNCH_FAILED, "trap")
+      : fault.kind == kMisaligned    ? std::pair(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address")
+      : fault.kind == kIllegalShared ? std::pair(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal shared address")
+                                     : std::pair(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal address");
+  Report(Cat("fault: ", what, " at ", Pointer(fault.address), " in ", where));
+  SetStickyError(error);
+  return error;
+}
+
+std::optional<BlockFault> RunGrid(const KernelInfo& kernel, const Block& shape, uint64_t blocks) {
+  // Atomics are plain updates here, and sums made with them come out alike in every run. A block
+  // that polls needs the earlier ones to have run, so those kernels are never reversed.
+  const bool one_core = kernel.atomic || kernel.polls;
+  const bool backwards = shape.reverse && !kernel.polls;
+  const uint64_t batch = std::clamp<uint64_t>(blocks / (64 * Cores()), 1, 256);
+  std::atomic<uint64_t> next{0};
+  std::mutex mutex;
+  std::optional<BlockFault> first_fault;
+
+  const auto run_while = [&](int core, auto keep_going) {
+    BlockRunner runner(kernel, shape, core);
+    for (uint64_t at; keep_going() && (at = next.fetch_add(batch)) < blocks;) {
+      for (const uint64_t end = std::min(at + batch, blocks); at < end; ++at) {
+        if (auto fault = runner.Run(backwards ? blocks - 1 - at : at)) {
+          std::lock_guard lock(mutex);
+          next = blocks;
+          if (!first_fault) first_fault = fault;
+          return;
+        }
+      }
+    }
+  };
+  const auto deadline = std::chrono::steady_clock::now() + kWorthThreads;
+  run_while(0, [&] { return one_core || std::chrono::steady_clock::now() < deadline; });
+  if (next < blocks) RunOnCores(Cores(), [&](int core) { run_while(core, [] { return true; }); });
+  return first_fault;
+}
+
+}  // namespace
+
+CUresult LaunchKernel(CUfunction function, const Launch& launch) {
+  if (CUresult error = CheckStream(launch.stream)) return error;
+  if (function->module->context && function->module->context != CurrentContext()) {
+    return Refuse(CUDA_ERROR_INVALID_HANDLE, function->name, " was loaded in another context");
+  }
+  // TensorFlow's streams don't wait for the null stream: on a device this would be a race.
+  if (IsNullStream(launch.stream) && function->name.rfind("tf_int64_", 0) == 0) {
+    return Refuse(CUDA_ERROR_INVALID_HANDLE, function->name, " on the null stream");
+  }
+  if (!FitsDevice(launch)) {
+    return Refuse(CUDA_ERROR_INVALID_VALUE, "beyond the grid limits: ", Describe(function, launch));
+  }
+  auto lock = LockDevices();
+  const KernelInfo& kernel = Compile(function);
+  const uint64_t shared = uint64_t{kernel.shared_bytes} + launch.dynamic_shared;
+  const bool opted_in = launch.dynamic_shared <= function->max_dynamic_shared;
+  if (shared > (opted_in ? kMaxSharedBytes : kDefaultSharedBytes)) {
+    return Refuse(CUDA_ERROR_INVALID_VALUE, shared, " bytes of shared memory for ", function->name);
+  }
+  if (Volume(launch.block) > kernel.max_threads) {
+    return Refuse(CUDA_ERROR_INVALID_VALUE, "beyond its launch bounds: ", Describe(function, launch));
+  }
+  if (!settings().log.empty()) Log(Describe(function, launch));
+  ClockMilliseconds() += 0.001;
+
+  const int device = CurrentContext()->device;
+  const std::vector<uint64_t> globals = GlobalAddresses(function, device);
+  Block shape{};
+  std::copy_n(launch.block.data(), 3, shape.ntid);
+  std::copy_n(launch.grid.data(), 3, shape.nctaid);
+  shape.shared_bytes = (shared + 127) / 128 * 128;  // The unit in which a device allocates it.
+  shape.parameters = CopyArguments(kernel, launch.arguments);
+  shape.globals = globals.data();
+  shape.limits = Limits(device);
+  shape.reverse = settings().reverse;
+  const std::optional<BlockFault> fault = RunGrid(kernel, shape, Volume(launch.grid));
+  return fault ? ReportFault(*fault, Describe(function, launch)) : CUDA_SUCCESS;
+}
+
+int Occupancy(int block_threads, size_t dynamic_shared) {
+  if (block_threads <= 0) return 0;
+  const int by_memory = kMaxSharedBytes / std::max<size_t>(dynamic_shared, 1);
+  return std::min({32, 2048 / block_threads, by_memory});
+}
+
+}  // namespace sim

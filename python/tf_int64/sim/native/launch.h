@@ -1,0 +1,24 @@
+// Checks a kernel launch as a device would, and runs it.
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+
+namespace sim {
+
+constexpr unsigned kDefaultSharedBytes = 48 << 10, kMaxSharedBytes = 163 << 10;
+
+struct Launch {
+  std::array<unsigned, 3> grid, block;
+  unsigned dynamic_shared;
+  CUstream stream;
+  void** arguments;
+};
+
+CUresult LaunchKernel(CUfunction function, const Launch& launch);
+
+// Resident blocks per multiprocessor.
+int Occupancy(int block_threads, size_t dynamic_shared);
+
+}  // namespace sim

@@ -1,0 +1,85 @@
+// The simulated node: its settings, its contexts and streams, and how it reports trouble.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <sstream>
+#include <string>
+
+#define SIM_API extern "C" __attribute__((visibility("default")))
+
+struct CUctx_st {
+  int device;
+};
+
+struct CUstream_st {
+  CUcontext context;
+};
+
+struct CUevent_st {
+  double recorded_at = -1;
+};
+
+namespace sim {
+
+constexpr int kMaxDevices = 16;
+constexpr int kDriverVersion = 12080;
+
+// What `launcher.py` passes in the environment.
+struct Settings {
+  int devices;
+  uint64_t memory, cudnn_workspace;
+  bool poison, reverse, cudnn_takes_large;
+  std::string cache, python, blas, log;
+};
+const Settings& settings();
+
+template <class... Parts>
+std::string Cat(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+// Ends the process with status 86: going on would mean succeeding by doing nothing.
+[[noreturn]] void Unsupported(const std::string& what);
+
+// Says on stderr why a call fails, and returns its status.
+void Report(const std::string& message);
+template <class Status, class... Parts>
+Status Refuse(Status status, const Parts&... reason) {
+  Report(Cat("refused: ", reason...));
+  return status;
+}
+
+// Adds a line to the list of launches, if one is kept.
+void Log(const std::string& line);
+
+// The devices that CUDA_VISIBLE_DEVICES leaves, and the value of a CUdevice_attribute.
+int DeviceCount();
+int DeviceAttribute(int attribute);
+
+CUcontext PrimaryContext(int device);
+CUcontext& CurrentContext();
+bool IsNullStream(CUstream stream);
+// Whether work may be put on this stream: the context is current and no kernel has faulted.
+CUresult CheckStream(CUstream stream);
+// After a fault every call fails, as on a device.
+CUresult StickyError();
+void SetStickyError(CUresult error);
+
+// Held while work runs: there is one kernel or copy at a time, and it ends before its call does.
+std::unique_lock<std::mutex> LockDevices();
+
+// Events measure a made-up clock, which each thread's work advances. Autotuners then choose alike
+// in every run.
+double& ClockMilliseconds();
+
+int Cores();
+// Calls `work(0)` to `work(workers - 1)` side by side.
+void RunOnCores(int workers, const std::function<void(int)>& work);
+
+}  // namespace sim

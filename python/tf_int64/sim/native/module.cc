@@ -1,0 +1,114 @@
+#include "module.h"
+
+#include <dlfcn.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "machine.h"
+
+namespace sim {
+namespace {
+
+constexpr uint32_t kFatBinary = 0xba55ed50, kFatBinaryWrapper = 0x466243b1, kElf = 0x464c457f;
+
+template <class T>
+T Read(const void* data, int offset) {
+  T value;
+  std::memcpy(&value, static_cast<const char*>(data) + offset, sizeof value);
+  return value;
+}
+
+void RunTranslator(const std::string& image, const std::string& kernel, const std::string& out) {
+  const char* arguments[] = {settings().python.c_str(), "-P",          "-m",
+                             "tf_int64.sim.ptx",        image.c_str(), kernel.c_str(),
+                             out.c_str(),               nullptr};
+  // The first of two equal names counts. This one keeps the package from loading TensorFlow.
+  std::vector<const char*> environment = {"TF_INT64_DISABLE=1"};
+  for (char** entry = environ; *entry; ++entry) environment.push_back(*entry);
+  environment.push_back(nullptr);
+  pid_t child;
+  if (posix_spawn(&child, arguments[0], nullptr, nullptr, const_cast<char**>(arguments),
+                  const_cast<char**>(environment.data()))) {
+    return;
+  }
+  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
+}
+
+void* Translate(CUmodule module, const std::string& kernel) {
+  const std::hash<std::string_view> hash;
+  const std::string stem = Cat(settings().cache, "/", std::hex, hash(module->image), "-", hash(kernel));
+  const std::string library = stem + ".so";
+  if (access(library.c_str(), R_OK)) {
+    const std::string image = Cat(stem, ".", getpid(), ".image");
+    std::ofstream(image, std::ios::binary) << module->image;
+    RunTranslator(image, kernel, library);
+    unlink(image.c_str());
+  }
+  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle) Unsupported(Cat("the kernel ", kernel, " (", dlerror(), ")"));
+  return handle;
+}
+
+Region Instantiate(CUmodule module, const Global& global, int device) {
+  auto [entry, is_new] = module->variables.try_emplace({device, global.name});
+  if (is_new) {
+    entry->second = {Allocate(kHost, std::max<uint64_t>(global.size, 1)), global.size, device};
+    std::memcpy(Pointer(entry->second.start), global.initial, global.initial_size);
+  }
+  return entry->second;
+}
+
+bool MayName(CUmodule module, const std::string& name) {
+  return Read<uint32_t>(module->image.data(), 0) == kFatBinary ||
+         module->image.find(name) != std::string_view::npos;
+}
+
+}  // namespace
+
+std::optional<std::string_view> ReadImage(const void* data) {
+  if (Read<uint32_t>(data, 0) == kFatBinaryWrapper) data = Read<const void*>(data, 8);
+  const auto* bytes = static_cast<const char*>(data);
+  if (Read<uint32_t>(data, 0) == kElf) return std::nullopt;
+  if (Read<uint32_t>(data, 0) != kFatBinary) return bytes;
+  return std::string_view(bytes, Read<uint16_t>(data, 6) + Read<uint64_t>(data, 8));
+}
+
+CUfunction FindFunction(CUmodule module, const std::string& name) {
+  if (!MayName(module, name)) return nullptr;
+  return &module->functions.try_emplace(name, CUfunc_st{module, name}).first->second;
+}
+
+std::optional<Region> FindVariable(CUmodule module, const std::string& name, int device) {
+  if (!MayName(module, name)) return std::nullopt;
+  if (!module->all_globals) {
+    module->all_globals = static_cast<const Global*>(dlsym(Translate(module, ""), "globals"));
+  }
+  for (const Global* global = module->all_globals; global->name; ++global) {
+    if (name == global->name) return Instantiate(module, *global, device);
+  }
+  return std::nullopt;
+}
+
+const KernelInfo& Compile(CUfunction function) {
+  if (!function->info) {
+    void* library = Translate(function->module, function->name);
+    function->info = static_cast<const KernelInfo*>(dlsym(library, "kernel"));
+    function->globals = static_cast<const Global*>(dlsym(library, "globals"));
+  }
+  return *function->info;
+}
+
+std::vector<uint64_t> GlobalAddresses(CUfunction function, int device) {
+  std::vector<uint64_t> addresses;
+  for (const Global* global = function->globals; global->name; ++global) {
+    addresses.push_back(Instantiate(function->module, *global, device).start);
+  }
+  return addresses;
+}
+
+}  // namespace sim

@@ -1,0 +1,43 @@
+// Loaded modules and their kernels, which are translated and compiled at their first launch.
+#pragma once
+
+#include <cuda.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../ptx/kernel_abi.h"
+#include "memory.h"
+
+struct CUfunc_st {
+  CUmodule module;
+  std::string name;
+  unsigned max_dynamic_shared = 0;  // What the program opted in to.
+  const sim::KernelInfo* info = nullptr;
+  const sim::Global* globals = nullptr;
+};
+
+struct CUmod_st {
+  std::string owned;       // The image, if the program may free its own copy.
+  std::string_view image;  // PTX text or a fat binary.
+  CUcontext context;       // Null for a module of the runtime API, which serves every context.
+  std::map<std::string, CUfunc_st> functions{};
+  std::map<std::pair<int, std::string>, sim::Region> variables{};
+  const sim::Global* all_globals = nullptr;
+};
+
+namespace sim {
+
+// The bytes of the image at `data`, or nothing if it is machine code, which can't run here.
+std::optional<std::string_view> ReadImage(const void* data);
+
+// These need the devices' lock.
+CUfunction FindFunction(CUmodule module, const std::string& name);
+std::optional<Region> FindVariable(CUmodule module, const std::string& name, int device);
+const KernelInfo& Compile(CUfunction function);
+std::vector<uint64_t> GlobalAddresses(CUfunction function, int device);
+
+}  // namespace sim

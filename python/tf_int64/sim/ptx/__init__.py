@@ -1,0 +1,1 @@
+"""Translates one PTX kernel to C++, which the simulator compiles and runs."""

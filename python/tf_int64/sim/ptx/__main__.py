@@ -1,0 +1,40 @@
+"""`python -m tf_int64.sim.ptx IMAGE KERNEL OUT`: compiles one kernel of a module image.
+
+The simulator calls this at a kernel's first launch. An empty KERNEL asks for the module's
+variables alone.
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from .fatbin import read_ptx
+from .program import globals_source, kernel_source
+from .syntax import Module, Unsupported
+
+# PTX's integers wrap, its memory has no types, and it spells out each fused multiply-add.
+_SEMANTICS = ["-fwrapv", "-fno-strict-aliasing", "-fno-math-errno", "-ffp-contract=off"]
+_TARGET = ["-march=haswell", "-mtune=generic", "-fPIC", "-shared", "-fno-exceptions"]
+
+
+def main(image: str, kernel: str, out: str) -> int:
+    try:
+        module = Module(read_ptx(Path(image).read_bytes()))
+        source = kernel_source(module, kernel) if kernel else globals_source(module)
+    except Unsupported as error:
+        print(f"tf-int64 sim: unsupported PTX: {error}", file=sys.stderr)
+        return 1
+    compiler = shlex.split(os.environ.get("CXX") or "c++")
+    flags = ["-std=c++17", "-O2", "-w", *_SEMANTICS, *_TARGET, f"-I{Path(__file__).parent}"]
+    unfinished = f"{out}.{os.getpid()}"
+    command = [*compiler, *flags, "-xc++", "-", "-o", unfinished]
+    status = subprocess.run(command, input=source, text=True, check=False).returncode
+    if status == 0:
+        os.replace(unfinished, out)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
