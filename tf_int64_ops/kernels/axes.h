@@ -1,0 +1,33 @@
+// Strided axes on the host: simplifying them, and cutting them into the boxes of single launches.
+#pragma once
+
+#include "kernels/boxes.h"
+
+namespace tf_int64 {
+
+// One axis of a walk over two arrays, with its stride in bytes in each. Lists are outermost first.
+struct Axis {
+  int64_t size, in, out;
+};
+using Axes = std::vector<Axis>;
+
+// The same walk, without axes of size 1 and with neighbours joined where their strides allow.
+Axes Simplify(const Axes& axes);
+
+Shape SizesOf(const Axes& axes);
+device::Offsets OffsetsOf(const Axes& axes, const Shape& origin);
+// The map of a box with these sizes, of which at most kMaxAxes are above 1.
+device::AxisMap MapOf(const Axes& axes, const Shape& sizes);
+
+// The largest limit, up to `limit`, for which the boxes of `sizes` span at most kMaxAxes axes.
+int64_t LaunchLimit(const Shape& sizes, int64_t limit);
+
+// The largest power of two, up to a vector's 16 bytes, that divides all of `numbers`.
+int CommonUnit(std::initializer_list<int64_t> numbers);
+int CommonUnit(const Axes& axes, std::initializer_list<int64_t> numbers);
+
+inline int64_t AddressOf(const void* pointer) { return reinterpret_cast<int64_t>(pointer); }
+inline int64_t DivideUp(int64_t count, int64_t by) { return (count + by - 1) / by; }
+inline int Log2Up(int64_t count) { return count > 1 ? 64 - __builtin_clzll(count - 1) : 0; }
+
+}  // namespace tf_int64

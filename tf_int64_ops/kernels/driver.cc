@@ -1,0 +1,29 @@
+#include "kernels/driver.h"
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "kernels/tensor.h"
+
+namespace tf_int64::driver {
+
+void* FindCall(const char* name) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw CudaError("there is no CUDA driver (libcuda.so.1) on this machine");
+  void* address = dlsym(library, name);
+  if (!address) throw CudaError(std::string("the CUDA driver is too old: it lacks ") + name);
+  return address;
+}
+
+void Check(int result, const char* name) {
+  constexpr int kSuccess = 0, kOutOfMemory = 2;
+  if (result == kSuccess) return;
+  const char* description = nullptr;
+  GetErrorString.Try(result, &description);
+  const std::string message = std::string(name) + ": " + (description ? description : "failed");
+  if (result == kOutOfMemory) throw OutOfMemory(message);
+  throw CudaError(message);
+}
+
+}  // namespace tf_int64::driver

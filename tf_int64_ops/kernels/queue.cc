@@ -1,0 +1,57 @@
+#include "kernels/queue.h"
+
+#include <map>
+#include <mutex>
+
+#include "kernels/images.h"
+
+namespace tf_int64 {
+namespace {
+
+using driver::Handle;
+
+// The driver knows which images its card takes, so each is offered in turn.
+Handle LoadModule(const std::string& name) {
+  int result = 0;
+  for (const Image* image = kImages; image->module; ++image) {
+    Handle module;
+    if (name != image->module) continue;
+    if (!(result = driver::LoadModule.Try(&module, image->code))) return module;
+  }
+  driver::Check(result, "loading tf_int64's kernels, which need compute capability 7.0 or later");
+  throw CudaError("tf_int64 has no module named " + name);
+}
+
+Handle FindKernel(const std::string& module_name, const std::string& kernel) {
+  static auto* mutex = new std::mutex;
+  static auto* modules = new std::map<std::pair<Handle, std::string>, Handle>;
+  Handle context, function;
+  driver::GetContext(&context);
+  std::lock_guard lock(*mutex);
+  Handle& module = (*modules)[{context, module_name}];
+  if (!module) module = LoadModule(module_name);
+  driver::GetFunction(&function, module, ("tf_int64_" + kernel).c_str());
+  return function;
+}
+
+}  // namespace
+
+void Queue::Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments) {
+  driver::LaunchKernel(FindKernel(module, kernel), blocks, 1, 1, device::kBlockThreads, 1, 1, 0,
+                       stream_, &arguments, nullptr);
+}
+
+void Queue::CopyBytes(char* to, const char* from, int64_t bytes) {
+  if (bytes) driver::CopyAsync(to, from, bytes, stream_);
+}
+
+void Queue::FillBytes(char* to, unsigned char value, int64_t bytes) {
+  if (bytes) driver::FillAsync(to, value, bytes, stream_);
+}
+
+std::string VectorName(Real type, int count) {
+  constexpr const char* kNames[] = {"f16", "bf16", "f32", "f64"};
+  return kNames[static_cast<int>(type)] + ("x" + std::to_string(count));
+}
+
+}  // namespace tf_int64

@@ -1,0 +1,16 @@
+// Sums over any axes of a real tensor of any size, accumulated in float32 or wider.
+#pragma once
+
+#include "kernels/queue.h"
+
+namespace tf_int64 {
+
+// Writes `scale` times the sum over the axes marked in `summed`. Only the size of `out` counts, not
+// its shape. It takes a few MiB of scratch at most.
+void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
+         double scale = 1);
+
+// Marks `axes`, which may count from the end and may repeat.
+std::vector<bool> MarkAxes(size_t rank, const Shape& axes);
+
+}  // namespace tf_int64
