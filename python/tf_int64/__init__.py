@@ -1,0 +1,26 @@
+"""Makes TensorFlow's GPU ops right on tensors of more than 2^31 elements.
+
+Importing this package is all that a program has to do. A large op then runs in pieces or on our
+64-bit kernels, or else raises `tf.errors.ResourceExhaustedError`.
+"""
+
+from . import _activation, ops
+
+__all__ = ["exempt", "ops"]
+
+_activation.activate()
+
+
+def exempt(*op_types: str) -> None:
+    """Lets these op types run their own GPU kernel at any size, with no plan and no guard.
+
+    Use it for an op that you know to index in 64 bits, such as a custom op of your own.
+    """
+    for op_type in op_types:
+        if not isinstance(op_type, str):
+            raise TypeError(f'expected an op type such as "MatMul", not {op_type!r}')
+    if _activation.is_active():
+        from . import _runtime
+
+        for op_type in op_types:
+            _runtime.exempt(op_type)

@@ -1,0 +1,127 @@
+"""The `tf-int64` command line."""
+
+import argparse
+import math
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from .sim import launcher
+
+
+def _number(kind: Callable[[str], float], least: float, most: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            noun = "a whole number" if kind is int else "a number"
+            raise argparse.ArgumentTypeError(f"expected {noun} from {least} to {most}, not {text!r}")
+        return value
+
+    return parse
+
+
+def _add_sim(parser: argparse.ArgumentParser) -> None:
+    default, add = launcher.Machine(), parser.add_argument
+    add("--gpus", metavar="N", type=_number(int, 1, launcher.MAX_GPUS), default=default.gpus,
+        help="how many A100s (default: %(default)s)")
+    add("--memory", metavar="GiB", type=_number(float, 2, 1024), default=default.memory_gib,
+        help="the memory of each; the host holds only what is written (default: %(default)s)")
+    add("--poison", action="store_true",
+        help="give each tensor an allocation of its own, filled with NaNs")
+    add("--reverse", action="store_true", help="run threads and blocks in reverse order")
+    add("--cudnn-large", choices=["refuse", "accept"], default="refuse",
+        help="what cuDNN does with a convolution above 2^31 elements (default: %(default)s)")
+    add("--cudnn-workspace", metavar="GiB", type=_number(float, 0, 1024),
+        default=default.cudnn_workspace_gib,
+        help="the workspace that cuDNN's fastest engine asks for (default: %(default)s)")
+    add("--log", metavar="FILE", type=Path, help="append a line to FILE for each launch")
+    add("program", metavar="-- COMMAND", nargs=argparse.REMAINDER)
+    parser.set_defaults(run=_sim)
+
+
+def _sim(options: argparse.Namespace) -> int:
+    program = options.program[1:] if options.program[:1] == ["--"] else options.program
+    if not program:
+        options.parser.error("give a command to run, as in: tf-int64 sim -- python train.py")
+    if options.log:
+        options.log.open("a").close()
+    machine = launcher.Machine(
+        gpus=options.gpus,
+        memory_gib=options.memory,
+        poison=options.poison,
+        reverse=options.reverse,
+        cudnn_takes_large=options.cudnn_large == "accept",
+        cudnn_workspace_gib=options.cudnn_workspace,
+        log=options.log,
+    )
+    environment = launcher.environment(machine)
+    try:
+        os.execvpe(program[0], program, environment)
+    except OSError as error:
+        print(f"tf-int64 sim: can't run {program[0]!r}: {error.strerror}", file=sys.stderr)
+        return 127 if isinstance(error, FileNotFoundError) else 126
+
+
+def _add_demo(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--batch", metavar="N", type=_number(int, 16, 2**20), default=1024,
+        help="samples in the step; 537 is the first above 2^31 elements (default: %(default)s)")
+    add("--keras", type=int, choices=[2, 3], default=3,
+        help="Keras 3, or tf-keras (default: %(default)s)")
+    add("--stock", action="store_true", help="run without the package, to show the crash")
+    parser.set_defaults(run=_demo)
+
+
+def _demo(options: argparse.Namespace) -> int:
+    from .demo import command
+
+    return command.run(options.batch, options.keras, options.stock)
+
+
+def _add_verify(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("ops", metavar="OP", nargs="*", help="op types or case names (default: all)")
+    add("--size", metavar="SIZE", action="append",
+        help="small, under-2^31, 2^31 (just over it; the default), 2^32 or all; may be repeated")
+    add("--stock", action="store_true", help="run without the package")
+    add("--kernels", action="store_true", help="check tf_int64.ops, which needs no TensorFlow")
+    add("--json", action="store_true", help="print the results as JSON")
+    parser.set_defaults(run=_verify)
+
+
+def _verify(options: argparse.Namespace) -> int:
+    from .verify import command
+
+    try:
+        jobs = command.select(options.ops, options.size or ["2^31"], options.stock, options.kernels)
+    except ValueError as error:
+        options.parser.error(str(error))
+    return command.run(jobs, options.json)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="tf-int64", description="TensorFlow GPU ops on more than 2^31 elements."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary, add_options in [
+        ("demo", "train one step of a GAN above 2^31 elements, and check it", _add_demo),
+        ("verify", "check ops against an oracle at large sizes", _add_verify),
+        ("sim", "run a command on simulated A100s", _add_sim),
+    ]:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(parser=command)
+        add_options(command)
+    options = parser.parse_args(arguments)
+    try:
+        status: int = options.run(options)
+    except (launcher.Unavailable, OSError) as error:
+        print(f"tf-int64 {options.command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

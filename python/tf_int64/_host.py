@@ -1,0 +1,63 @@
+"""What the commands need to know about this machine, and how they start a child on its GPU."""
+
+import ctypes
+import os
+import re
+import signal
+from pathlib import Path
+
+from .sim import launcher
+
+
+def is_simulated() -> bool:
+    """Whether children run on the simulator: by the user's choice, or for want of a GPU."""
+    if launcher.is_active():
+        return True
+    try:
+        status: int = ctypes.CDLL("libcuda.so.1").cuInit(0)
+    except OSError:
+        return True
+    return status != 0
+
+
+def describe_target() -> str:
+    return "the simulator" if is_simulated() else "the GPU"
+
+
+def child_environment(machine: launcher.Machine, *, stock: bool) -> dict[str, str]:
+    """For a child that runs on the GPU or, without one, on `machine`."""
+    environment = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ, "TF_INT64_DISABLE": str(int(stock))}
+    environment.pop("TF_INT64_SPLIT_AT", None)
+    if is_simulated() and not launcher.is_active():
+        environment.pop("CUDA_VISIBLE_DEVICES", None)
+        return launcher.environment(machine, environment)
+    return environment
+
+
+def available_memory() -> int:
+    """Bytes that a new process can use, within this container's limit if it has one."""
+    free = 1024 * _field(Path("/proc/meminfo"), "MemAvailable")
+    for folder, limit_file, used in [
+        (Path("/sys/fs/cgroup"), "memory.max", "anon"),
+        (Path("/sys/fs/cgroup/memory"), "memory.limit_in_bytes", "total_rss"),
+    ]:
+        limit = folder / limit_file
+        if limit.exists() and limit.read_text().strip().isdecimal():
+            free = min(free, int(limit.read_text()) - _field(folder / "memory.stat", used))
+    return free
+
+
+def _field(path: Path, name: str) -> int:
+    found = re.search(rf"^{name}:?\s+(\d+)", path.read_text(), re.M)
+    return int(found[1]) if found else 0
+
+
+def describe_death(status: int, log: str) -> str:
+    """How a child ended, with the line of its log that best says why."""
+    lines = log.strip().splitlines() or [""]
+    telling = re.compile(r"Check failed|Non-OK-status|tf-int64 sim: (fault|unsupported)|^F\d{4} ")
+    line = next(filter(telling.search, lines), lines[-1])
+    how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+    if status == -signal.SIGKILL:
+        return f"{how}, most likely because the host ran out of memory"
+    return f"{how}: {re.sub(r'^[A-Z][0-9]{4} [^]]*] ', '', line)[:300]}"

@@ -1,0 +1,52 @@
+#include "bindings/dlpack.h"
+
+#include <cstring>
+
+namespace tf_int64 {
+namespace {
+
+// The start of what a capsule named "dltensor" points to.
+struct Layout {
+  char* data;
+  int32_t device_type, device, rank;
+  uint8_t code, bits;
+  uint16_t lanes;
+  const int64_t *shape, *strides;
+  uint64_t byte_offset;
+};
+constexpr int kCudaDevice = 2, kManagedDevice = 13, kFloatCode = 2, kBfloatCode = 4;
+
+std::optional<Real> RealOf(const Layout& layout) {
+  if (layout.code == kBfloatCode && layout.bits == 16) return Real::kBfloat16;
+  if (layout.code != kFloatCode) return std::nullopt;
+  if (layout.bits == 16) return Real::kFloat16;
+  if (layout.bits == 32) return Real::kFloat32;
+  return layout.bits == 64 ? std::optional(Real::kFloat64) : std::nullopt;
+}
+
+}  // namespace
+
+DlTensor::DlTensor(pybind11::capsule source) : capsule(std::move(source)) {
+  if (!capsule.name() || std::strcmp(capsule.name(), "dltensor")) {
+    throw InvalidArgument("expected a DLPack capsule that has not been consumed");
+  }
+  const Layout& layout = *capsule.get_pointer<Layout>();
+  if (layout.device_type != kCudaDevice && layout.device_type != kManagedDevice) {
+    throw InvalidArgument("the tensor is not in GPU memory");
+  }
+  if (layout.lanes != 1 || layout.bits % 8) throw InvalidArgument("the elements are not whole bytes");
+  data = layout.data + layout.byte_offset;
+  shape.assign(layout.shape, layout.shape + layout.rank);
+  element_bytes = layout.bits / 8;
+  real = RealOf(layout);
+  device = layout.device;
+  type = {layout.code, layout.bits};
+  const Shape dense = DenseStrides(shape, 1);
+  for (int axis = 0; layout.strides && size() && axis < layout.rank; ++axis) {
+    if (shape[axis] > 1 && layout.strides[axis] != dense[axis]) {
+      throw InvalidArgument("the tensor is not contiguous");
+    }
+  }
+}
+
+}  // namespace tf_int64

@@ -1,0 +1,29 @@
+// tf_int64._runtime: the hook and its settings. It links to TensorFlow.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <map>
+
+#include "plans/plans.h"
+#include "runtime/runtime.h"
+
+namespace py = pybind11;
+using namespace tf_int64;
+
+PYBIND11_MODULE(_runtime, module) {
+  py::class_<Event>(module, "Event")
+      .def_readonly("op", &Event::op)
+      .def_readonly("kind", &Event::kind)
+      .def_readonly("cuts", &Event::cuts);
+  module.def("install_hook", InstallHook);
+  module.def("split_at", SplitAt);
+  module.def("exempt", Exempt);
+  module.def("start_trace", StartTrace);
+  module.def("take_trace", TakeTrace);
+  module.def("drop_first_piece", DropFirstPiece);
+  module.def("kinds", [] {
+    std::map<std::string_view, std::string_view> kinds;
+    for (const auto& [op, rule] : Rules()) kinds[op] = rule.kind;
+    return kinds;
+  });
+}

@@ -1,0 +1,117 @@
+// Map: each output element depends on the same element of the broadcast inputs, so the stock
+// kernel runs on one box of the output at a time.
+#include "plans/plans.h"
+#include "plans/views.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// Joins the neighbouring axes along which each input is either broadcast or not. `strides` has a
+// row for each input.
+Shape JoinAxes(const Shape& shape, std::vector<Shape>& strides) {
+  Shape joined;
+  std::vector<Shape> kept(strides.size());
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    bool joins = !joined.empty();
+    for (size_t i = 0; joins && i < strides.size(); ++i) {
+      joins = kept[i].back() == strides[i][axis] * shape[axis];
+    }
+    if (!joins) joined.push_back(1);
+    joined.back() *= shape[axis];
+    for (size_t i = 0; i < strides.size(); ++i) {
+      kept[i].resize(joined.size());
+      kept[i].back() = strides[i][axis];
+    }
+  }
+  strides = kept;
+  return joined;
+}
+
+// The part of a broadcast input that `box` reads.
+Tensor PartUnder(const Box& box, const Tensor& in, const Shape& strides) {
+  if (in.size() == 1) return in.View(0, {});
+  Shape shape = box.shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (strides[axis] == 0) shape[axis] = 1;
+  }
+  return in.View(Dot(box.origin, strides) / in.element_bytes, shape);
+}
+
+bool MapReusing(Call& call, int reusable_inputs) {
+  std::vector<Tensor> inputs;
+  std::vector<Shape> strides;
+  for (int i = 0; i < call.input_count(); ++i) {
+    inputs.push_back(call.input(i));
+    const std::optional<Shape> broadcast = BroadcastStrides(inputs[i], call.output_shape());
+    if (!broadcast) return false;
+    strides.push_back(*broadcast);
+  }
+  const Shape shape = JoinAxes(call.output_shape(), strides);
+  std::vector<int> reusable(reusable_inputs);
+  std::iota(reusable.begin(), reusable.end(), 0);
+  const Tensor out = call.AllocateOutput(0, reusable);
+  ForEachBox(shape, call.queue().piece(), [&](const Box& box) {
+    std::vector<std::pair<int, Argument>> parts;
+    for (size_t i = 0; i < inputs.size(); ++i) parts.emplace_back(i, PartUnder(box, inputs[i], strides[i]));
+    call.RunStock(parts, out.View(box.first, box.shape));
+  });
+  return true;
+}
+
+}  // namespace
+
+bool Map(Call& call) { return MapReusing(call, call.input_count()); }
+
+// For a kernel that takes several passes: it has overwritten the output before it reads its later
+// inputs.
+bool MapInOrder(Call& call) { return MapReusing(call, 1); }
+
+// The first version of Select takes a vector condition to choose rows, not columns.
+bool Select(Call& call) {
+  if (call.rank(0) != 1 || call.rank(1) == 1) return Map(call);
+  const Tensor out = call.AllocateOutput(0, {1, 2});
+  ForEachBox({out.shape[0], Product(out.shape, 1)}, call.queue().piece(), [&](const Box& box) {
+    call.RunStock({{0, call.input(0).View(box.origin[0], {box.shape[0]})},
+                   {1, call.input(1).View(box.first, box.shape)},
+                   {2, call.input(2).View(box.first, box.shape)}},
+                  out.View(box.first, box.shape));
+  });
+  return true;
+}
+
+bool BiasAdd(Call& call) {
+  const Tensor in = call.input(0), bias = call.input(1), out = call.AllocateOutput(0, {0});
+  ForEachBox(AroundChannels(call), call.queue().piece(), [&](const Box& box) {
+    call.RunStock({{0, in.View(box.first, box.shape)}, {1, bias.View(box.origin[1], {box.shape[1]})}},
+                  out.View(box.first, box.shape));
+  });
+  return true;
+}
+
+bool Fill(Call& call) {
+  const Tensor out = call.AllocateOutput();
+  ForEachBox({out.size()}, call.queue().piece(), [&](const Box& box) {
+    call.RunStock({{0, box.shape}}, out.View(box.first, box.shape));
+  });
+  return true;
+}
+
+double BroadcastBound(const CallSizes& call) {
+  const int count = call.input_count();
+  double size = 1;
+  for (int i = 0; i < count; ++i) size *= call.size(i);
+  if (size == 0) return 0;
+  size = 1;
+  for (int from_end = 1;; ++from_end) {
+    int64_t longest = 0;
+    for (int i = 0; i < count; ++i) {
+      const int axis = call.rank(i) - from_end;
+      if (axis >= 0) longest = std::max(longest, call.dim(i, axis));
+    }
+    if (longest == 0) return size;
+    size *= longest;
+  }
+}
+
+}  // namespace tf_int64::plans

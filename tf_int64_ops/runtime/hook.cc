@@ -1,0 +1,159 @@
+// Everything here depends on the ABI of the TensorFlow release that the library was built for.
+#include "runtime/hook.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+#include <mutex>
+#include <stdexcept>
+
+#include "runtime/dispatch.h"
+#include "runtime/settings.h"
+
+namespace tf_int64 {
+namespace {
+
+using Context = tf::OpKernelContext;
+using AllocateOutputMember = absl::Status (Context::*)(int, const tf::TensorShape&, tf::Tensor**,
+                                                       tf::AllocatorAttributes);
+using AllocateTempMember = absl::Status (Context::*)(tf::DataType, const tf::TensorShape&,
+                                                     tf::Tensor*, tf::AllocatorAttributes,
+                                                     const tf::AllocationAttributes&);
+
+decltype(&StockCompute) stock_compute;
+decltype(&StockComputeAsync) stock_compute_async;
+thread_local const Context* self_test;
+
+bool IsLarge(const tf::TensorShape& shape) {
+  return ABSL_PREDICT_FALSE(shape.num_elements() > threshold.load(std::memory_order_relaxed));
+}
+
+absl::Status AllocateOutput(Context* context, int index, const tf::TensorShape& shape,
+                            tf::Tensor** out, tf::AllocatorAttributes attributes) {
+  if (IsLarge(shape)) TF_RETURN_IF_ERROR(AdmitOutput(context, shape, attributes));
+  return context->Context::allocate_output(index, shape, out, attributes);
+}
+
+absl::Status AllocateTemp(Context* context, tf::DataType type, const tf::TensorShape& shape,
+                          tf::Tensor* out, tf::AllocatorAttributes attributes,
+                          const tf::AllocationAttributes& allocation) {
+  if (IsLarge(shape)) {
+    if (context == self_test) return absl::CancelledError();
+    TF_RETURN_IF_ERROR(AdmitTemporary(context, type, shape, attributes));
+  }
+  return context->Context::allocate_temp(type, shape, out, attributes, allocation);
+}
+
+struct Slot {
+  void** address;
+  void *stock, *hook;
+};
+
+// Finds the slot that holds the exported `function`, and checks that it is the one through which
+// TensorFlow's headers call `member`.
+template <class Member, class Hook>
+Slot FindSlot(const char* vtable, const char* function, Member member, Hook* hook) {
+  void* library = dlopen("libtensorflow_framework.so.2", RTLD_NOW | RTLD_NOLOAD);
+  auto** slots = static_cast<void**>(library ? dlsym(library, vtable) : nullptr);
+  void *stock = slots ? dlsym(library, function) : nullptr, *symbol = nullptr;
+  Dl_info unused;
+  if (stock && dladdr1(slots, &unused, &symbol, RTLD_DL_SYMENT) && symbol) {
+    // A pointer to a virtual member is 1 plus its byte offset, after the table's two header words.
+    uintptr_t offset;
+    std::memcpy(&offset, &member, sizeof offset);
+    void** end = slots + static_cast<Elf64_Sym*>(symbol)->st_size / sizeof(void*);
+    void** found = std::find(slots, end, stock);
+    if (found != end && found == slots + 2 + offset / sizeof(void*)) {
+      return {found, stock, reinterpret_cast<void*>(hook)};
+    }
+  }
+  throw std::runtime_error(std::string("this build of TensorFlow has no slot for ") + function);
+}
+
+bool IsWritable(const void* address) {
+  std::ifstream maps("/proc/self/maps");
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  uintptr_t start, end;
+  for (std::string rest; std::getline((maps >> std::hex >> start).ignore() >> end, rest);) {
+    if (start <= at && at < end) return rest[2] == 'w';
+  }
+  return false;
+}
+
+bool Write(void** slot, void* value) {
+  const uintptr_t page = getpagesize();
+  void* start = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(slot) / page * page);
+  const bool writable = IsWritable(slot);
+  if (!writable && mprotect(start, page, PROT_READ | PROT_WRITE)) return false;
+  __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+  if (!writable) mprotect(start, page, PROT_READ);
+  return true;
+}
+
+// Whether the overload that kernels call, inside TensorFlow, arrives at the hook.
+bool PassesSelfTest() {
+  tf::DeviceBase device(tf::Env::Default());
+  Context::Params params;
+  params.device = &device;
+  Context context(&params, 0);
+  tf::Tensor unused;
+  self_test = &context;
+  const absl::Status status = context.allocate_temp(tf::DT_FLOAT, {int64_t{1} << 40}, &unused);
+  self_test = nullptr;
+  return absl::IsCancelled(status);
+}
+
+void Install() {
+  constexpr char kDevice[] = "_ZTVN10tensorflow9GPUDeviceE";
+  constexpr char kContext[] = "_ZTVN10tensorflow15OpKernelContextE";
+  const Slot slots[] = {
+      FindSlot(kDevice, "_ZN10tensorflow13BaseGPUDevice7ComputeEPNS_8OpKernelEPNS_15OpKernelContextE",
+               &tf::Device::Compute, Dispatch),
+      FindSlot(kDevice,
+               "_ZN10tensorflow13BaseGPUDevice12ComputeAsyncEPNS_13AsyncOpKernelEPNS_"
+               "15OpKernelContextESt8functionIFvvEE",
+               &tf::Device::ComputeAsync, DispatchAsync),
+      FindSlot<AllocateOutputMember>(kContext,
+                                     "_ZN10tensorflow15OpKernelContext15allocate_outputEiRKNS_"
+                                     "11TensorShapeEPPNS_6TensorEN3tsl19AllocatorAttributesE",
+                                     &Context::allocate_output, AllocateOutput),
+      FindSlot<AllocateTempMember>(
+          kContext,
+          "_ZN10tensorflow15OpKernelContext13allocate_tempENS_8DataTypeERKNS_11TensorShapeEPNS_"
+          "6TensorEN3tsl19AllocatorAttributesERKNS7_20AllocationAttributesE",
+          &Context::allocate_temp, AllocateTemp)};
+  // These are set before another thread can arrive at the hook.
+  stock_compute = reinterpret_cast<decltype(stock_compute)>(slots[0].stock);
+  stock_compute_async = reinterpret_cast<decltype(stock_compute_async)>(slots[1].stock);
+  bool written = true;
+  for (const Slot& slot : slots) written = written && Write(slot.address, slot.hook);
+  if (written && PassesSelfTest()) return;
+  for (const Slot& slot : slots) Write(slot.address, slot.stock);
+  throw std::runtime_error(written ? "the hook failed its self-test"
+                                   : "this system does not let a process change its own vtables");
+}
+
+}  // namespace
+
+void StockCompute(tf::Device* device, tf::OpKernel* kernel, Context* context) {
+  stock_compute(device, kernel, context);
+}
+
+void StockComputeAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* context,
+                       tf::AsyncOpKernel::DoneCallback done) {
+  stock_compute_async(device, kernel, context, std::move(done));
+}
+
+void InstallHook() {
+  static auto* mutex = new std::mutex;
+  static bool installed = false;
+  std::lock_guard lock(*mutex);
+  if (!installed) Install();
+  installed = true;
+}
+
+}  // namespace tf_int64

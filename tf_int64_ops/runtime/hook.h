@@ -1,0 +1,16 @@
+// The way into the stock wheel: four slots of two vtables.
+#pragma once
+
+#include "tensorflow/core/framework/device.h"
+#include "tensorflow/core/framework/op_kernel.h"
+
+namespace tf_int64 {
+
+namespace tf = tensorflow;
+
+// What the GPU device's slots held.
+void StockCompute(tf::Device* device, tf::OpKernel* kernel, tf::OpKernelContext* context);
+void StockComputeAsync(tf::Device* device, tf::AsyncOpKernel* kernel, tf::OpKernelContext* context,
+                       tf::AsyncOpKernel::DoneCallback done);
+
+}  // namespace tf_int64

@@ -1,0 +1,160 @@
+#include "runtime/piece.h"
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "plans/plans.h"
+#include "runtime/guard.h"
+#include "tensorflow/core/framework/allocation_description.pb.h"
+
+namespace tf_int64 {
+namespace {
+
+class BorrowedBuffer : public tf::TensorBuffer {
+ public:
+  explicit BorrowedBuffer(const Tensor& view) : TensorBuffer(view.data), bytes_(view.bytes()) {}
+  size_t size() const override { return bytes_; }
+  TensorBuffer* root_buffer() override { return this; }
+  void FillAllocationDescription(tf::AllocationDescription*) const override {}
+  bool OwnsMemory() const override { return false; }
+
+ private:
+  const size_t bytes_;
+};
+
+// The output that the running piece has not taken yet.
+thread_local const tf::Tensor* offer;
+
+// The MLIR-generated kernels take their output from the device's allocator, not from the context.
+// This one hands them the offer.
+class Lender : public tf::Allocator {
+ public:
+  // A buffer keeps a pointer to its allocator, so a lender lives for ever, as `real` does.
+  static Lender* For(tf::Allocator* real) {
+    static auto* mutex = new std::mutex;
+    static auto* all = new std::map<tf::Allocator*, Lender>;
+    std::lock_guard lock(*mutex);
+    return &all->try_emplace(real, real).first->second;
+  }
+
+  explicit Lender(tf::Allocator* real) : real_(real) {}
+  std::string Name() override { return real_->Name(); }
+  tf::AllocatorMemoryType GetMemoryType() const override { return real_->GetMemoryType(); }
+  std::optional<tf::AllocatorStats> GetStats() override { return real_->GetStats(); }
+
+  void* AllocateRaw(size_t alignment, size_t bytes) override {
+    if (!offer || offer->TotalBytes() != bytes) return real_->AllocateRaw(alignment, bytes);
+    std::lock_guard lock(mutex_);
+    return *lent_.insert(std::exchange(offer, nullptr)->data());
+  }
+
+  // Tensors, and so all temporaries, come this way.
+  void* AllocateRaw(size_t alignment, size_t bytes, const tf::AllocationAttributes& how) override {
+    return real_->AllocateRaw(alignment, bytes, how);
+  }
+
+  void DeallocateRaw(void* data) override {
+    std::unique_lock lock(mutex_);
+    if (const auto found = lent_.find(data); found != lent_.end()) return void(lent_.erase(found));
+    lock.unlock();
+    real_->DeallocateRaw(data);
+  }
+
+ private:
+  tf::Allocator* const real_;
+  std::mutex mutex_;
+  std::multiset<void*> lent_;
+};
+
+// The GPU device, but with a Lender.
+class LendingDevice : public tf::Device {
+ public:
+  explicit LendingDevice(tf::Device* real) : Device(real->env(), real->attributes()), real_(real) {}
+
+  tf::Allocator* GetAllocator(tf::AllocatorAttributes attributes) override {
+    tf::Allocator* allocator = real_->GetAllocator(attributes);
+    return attributes.on_host() ? allocator : Lender::For(allocator);
+  }
+  // Eigen's scratch memory must not take the offer.
+  absl::Status ReinitializeGpuDevice(tf::OpKernelContext* context, tf::PerOpGpuDevice* device,
+                                     tf::DeviceContext* streams, tf::Allocator*) override {
+    return real_->ReinitializeGpuDevice(context, device, streams, real_->GetAllocator({}));
+  }
+  const CpuWorkerThreads* tensorflow_cpu_worker_threads() const override {
+    return real_->tensorflow_cpu_worker_threads();
+  }
+  const AcceleratorDeviceInfo* tensorflow_accelerator_device_info() const override {
+    return real_->tensorflow_accelerator_device_info();
+  }
+  bool has_eigen_cpu_device() const override { return real_->has_eigen_cpu_device(); }
+  const Eigen::ThreadPoolDevice* eigen_cpu_device() override { return real_->eigen_cpu_device(); }
+  tf::PerOpGpuDevice* MakeGpuDevice() override { return real_->MakeGpuDevice(); }
+  DeviceBase* UnderlyingDevice() override { return real_->UnderlyingDevice(); }
+  const DeviceBase* UnderlyingDevice() const override { return real_->UnderlyingDevice(); }
+  tf::ResourceMgr* resource_manager() override { return real_->resource_manager(); }
+  absl::Status Sync() override { return real_->Sync(); }
+
+ private:
+  tf::Device* const real_;
+};
+
+// A piece is held to the real limit, however low the threshold is.
+class PieceContext : public tf::OpKernelContext {
+ public:
+  explicit PieceContext(Params* params) : OpKernelContext(params, 1) {}
+  using OpKernelContext::allocate_output;
+  using OpKernelContext::allocate_temp;
+
+  absl::Status allocate_output(int index, const tf::TensorShape& shape, tf::Tensor** out,
+                               tf::AllocatorAttributes attributes) override {
+    const tf::Tensor* target = std::exchange(offer, nullptr);
+    tf::Tensor reshaped;
+    if (!target || attributes.on_host() || !reshaped.CopyFrom(*target, shape)) {
+      return OpKernelContext::allocate_output(index, shape, out, attributes);
+    }
+    outputs_[index] = tf::TensorValue(*out = new tf::Tensor(std::move(reshaped)));
+    return absl::OkStatus();
+  }
+
+  absl::Status allocate_temp(tf::DataType type, const tf::TensorShape& shape, tf::Tensor* out,
+                             tf::AllocatorAttributes attributes,
+                             const tf::AllocationAttributes& how) override {
+    if (shape.num_elements() > kSafeLimit && !IsByteScratch(op_kernel(), type)) {
+      return Refusal(op_kernel(), {"temporary", shape}, kSafeLimit);
+    }
+    return OpKernelContext::allocate_temp(type, shape, out, attributes, how);
+  }
+};
+
+}  // namespace
+
+tf::Tensor Borrow(tf::DataType type, const Tensor& view) {
+  return {type, tf::TensorShape(view.shape), tf::core::RefCountPtr<tf::TensorBuffer>(new BorrowedBuffer(view))};
+}
+
+absl::StatusOr<tf::Tensor> RunPiece(tf::Device* device, tf::OpKernelContext* whole,
+                                    std::vector<tf::Tensor>& inputs, const tf::Tensor& target) {
+  std::vector<tf::TensorValue> values;
+  for (tf::Tensor& input : inputs) values.emplace_back(&input);
+  LendingDevice lending(device);
+  const tf::AllocatorAttributes output_attributes;
+
+  tf::OpKernelContext::Params params = *whole->params();
+  params.eigen_gpu_device = nullptr;  // The copy would delete the original's.
+  params.device = &lending;
+  params.inputs = values;
+  params.output_attr_array = &output_attributes;
+  params.forward_from_array = nullptr;
+  params.track_allocations = false;
+
+  PieceContext piece(&params);
+  offer = target.NumElements() ? &target : nullptr;
+  StockCompute(device, params.op_kernel, &piece);
+  offer = nullptr;
+  TF_RETURN_IF_ERROR(piece.status());
+  if (!piece.mutable_output(0)) return absl::InternalError("a piece has no output");
+  return *piece.mutable_output(0);
+}
+
+}  // namespace tf_int64

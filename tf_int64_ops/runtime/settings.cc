@@ -1,0 +1,70 @@
+#include "runtime/settings.h"
+
+#include <mutex>
+#include <set>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace tf_int64 {
+namespace {
+
+// Only large calls read these.
+struct Shared {
+  std::mutex mutex;
+  std::set<std::string, std::less<>> exempt;
+  std::string dropping;
+  std::optional<std::vector<Event>> trace;
+};
+Shared& shared = *new Shared;
+
+}  // namespace
+
+const Rule& RuleOf(std::string_view op) {
+  static constexpr Rule kGuard{"guard"};
+  static const auto* rules =
+      new absl::flat_hash_map<std::string_view, Rule>(Rules().begin(), Rules().end());
+  const auto found = rules->find(op);
+  return found == rules->end() ? kGuard : found->second;
+}
+
+void SplitAt(std::optional<int64_t> elements) {
+  threshold = std::min(elements.value_or(kSafeLimit), kSafeLimit);
+  guard_limit = std::min(elements.value_or(kStockLimit), kStockLimit);
+}
+
+void Exempt(const std::string& op) {
+  std::lock_guard lock(shared.mutex);
+  shared.exempt.insert(op);
+}
+
+bool IsExempt(std::string_view op) {
+  std::lock_guard lock(shared.mutex);
+  return shared.exempt.count(op);
+}
+
+void DropFirstPiece(const std::string& op) {
+  std::lock_guard lock(shared.mutex);
+  shared.dropping = op;
+}
+
+bool DropsFirstPiece(std::string_view op) {
+  std::lock_guard lock(shared.mutex);
+  return shared.dropping == op;
+}
+
+void StartTrace() {
+  std::lock_guard lock(shared.mutex);
+  shared.trace.emplace();
+}
+
+std::vector<Event> TakeTrace() {
+  std::lock_guard lock(shared.mutex);
+  return shared.trace ? std::exchange(*shared.trace, {}) : std::vector<Event>();
+}
+
+void Record(Event event) {
+  std::lock_guard lock(shared.mutex);
+  if (shared.trace) shared.trace->push_back(std::move(event));
+}
+
+}  // namespace tf_int64

@@ -1,0 +1,22 @@
+// The runtime's process-wide state.
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+#include "plans/plans.h"
+#include "runtime/runtime.h"
+
+namespace tf_int64 {
+
+// Sizes above `threshold` are large for an op with a plan, and above `guard_limit` for any op.
+inline std::atomic<int64_t> threshold{kSafeLimit}, guard_limit{kStockLimit};
+
+inline int64_t PieceSize() { return std::min(threshold.load(), kMaxPiece); }
+
+const Rule& RuleOf(std::string_view op);
+bool IsExempt(std::string_view op);
+bool DropsFirstPiece(std::string_view op);
+void Record(Event event);
+
+}  // namespace tf_int64
