@@ -18,7 +18,9 @@ def _number(kind: Callable[[str], float], least: float, most: float) -> Callable
             value = math.nan
         if not least <= value <= most:
             noun = "a whole number" if kind is int else "a number"
-            raise argparse.ArgumentTypeError(f"expected {noun} from {least} to {most}, not {text!r}")
+            raise argparse.ArgumentTypeError(
+                f"expected {noun} from {least} to {most}, not {text!r}"
+            )
         return value
 
     return parse
@@ -26,18 +28,39 @@ def _number(kind: Callable[[str], float], least: float, most: float) -> Callable
 
 def _add_sim(parser: argparse.ArgumentParser) -> None:
     default, add = launcher.Machine(), parser.add_argument
-    add("--gpus", metavar="N", type=_number(int, 1, launcher.MAX_GPUS), default=default.gpus,
-        help="how many A100s (default: %(default)s)")
-    add("--memory", metavar="GiB", type=_number(float, 2, 1024), default=default.memory_gib,
-        help="the memory of each; the host holds only what is written (default: %(default)s)")
-    add("--poison", action="store_true",
-        help="give each tensor an allocation of its own, filled with NaNs")
+    add(
+        "--gpus",
+        metavar="N",
+        type=_number(int, 1, launcher.MAX_GPUS),
+        default=default.gpus,
+        help="how many A100s (default: %(default)s)",
+    )
+    add(
+        "--memory",
+        metavar="GiB",
+        type=_number(float, 2, 1024),
+        default=default.memory_gib,
+        help="the memory of each; the host holds only what is written (default: %(default)s)",
+    )
+    add(
+        "--poison",
+        action="store_true",
+        help="give each tensor an allocation of its own, filled with NaNs",
+    )
     add("--reverse", action="store_true", help="run threads and blocks in reverse order")
-    add("--cudnn-large", choices=["refuse", "accept"], default="refuse",
-        help="what cuDNN does with a convolution above 2^31 elements (default: %(default)s)")
-    add("--cudnn-workspace", metavar="GiB", type=_number(float, 0, 1024),
+    add(
+        "--cudnn-large",
+        choices=["refuse", "accept"],
+        default="refuse",
+        help="what cuDNN does with a convolution above 2^31 elements (default: %(default)s)",
+    )
+    add(
+        "--cudnn-workspace",
+        metavar="GiB",
+        type=_number(float, 0, 1024),
         default=default.cudnn_workspace_gib,
-        help="the workspace that cuDNN's fastest engine asks for (default: %(default)s)")
+        help="the workspace that cuDNN's fastest engine asks for (default: %(default)s)",
+    )
     add("--log", metavar="FILE", type=Path, help="append a line to FILE for each launch")
     add("program", metavar="-- COMMAND", nargs=argparse.REMAINDER)
     parser.set_defaults(run=_sim)
@@ -68,10 +91,20 @@ def _sim(options: argparse.Namespace) -> int:
 
 def _add_demo(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--batch", metavar="N", type=_number(int, 16, 2**20), default=1024,
-        help="samples in the step; 537 is the first above 2^31 elements (default: %(default)s)")
-    add("--keras", type=int, choices=[2, 3], default=3,
-        help="Keras 3, or tf-keras (default: %(default)s)")
+    add(
+        "--batch",
+        metavar="N",
+        type=_number(int, 16, 2**20),
+        default=1024,
+        help="samples in the step; 537 is the first above 2^31 elements (default: %(default)s)",
+    )
+    add(
+        "--keras",
+        type=int,
+        choices=[2, 3],
+        default=3,
+        help="Keras 3, or tf-keras (default: %(default)s)",
+    )
     add("--stock", action="store_true", help="run without the package, to show the crash")
     parser.set_defaults(run=_demo)
 
@@ -85,8 +118,12 @@ def _demo(options: argparse.Namespace) -> int:
 def _add_verify(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("ops", metavar="OP", nargs="*", help="op types or case names (default: all)")
-    add("--size", metavar="SIZE", action="append",
-        help="small, under-2^31, 2^31 (just over it; the default), 2^32 or all; may be repeated")
+    add(
+        "--size",
+        metavar="SIZE",
+        action="append",
+        help="small, under-2^31, 2^31 (just over it; the default), 2^32 or all; may be repeated",
+    )
     add("--stock", action="store_true", help="run without the package")
     add("--kernels", action="store_true", help="check tf_int64.ops, which needs no TensorFlow")
     add("--json", action="store_true", help="print the results as JSON")

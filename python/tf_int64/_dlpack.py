@@ -50,5 +50,7 @@ def tensorflow_empty(shape: Sequence[int], dtype: Any) -> Any:
     if max(shape, default=0) < 2**31 and (dtype.is_floating or dtype in (tf.int32, tf.int64)):
         return tf.raw_ops.Empty(shape=tf.constant(shape, tf.int32), dtype=dtype)
     if dtype in (tf.int32, tf.uint32, tf.uint64):  # Fill has no GPU kernel for these.
-        return tf.bitcast(tensorflow_empty(shape, tf.float32 if dtype.size == 4 else tf.float64), dtype)
+        return tf.bitcast(
+            tensorflow_empty(shape, tf.float32 if dtype.size == 4 else tf.float64), dtype
+        )
     return tf.fill(tf.constant(shape, tf.int64), tf.zeros([], dtype))

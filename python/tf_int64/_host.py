@@ -28,10 +28,14 @@ def child_environment(machine: launcher.Machine, *, stock: bool) -> dict[str, st
     """For a child that runs on the GPU or, without one, on `machine`."""
     environment = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ, "TF_INT64_DISABLE": str(int(stock))}
     environment.pop("TF_INT64_SPLIT_AT", None)
-    if is_simulated() and not launcher.is_active():
-        environment.pop("CUDA_VISIBLE_DEVICES", None)
-        return launcher.environment(machine, environment)
-    return environment
+    if not is_simulated():
+        return environment
+    # Each tensor then has unmapped space around it, and the host holds only the live ones.
+    environment["TF_GPU_ALLOCATOR"] = "cuda_malloc"
+    if launcher.is_active():
+        return environment
+    environment.pop("CUDA_VISIBLE_DEVICES", None)
+    return launcher.environment(machine, environment)
 
 
 def available_memory() -> int:

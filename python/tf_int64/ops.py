@@ -103,7 +103,9 @@ def _resized(source: "Tensor", size: _Sequence[int]) -> list[int]:
     return [source.shape[0], *sides, source.shape[3]]
 
 
-def _run(kernel: str, x: _Any, source: "Tensor", shape: list[int], out: _Any, *settings: _Any) -> _Any:
+def _run(
+    kernel: str, x: _Any, source: "Tensor", shape: list[int], out: _Any, *settings: _Any
+) -> _Any:
     from . import _kernels
 
     if out is None:

@@ -34,7 +34,8 @@ DlTensor::DlTensor(pybind11::capsule source) : capsule(std::move(source)) {
   if (layout.device_type != kCudaDevice && layout.device_type != kManagedDevice) {
     throw InvalidArgument("the tensor is not in GPU memory");
   }
-  if (layout.lanes != 1 || layout.bits % 8) throw InvalidArgument("the elements are not whole bytes");
+  if (layout.lanes != 1 || layout.bits % 8)
+    throw InvalidArgument("the elements are not whole bytes");
   data = layout.data + layout.byte_offset;
   shape.assign(layout.shape, layout.shape + layout.rank);
   element_bytes = layout.bits / 8;

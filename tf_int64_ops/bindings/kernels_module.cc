@@ -77,12 +77,14 @@ Shape Run(const DlTensor& out, Work work) {
 }
 
 Shape Copy(const DlTensor& in, const DlTensor& out, const Axes& axes) {
-  return Run(out, [&](Queue& queue) { StridedCopy(queue, in.data, out.data, axes, in.element_bytes); });
+  return Run(out,
+             [&](Queue& queue) { StridedCopy(queue, in.data, out.data, axes, in.element_bytes); });
 }
 
 template <auto kResize>
 Shape Resize(const DlTensor& in, const DlTensor& out, bool align_corners, bool half_pixel_centers) {
-  return Run(out, [&](Queue& queue) { kResize(queue, in, out, {align_corners, half_pixel_centers}); });
+  return Run(out,
+             [&](Queue& queue) { kResize(queue, in, out, {align_corners, half_pixel_centers}); });
 }
 
 }  // namespace
@@ -99,7 +101,8 @@ PYBIND11_MODULE(_kernels, module) {
       .def(py::init<py::capsule>())
       .def_readonly("device", &DlTensor::device)
       .def_readonly("type", &DlTensor::type)
-      .def_property_readonly("shape", [](const DlTensor& t) { return py::tuple(py::cast(t.shape)); })
+      .def_property_readonly("shape",
+                             [](const DlTensor& t) { return py::tuple(py::cast(t.shape)); })
       .def_property_readonly("address", [](const DlTensor& t) { return AddressOf(t.data); })
       .def_property_readonly("bytes", [](const DlTensor& t) { return t.bytes(); })
       .def_property_readonly("is_real", [](const DlTensor& t) { return t.real.has_value(); });

@@ -1,6 +1,6 @@
 """Build step: compiles the `.cu` files with NVRTC, and writes their images as a C++ table.
 
-    compile_device_code.py OUT.cc SOURCE.cu...
+compile_device_code.py OUT.cc SOURCE.cu...
 """
 
 import ctypes
@@ -17,7 +17,9 @@ _PTX = 80
 def _load_nvrtc() -> ctypes.CDLL:
     """NVRTC from a Python package if there is one, or else from a CUDA toolkit."""
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
-    folders = [Path(entry, "nvidia", name, "lib") for name in ("cuda_nvrtc", "cu13") for entry in sys.path]
+    folders = [
+        Path(entry, "nvidia", name, "lib") for name in ("cuda_nvrtc", "cu13") for entry in sys.path
+    ]
     for folder in [*folders, toolkit / "lib64"]:
         for library in sorted(folder.glob("libnvrtc.so.*")):
             for builtins in folder.glob("libnvrtc-builtins.so.*"):

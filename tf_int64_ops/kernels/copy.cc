@@ -9,7 +9,9 @@ using device::Index;
 // A tile that would be less than this part full is not worth its barrier.
 constexpr int kEmptiestTile = 8;
 
-int TileElements(int unit) { return unit <= 4 ? device::kTileElements<4> : device::kTileElements<8>; }
+int TileElements(int unit) {
+  return unit <= 4 ? device::kTileElements<4> : device::kTileElements<8>;
+}
 
 void CopyDirectly(Queue& queue, const char* in, char* out, const Axes& axes, int unit) {
   const Shape sizes = SizesOf(axes);
@@ -79,7 +81,8 @@ void StridedCopy(Queue& queue, const char* in, char* out, Axes axes, int element
   if (run > unit) axes.push_back({run / unit, unit, unit});
 
   const Axis b = axes.back();
-  const auto found = std::find_if(axes.begin(), axes.end() - 1, [&](Axis x) { return x.in == unit; });
+  const auto found =
+      std::find_if(axes.begin(), axes.end() - 1, [&](Axis x) { return x.in == unit; });
   if (b.out != unit || b.in == unit || b.in == 0 || found == axes.end() - 1 ||
       found->size * b.size * kEmptiestTile < TileElements(unit)) {
     return CopyDirectly(queue, in, out, axes, unit);
@@ -93,15 +96,18 @@ void StridedCopy(Queue& queue, const char* in, char* out, Axes axes, int element
 Axes DenseOutput(const Shape& shape, const Shape& in_strides, int element_bytes) {
   const Shape out_strides = DenseStrides(shape, element_bytes);
   Axes axes;
-  for (size_t i = 0; i < shape.size(); ++i) axes.push_back({shape[i], in_strides[i], out_strides[i]});
+  for (size_t i = 0; i < shape.size(); ++i)
+    axes.push_back({shape[i], in_strides[i], out_strides[i]});
   return axes;
 }
 
 Axes TransposeAxes(const Tensor& in, const Shape& permutation) {
   Shape identity(in.shape.size());
   std::iota(identity.begin(), identity.end(), 0);
-  if (!std::is_permutation(identity.begin(), identity.end(), permutation.begin(), permutation.end())) {
-    throw InvalidArgument("perm must name each of the " + std::to_string(identity.size()) + " axes once");
+  if (!std::is_permutation(identity.begin(), identity.end(), permutation.begin(),
+                           permutation.end())) {
+    throw InvalidArgument("perm must name each of the " + std::to_string(identity.size()) +
+                          " axes once");
   }
   Shape shape, strides;
   for (int64_t axis : permutation) {

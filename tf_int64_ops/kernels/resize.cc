@@ -56,14 +56,15 @@ void Run(Queue& queue, const std::string& kernel, int units_per_block, int unit,
 
 void ResizeNearest(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling) {
   const int unit = WidestUnit(in, out);
-  Run(queue, "resize_" + std::to_string(unit), device::kBlockThreads * device::kCopiesPerThread, unit,
-      in, out, in.shape, out.shape, sampling);
+  Run(queue, "resize_" + std::to_string(unit), device::kBlockThreads * device::kCopiesPerThread,
+      unit, in, out, in.shape, out.shape, sampling);
 }
 
 void ResizeNearestGradient(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling) {
-  const int unit = WidestUnit(in, out) == device::kVectorBytes ? device::kVectorBytes : in.element_bytes;
-  Run(queue, "resize_gradient_" + VectorName(*in.real, unit / in.element_bytes), device::kBlockThreads,
-      unit, in, out, out.shape, in.shape, sampling);
+  const int unit =
+      WidestUnit(in, out) == device::kVectorBytes ? device::kVectorBytes : in.element_bytes;
+  Run(queue, "resize_gradient_" + VectorName(*in.real, unit / in.element_bytes),
+      device::kBlockThreads, unit, in, out, out.shape, in.shape, sampling);
 }
 
 }  // namespace tf_int64

@@ -26,8 +26,9 @@ struct Layout {
     by_rows = !terms.empty() && terms.back().in == in.element_bytes;
     Axes& inner = by_rows ? terms : kept;
     const int64_t out_address = by_rows ? 0 : AddressOf(out.data);
-    if (!inner.empty() && CommonUnit({AddressOf(in.data), out_address,
-                                      inner.back().size * in.element_bytes}) == device::kVectorBytes) {
+    if (!inner.empty() &&
+        CommonUnit({AddressOf(in.data), out_address, inner.back().size * in.element_bytes}) ==
+            device::kVectorBytes) {
       vector = device::kVectorBytes / in.element_bytes;
       inner.back() = {inner.back().size / vector, device::kVectorBytes, 0};
     }
@@ -73,17 +74,17 @@ void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const 
     }
     queue.NotePiece(result.data);
     for (size_t i = 0; i < runs.size(); ++i) {
-      device::SumArguments arguments{
-          in.data + OffsetsOf(layout.kept, box.origin).in + OffsetsOf(layout.terms, runs[i].origin).in,
-          partial.View(i * slices * width, {}).data,
-          *partial.real,
-          parts > 1 ? 1 : scale,
-          device::Divisor::Of(count),
-          static_cast<Index>(Product(runs[i].shape)),
-          static_cast<Index>(slices),
-          layout.log_lanes,
-          MapOf(layout.kept, box.shape),
-          MapOf(layout.terms, runs[i].shape)};
+      device::SumArguments arguments{in.data + OffsetsOf(layout.kept, box.origin).in +
+                                         OffsetsOf(layout.terms, runs[i].origin).in,
+                                     partial.View(i * slices * width, {}).data,
+                                     *partial.real,
+                                     parts > 1 ? 1 : scale,
+                                     device::Divisor::Of(count),
+                                     static_cast<Index>(Product(runs[i].shape)),
+                                     static_cast<Index>(slices),
+                                     layout.log_lanes,
+                                     MapOf(layout.kept, box.shape),
+                                     MapOf(layout.terms, runs[i].shape)};
       queue.Launch("sum", kernel, DivideUp(threads * slices, device::kBlockThreads), &arguments);
     }
     if (parts > 1) Sum(queue, partial, {true, false}, result, scale);
@@ -95,7 +96,8 @@ std::vector<bool> MarkAxes(size_t rank, const Shape& axes) {
   std::vector<bool> marked(rank);
   for (int64_t axis : axes) {
     if (axis < -count || axis >= count) {
-      throw InvalidArgument("axis " + std::to_string(axis) + " is out of range for rank " + std::to_string(rank));
+      throw InvalidArgument("axis " + std::to_string(axis) + " is out of range for rank " +
+                            std::to_string(rank));
     }
     marked[(axis + count) % count] = true;
   }

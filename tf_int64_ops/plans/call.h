@@ -42,7 +42,8 @@ class Call : public CallSizes {
 
   // Runs the op's stock kernel with some inputs replaced, so that it writes `out`. A view that is
   // not aligned goes through a copy.
-  virtual void RunStock(const std::vector<std::pair<int, Argument>>& replaced, const Tensor& out) = 0;
+  virtual void RunStock(const std::vector<std::pair<int, Argument>>& replaced,
+                        const Tensor& out) = 0;
 
   virtual Queue& queue() = 0;
 };

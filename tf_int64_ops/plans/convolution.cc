@@ -21,7 +21,8 @@ std::optional<std::vector<Box>> CutBatch(Call& call, const std::vector<Shape>& s
   if (std::max(sample, Product(filter)) > kSafeLimit) return std::nullopt;
   const int64_t samples = std::min(call.queue().piece(), kMaxConvolutionPiece) / sample;
   std::vector<Box> runs;
-  ForEachBox({shapes[0][0]}, std::max<int64_t>(samples, 1), [&](const Box& run) { runs.push_back(run); });
+  ForEachBox({shapes[0][0]}, std::max<int64_t>(samples, 1),
+             [&](const Box& run) { runs.push_back(run); });
   return runs;
 }
 

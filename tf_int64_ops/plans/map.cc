@@ -53,7 +53,8 @@ bool MapReusing(Call& call, int reusable_inputs) {
   const Tensor out = call.AllocateOutput(0, reusable);
   ForEachBox(shape, call.queue().piece(), [&](const Box& box) {
     std::vector<std::pair<int, Argument>> parts;
-    for (size_t i = 0; i < inputs.size(); ++i) parts.emplace_back(i, PartUnder(box, inputs[i], strides[i]));
+    for (size_t i = 0; i < inputs.size(); ++i)
+      parts.emplace_back(i, PartUnder(box, inputs[i], strides[i]));
     call.RunStock(parts, out.View(box.first, box.shape));
   });
   return true;
@@ -83,8 +84,9 @@ bool Select(Call& call) {
 bool BiasAdd(Call& call) {
   const Tensor in = call.input(0), bias = call.input(1), out = call.AllocateOutput(0, {0});
   ForEachBox(AroundChannels(call), call.queue().piece(), [&](const Box& box) {
-    call.RunStock({{0, in.View(box.first, box.shape)}, {1, bias.View(box.origin[1], {box.shape[1]})}},
-                  out.View(box.first, box.shape));
+    call.RunStock(
+        {{0, in.View(box.first, box.shape)}, {1, bias.View(box.origin[1], {box.shape[1]})}},
+        out.View(box.first, box.shape));
   });
   return true;
 }

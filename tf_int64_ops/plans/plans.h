@@ -20,12 +20,22 @@ using Plan = bool (*)(Call&);
 // inputs are valid.
 using OutputBound = double (*)(const CallSizes&);
 
+// A variable stands as its value, without data.
+struct Inputs : std::vector<Tensor> {
+  bool deterministic;  // Some ops choose other kernels when they must be.
+};
+
+// Whether the stock kernel is right for these inputs at any size. It may not assume that the inputs
+// are valid.
+using PassCondition = bool (*)(const Inputs& inputs);
+
 struct Rule {
   std::string_view kind;
   Plan plan = nullptr;
   OutputBound output_bound = nullptr;  // For an op whose output can be larger than its inputs.
   bool passes = false;                 // The stock kernel is right at any size.
   bool fails_early = false;            // The stock kernel is wrong above kSafeLimit.
+  PassCondition passes_if = nullptr;
 };
 
 // An op that is not listed gets the guard alone.
@@ -66,6 +76,13 @@ bool StridedSliceGradient(Call&);
 bool ReduceSum(Call&);
 bool ReduceMean(Call&);
 bool BiasGradient(Call&);
+
+// passes.cc
+bool GatherPasses(const Inputs&);
+bool GatherNdPasses(const Inputs&);
+bool ScatterPasses(const Inputs&);
+bool SegmentSumPasses(const Inputs&);
+bool AxesFit(const Inputs&);
 
 // resample.cc
 bool Resize(Call&);

@@ -14,7 +14,9 @@ struct Part {
 // Reads a StridedSlice's index expression, which is in the inputs 1 to 3 and in five bit masks.
 Part ReadIndex(const Call& call, const Shape& shape, int element_bytes) {
   const Shape begins = call.integers(1), ends = call.integers(2), steps = call.integers(3);
-  const auto has = [&](const char* mask, size_t i) { return call.integer_attribute(mask) >> i & 1; };
+  const auto has = [&](const char* mask, size_t i) {
+    return call.integer_attribute(mask) >> i & 1;
+  };
   if (begins.size() != ends.size() || begins.size() != steps.size()) {
     throw InvalidArgument("begin, end and strides must be of one length");
   }
@@ -23,7 +25,8 @@ Part ReadIndex(const Call& call, const Shape& shape, int element_bytes) {
   for (size_t i = 0; i < begins.size(); ++i) {
     if (has("ellipsis_mask", i)) {
       axis = shape.size();
-      for (size_t later = i + 1; later < begins.size(); ++later) axis -= !has("new_axis_mask", later);
+      for (size_t later = i + 1; later < begins.size(); ++later)
+        axis -= !has("new_axis_mask", later);
       continue;
     }
     if (has("new_axis_mask", i)) continue;
@@ -39,7 +42,8 @@ Part ReadIndex(const Call& call, const Shape& shape, int element_bytes) {
       sizes[axis] = 1;
     } else {
       begin = has("begin_mask", i) ? (step > 0 ? low : high) : std::clamp(begin, low, high);
-      const int64_t end = has("end_mask", i) ? (step > 0 ? high : low) : std::clamp(wrap(ends[i]), low, high);
+      const int64_t end =
+          has("end_mask", i) ? (step > 0 ? high : low) : std::clamp(wrap(ends[i]), low, high);
       const int64_t span = step > 0 ? end - begin : begin - end;
       sizes[axis] = span > 0 ? 1 + std::abs((span - 1) / step) : 0;
     }

@@ -20,6 +20,12 @@ constexpr Rule FailingEarly(Rule rule) {
   return rule;
 }
 
+constexpr Rule PassIf(PassCondition condition) {
+  Rule rule{"pass"};
+  rule.passes_if = condition;
+  return rule;
+}
+
 // Op names are separated by spaces.
 constexpr std::pair<Rule, std::string_view> kTable[] = {
     // They move no elements, or only as bytes.
@@ -36,8 +42,10 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "MakeWeakResourceHandle ReadVariableOp VarHandleOp VarIsInitializedOp Variable VariableShape "
      "VariableV2 _ReadVariablesOp _VarHandlesOp"},
     {kPass,
-     "GetSessionHandle GetSessionHandleV2 GetSessionTensor IteratorGetNext IteratorGetNextAsOptional "
-     "IteratorGetNextSync MapStage OptionalFromValue OptionalGetValue OrderedMapStage QueueEnqueueV2 "
+     "GetSessionHandle GetSessionHandleV2 GetSessionTensor IteratorGetNext "
+     "IteratorGetNextAsOptional "
+     "IteratorGetNextSync MapStage OptionalFromValue OptionalGetValue OrderedMapStage "
+     "QueueEnqueueV2 "
      "StackPop StackPopV2 StackPush StackPushV2 Stage TensorListPushBack TensorListSetItem"},
     // They run other ops, each of which comes here itself, or code that XLA or NCCL indexes.
     {kPass,
@@ -45,20 +53,30 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "RefMerge RefNextIteration RefSwitch RemoteCall StatefulPartitionedCall StatelessCase "
      "StatelessIf StatelessWhile Switch SymbolicGradient While _If _SwitchN _While"},
     {kPass, "XlaLaunch XlaLaunchV2 _XlaCompile _XlaMerge _XlaRun"},
+    // Their stock kernels count in 64 bits, and each has a real-size case in `verify`.
+    {kPass, "AssignAddVariableOp AssignSubVariableOp OneHot"},
+    {PassIf(AxesFit), "ArgMax ArgMin ExtractImagePatches"},
+    {PassIf(GatherPasses), "GatherV2 ResourceGather"},
+    {PassIf(GatherNdPasses), "GatherNd"},
+    {PassIf(ScatterPasses), "ResourceScatterAdd ResourceScatterSub ResourceScatterUpdate"},
+    {PassIf(SegmentSumPasses), "UnsortedSegmentSum"},
 
     {{"map", Map},
      "Abs Acos Acosh Angle Asin Asinh Atan Atanh BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 "
      "BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1 Cast Ceil ClipByValue "
      "ComplexAbs Conj Cos Cosh Dawsn Digamma Elu EluGrad Erf Erfc Erfinv Exp Expint Expm1 Floor "
      "FresnelCos FresnelSin Imag Inv InvGrad Invert IsFinite IsInf IsNan LeakyRelu LeakyReluGrad "
-     "Lgamma Log Log1p LogicalNot Ndtri Neg OnesLike PopulationCount Real Reciprocal ReciprocalGrad "
-     "Relu Relu6 Relu6Grad ReluGrad Rint Round Rsqrt RsqrtGrad Selu SeluGrad Sigmoid SigmoidGrad Sign "
+     "Lgamma Log Log1p LogicalNot Ndtri Neg OnesLike PopulationCount Real Reciprocal "
+     "ReciprocalGrad "
+     "Relu Relu6 Relu6Grad ReluGrad Rint Round Rsqrt RsqrtGrad Selu SeluGrad Sigmoid SigmoidGrad "
+     "Sign "
      "Sin Sinh Softplus SoftplusGrad Softsign SoftsignGrad Spence Sqrt SqrtGrad Square Tan Tanh "
      "TanhGrad ZerosLike"},
     // Many of these allocate past the guard's eyes, so only the bound finds a large broadcast.
     {{"map", Map, BroadcastBound},
      "Add AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor Complex Div DivNoNan Equal FloorDiv FloorMod "
-     "Greater GreaterEqual Igamma IgammaGradA Igammac LeftShift Less LessEqual LogicalAnd LogicalOr "
+     "Greater GreaterEqual Igamma IgammaGradA Igammac LeftShift Less LessEqual LogicalAnd "
+     "LogicalOr "
      "Maximum Minimum Mod Mul MulNoNan NextAfter NotEqual Polygamma Pow RandomGammaGrad RealDiv "
      "RightShift SelectV2 SquaredDifference Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy Zeta"},
     {{"map", MapInOrder}, "AddN"},

@@ -17,7 +17,8 @@ std::optional<Shape> BroadcastStrides(const Tensor& in, const Shape& shape) {
 
 Shape AroundChannels(const Call& call) {
   const Shape shape = call.input(0).shape;
-  if (call.string_attribute("data_format") == "NCHW") return {shape[0], shape[1], Product(shape, 2)};
+  if (call.string_attribute("data_format") == "NCHW")
+    return {shape[0], shape[1], Product(shape, 2)};
   return {Product(shape, 0, shape.size() - 1), shape.back()};
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/dispatch.h"
 
+#include "runtime/describe.h"
 #include "runtime/guard.h"
 #include "runtime/op_call.h"
 #include "runtime/settings.h"
@@ -19,12 +20,17 @@ thread_local Attempt* attempt;
 
 // `status_` is protected, and a failed status can't be replaced through the public members.
 struct StatusAccess : Context {
-  static void Clear(Context* context) { context->*&StatusAccess::status_ = absl::OkStatus(); }
+  static void Clear(Context* context) { context->*& StatusAccess::status_ = absl::OkStatus(); }
 };
 
 // A function's kernel has the function's name for its type. Its ops come here one by one, unless
 // XLA compiles it.
-bool RunsWhole(const tf::OpKernel& kernel, const Rule& rule) {
+bool RunsWhole(Context* context, const Rule& rule) {
+  const tf::OpKernel& kernel = context->op_kernel();
+  if (rule.passes_if) {
+    const std::optional<Inputs> inputs = DescribeInputs(context);
+    if (inputs && rule.passes_if(*inputs)) return true;
+  }
   const tf::OpRegistrationData* op;
   return rule.passes || IsExempt(kernel.type_string_view()) ||
          !tf::OpRegistry::Global()->LookUp(kernel.type_string(), &op).ok();
@@ -32,9 +38,10 @@ bool RunsWhole(const tf::OpKernel& kernel, const Rule& rule) {
 
 int64_t GuardLimit(const Rule& rule) { return rule.fails_early ? threshold : guard_limit; }
 
-absl::Status Guard(const tf::OpKernel& kernel, const Rule& rule, const Oversized& tensor) {
-  if (tensor.shape.num_elements() <= GuardLimit(rule) || RunsWhole(kernel, rule)) return absl::OkStatus();
-  return Refusal(kernel, tensor, GuardLimit(rule));
+absl::Status Guard(Context* context, const Rule& rule, const Oversized& tensor) {
+  if (tensor.shape.num_elements() <= GuardLimit(rule) || RunsWhole(context, rule))
+    return absl::OkStatus();
+  return Refusal(context->op_kernel(), tensor, GuardLimit(rule));
 }
 
 absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
@@ -46,11 +53,11 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
   }
   const tf::OpKernel& kernel = context->op_kernel();
   const Rule& rule = RuleOf(kernel.type_string_view());
-  if (attempt && attempt->context == context && !RunsWhole(kernel, rule)) {
+  if (attempt && attempt->context == context && !RunsWhole(context, rule)) {
     attempt->stopped = true;
     return absl::OutOfRangeError("not a failure: tf_int64 runs this op in pieces instead");
   }
-  return Guard(kernel, rule, tensor);
+  return Guard(context, rule, tensor);
 }
 
 // Returns whether the stock kernel was stopped, and has left the context as it found it.
@@ -67,7 +74,7 @@ bool TryStock(tf::Device* device, tf::OpKernel* kernel, Context* context) {
 
 void RunGuarded(tf::Device* device, tf::OpKernel* kernel, Context* context, const Rule& rule,
                 const std::optional<Oversized>& large) {
-  const absl::Status status = large ? Guard(*kernel, rule, *large) : absl::OkStatus();
+  const absl::Status status = large ? Guard(context, rule, *large) : absl::OkStatus();
   status.ok() ? StockCompute(device, kernel, context) : context->SetStatus(status);
 }
 
@@ -75,7 +82,7 @@ void RunGuarded(tf::Device* device, tf::OpKernel* kernel, Context* context, cons
 // for a large tensor.
 void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const Rule& rule,
              std::optional<Oversized> large, bool stopped) {
-  if (RunsWhole(*kernel, rule) || context->output_memory_type(0) == tf::HOST_MEMORY) {
+  if (RunsWhole(context, rule) || context->output_memory_type(0) == tf::HOST_MEMORY) {
     return StockCompute(device, kernel, context);
   }
   OpCall call(device, kernel, context);
@@ -112,7 +119,7 @@ void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* conte
                    tf::AsyncOpKernel::DoneCallback done) {
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (const auto large = rule.passes ? std::nullopt : FindLargeInput(context, threshold)) {
-    context->SetStatus(Guard(*kernel, rule, *large));
+    context->SetStatus(Guard(context, rule, *large));
     if (!context->status().ok()) return done();
   }
   StockComputeAsync(device, kernel, context, std::move(done));
@@ -125,7 +132,8 @@ absl::Status AdmitOutput(Context* context, const tf::TensorShape& shape,
 
 absl::Status AdmitTemporary(Context* context, tf::DataType type, const tf::TensorShape& shape,
                             tf::AllocatorAttributes attributes) {
-  if (context->params()->op_kernel && IsByteScratch(context->op_kernel(), type)) return absl::OkStatus();
+  if (context->params()->op_kernel && IsByteScratch(context->op_kernel(), type))
+    return absl::OkStatus();
   return AdmitAllocation(context, {"temporary", shape}, attributes);
 }
 

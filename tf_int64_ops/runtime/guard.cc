@@ -43,7 +43,8 @@ std::optional<Oversized> FindLargeInput(tf::OpKernelContext* context, int64_t li
       if (context->input_memory_type(i) == tf::HOST_MEMORY) continue;
       largest = {"input", tensor->shape()};
     } else if (tensor->dtype() == tf::DT_RESOURCE && tensor->NumElements() && tensor->data()) {
-      const auto shape = LargeVariable(context, *static_cast<tf::ResourceHandle*>(tensor->data()), limit);
+      const auto shape =
+          LargeVariable(context, *static_cast<tf::ResourceHandle*>(tensor->data()), limit);
       if (shape) largest = {"variable", *shape};
     }
     if (largest) limit = largest->shape.num_elements();
@@ -53,7 +54,8 @@ std::optional<Oversized> FindLargeInput(tf::OpKernelContext* context, int64_t li
 
 bool IsByteScratch(const tf::OpKernel& kernel, tf::DataType type) {
   // An op that makes bytes may build its result in a temporary.
-  return (type == tf::DT_UINT8 || type == tf::DT_INT8) && !absl::c_linear_search(kernel.output_types(), type);
+  return (type == tf::DT_UINT8 || type == tf::DT_INT8) &&
+         !absl::c_linear_search(kernel.output_types(), type);
 }
 
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit) {
@@ -64,7 +66,8 @@ absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_
   return absl::ResourceExhaustedError(absl::StrCat(
       kernel.type_string(), ": ", tensor.role, " ", tensor.shape.DebugString(), " has ",
       WithCommas(size), " elements; ",
-      limit < kSafeLimit ? "TF_INT64_SPLIT_AT limits its GPU kernel to " : "its GPU kernel is right only up to ",
+      limit < kSafeLimit ? "TF_INT64_SPLIT_AT limits its GPU kernel to "
+                         : "its GPU kernel is right only up to ",
       WithCommas(limit), ". ",
       fitting ? absl::StrCat("A ", leading, " of ", fitting, " or less fits") : "Split the tensor",
       ", or run it under tf.device(\"/CPU:0\")."));

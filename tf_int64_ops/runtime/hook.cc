@@ -111,7 +111,8 @@ void Install() {
   constexpr char kDevice[] = "_ZTVN10tensorflow9GPUDeviceE";
   constexpr char kContext[] = "_ZTVN10tensorflow15OpKernelContextE";
   const Slot slots[] = {
-      FindSlot(kDevice, "_ZN10tensorflow13BaseGPUDevice7ComputeEPNS_8OpKernelEPNS_15OpKernelContextE",
+      FindSlot(kDevice,
+               "_ZN10tensorflow13BaseGPUDevice7ComputeEPNS_8OpKernelEPNS_15OpKernelContextE",
                &tf::Device::Compute, Dispatch),
       FindSlot(kDevice,
                "_ZN10tensorflow13BaseGPUDevice12ComputeAsyncEPNS_13AsyncOpKernelEPNS_"

@@ -1,5 +1,6 @@
 #include "runtime/op_call.h"
 
+#include "runtime/describe.h"
 #include "runtime/piece.h"
 #include "runtime/settings.h"
 #include "tensorflow/core/framework/shape_inference.h"
@@ -21,21 +22,13 @@ void Require(const absl::Status& status) {
 
 stream_executor::Stream* StreamOf(tf::Device* device, tf::OpKernelContext* context) {
   tf::DeviceContext* chosen = context->op_device_context();
-  return (chosen ? chosen : device->tensorflow_accelerator_device_info()->default_context)->stream();
+  return (chosen ? chosen : device->tensorflow_accelerator_device_info()->default_context)
+      ->stream();
 }
 
-Tensor Describe(const tf::Tensor& tensor) {
-  const tf::DataType type = tensor.dtype();
-  const auto dims = tensor.shape().dim_sizes();
-  const std::optional<Real> real = type == tf::DT_HALF       ? Real::kFloat16
-                                   : type == tf::DT_BFLOAT16 ? Real::kBfloat16
-                                   : type == tf::DT_FLOAT    ? Real::kFloat32
-                                   : type == tf::DT_DOUBLE   ? std::optional(Real::kFloat64)
-                                                             : std::nullopt;
-  return {static_cast<char*>(tensor.data()), {dims.begin(), dims.end()}, tf::DataTypeSize(type), real};
+bool IsAligned(const Tensor& view) {
+  return reinterpret_cast<uintptr_t>(view.data) % kAlignment == 0;
 }
-
-bool IsAligned(const Tensor& view) { return reinterpret_cast<uintptr_t>(view.data) % kAlignment == 0; }
 
 }  // namespace
 
@@ -51,7 +44,8 @@ absl::Status OpCall::InferShapes() {
   std::vector<tf::PartialTensorShape> shapes;
   std::vector<const tf::Tensor*> values;
   for (int i = 0; i < input_count(); ++i) {
-    if (!tf::DataTypeCanUseMemcpy(tensor(i).dtype())) return absl::UnimplementedError("not numbers");
+    if (!tf::DataTypeCanUseMemcpy(tensor(i).dtype()))
+      return absl::UnimplementedError("not numbers");
     shapes.push_back(tensor(i).shape());
     values.push_back(context_->input_memory_type(i) == tf::HOST_MEMORY ? &tensor(i) : nullptr);
   }
@@ -70,7 +64,8 @@ absl::Status OpCall::InferShapes() {
     }
     tf::TensorShape checked;
     TF_RETURN_IF_ERROR(tf::TensorShape::BuildTensorShape(shape, &checked));
-    if (checked.num_elements() > INT64_MAX / kAlignment) return absl::UnimplementedError("no size in bytes");
+    if (checked.num_elements() > INT64_MAX / kAlignment)
+      return absl::UnimplementedError("no size in bytes");
   }
   return absl::OkStatus();
 }
@@ -121,7 +116,8 @@ Tensor OpCall::AllocateOutput(int index, const std::vector<int>& reusable) {
         return context_->forward_input_to_output_with_shape(input, index, shape, &out);
       })) {
     // The qualified call goes around the guard.
-    Require(context_->OpKernelContext::allocate_output(index, shape, &out, context_->output_alloc_attr(index)));
+    Require(context_->OpKernelContext::allocate_output(index, shape, &out,
+                                                       context_->output_alloc_attr(index)));
   }
   if (index == 0) first_output_ = Describe(*out);
   return Describe(*out);
@@ -178,8 +174,10 @@ void OpCall::RunStock(const std::vector<std::pair<int, Argument>>& replaced, con
   const tf::Tensor target = IsAligned(out) ? Borrow(kernel_->output_type(0), out) : tf::Tensor();
   const absl::StatusOr<tf::Tensor> result = RunPiece(device_, context_, inputs, target);
   Require(result.status());
-  if (result->NumElements() != out.size()) throw Failure{absl::InternalError("a piece of the wrong size")};
-  if (result->data() != out.data) CopyBytes(out.data, static_cast<char*>(result->data()), out.bytes());
+  if (result->NumElements() != out.size())
+    throw Failure{absl::InternalError("a piece of the wrong size")};
+  if (result->data() != out.data)
+    CopyBytes(out.data, static_cast<char*>(result->data()), out.bytes());
 }
 
 }  // namespace tf_int64

@@ -55,7 +55,9 @@ class OpCall final : public OpSizes<Call>, Queue {
   Shape integers(int index) const override;
   int64_t integer_attribute(const char* name) const override { return Attribute<int64_t>(name); }
   bool bool_attribute(const char* name) const override { return Attribute<bool>(name); }
-  std::string string_attribute(const char* name) const override { return Attribute<std::string>(name); }
+  std::string string_attribute(const char* name) const override {
+    return Attribute<std::string>(name);
+  }
   const Shape& output_shape(int index) const override { return output_shapes_.at(index); }
   Tensor AllocateOutput(int index, const std::vector<int>& reusable) override;
   void AliasOutput(int index, int input, int64_t first) override;

@@ -130,7 +130,8 @@ class PieceContext : public tf::OpKernelContext {
 }  // namespace
 
 tf::Tensor Borrow(tf::DataType type, const Tensor& view) {
-  return {type, tf::TensorShape(view.shape), tf::core::RefCountPtr<tf::TensorBuffer>(new BorrowedBuffer(view))};
+  return {type, tf::TensorShape(view.shape),
+          tf::core::RefCountPtr<tf::TensorBuffer>(new BorrowedBuffer(view))};
 }
 
 absl::StatusOr<tf::Tensor> RunPiece(tf::Device* device, tf::OpKernelContext* whole,

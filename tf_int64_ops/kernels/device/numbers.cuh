@@ -100,7 +100,8 @@ struct Sums {
   // `to` is aligned for a vector of `Out`, or to 16 bytes if that is less.
   template <class Out>
   __device__ void StoreTo(Out* to, typename T::Wide scale = 1) const {
-    constexpr int kStep = sizeof(Out) * kCount <= kVectorBytes ? kCount : kVectorBytes / sizeof(Out);
+    constexpr int kStep =
+        sizeof(Out) * kCount <= kVectorBytes ? kCount : kVectorBytes / sizeof(Out);
 #pragma unroll
     for (int first = 0; first < kCount; first += kStep) {
       Vector<Out, kStep> narrow;
@@ -114,11 +115,11 @@ struct Sums {
 }  // namespace tf_int64::device
 
 // The host finds a kernel by its name: `tf_int64_` and the parts of `name`.
-#define TF_INT64_KERNEL(name, Arguments, ...)                                      \
-  extern "C" __global__ void __launch_bounds__(tf_int64::device::kBlockThreads)    \
-      tf_int64_##name(const tf_int64::device::Arguments arguments) {               \
-    using namespace tf_int64::device;                                              \
-    __VA_ARGS__(arguments);                                                        \
+#define TF_INT64_KERNEL(name, Arguments, ...)                                   \
+  extern "C" __global__ void __launch_bounds__(tf_int64::device::kBlockThreads) \
+      tf_int64_##name(const tf_int64::device::Arguments arguments) {            \
+    using namespace tf_int64::device;                                           \
+    __VA_ARGS__(arguments);                                                     \
   }
 
 // Calls `KERNELS(name, type, elements in a vector)` for one element at a time and for 16 bytes.

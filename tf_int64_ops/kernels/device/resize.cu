@@ -38,8 +38,9 @@ template <int kBytes>
 __device__ __forceinline__ void Resize(const ResizeArguments& a) {
   CopyUnits<kBytes>(a.in, a.out, a.count, [&](Index position) {
     const Pixel p = Locate<kBytes>(a, position);
-    return Offsets{p.in + Nearest(a.y, p.row) * a.in_row_stride + Nearest(a.x, p.column) * a.in_column_stride,
-                   Offset{position} * kBytes};
+    return Offsets{
+        p.in + Nearest(a.y, p.row) * a.in_row_stride + Nearest(a.x, p.column) * a.in_column_stride,
+        Offset{position} * kBytes};
   });
 }
 

@@ -48,7 +48,8 @@ __device__ __forceinline__ void SumColumns(const SumArguments& a) {
 template <class T, int kCount>
 __device__ __forceinline__ void SumRows(const SumArguments& a) {
   const Index thread = blockIdx.x * kBlockThreads + threadIdx.x;
-  const Index lanes = 1u << a.log_lanes, lane = thread & (lanes - 1), position = thread >> a.log_lanes;
+  const Index lanes = 1u << a.log_lanes, lane = thread & (lanes - 1),
+              position = thread >> a.log_lanes;
   Index slice = position;
   const Index kept = a.kept_count.Split(slice);
   Sums<T, 1> total;
@@ -63,7 +64,7 @@ __device__ __forceinline__ void SumRows(const SumArguments& a) {
 
 }  // namespace tf_int64::device
 
-#define SUMS(name, T, count)                                                         \
+#define SUMS(name, T, count)                                                        \
   TF_INT64_KERNEL(sum_columns_##name##x##count, SumArguments, SumColumns<T, count>) \
   TF_INT64_KERNEL(sum_rows_##name##x##count, SumArguments, SumRows<T, count>)
 TF_INT64_FOR_EACH_REAL(SUMS)

@@ -75,9 +75,10 @@ class Patches {
   template <class Visit>
   void ForEachTap(const Run& run, Visit visit) {
     for (int64_t row = 0; row < run.rows; ++row) {
-      window_.ForEachTap(source_.extent, target_.extent, run.first + row, [&](int64_t tap, int64_t pixel) {
-        visit(&patches_[row * width_ + tap * in_], pixel * source_.channels + run.group * in_);
-      });
+      window_.ForEachTap(
+          source_.extent, target_.extent, run.first + row, [&](int64_t tap, int64_t pixel) {
+            visit(&patches_[row * width_ + tap * in_], pixel * source_.channels + run.group * in_);
+          });
     }
   }
 

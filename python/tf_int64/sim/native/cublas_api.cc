@@ -25,7 +25,8 @@ struct Matrices {
   Operand At(int index, cublasOperation_t operation, bool tf32) const {
     const Format format = BlasFormat(type, tf32);
     if (!indirect) {
-      return {Pointer(Address(data) + index * batch_stride * SizeOf(format)), format, stride, operation};
+      return {Pointer(Address(data) + index * batch_stride * SizeOf(format)), format, stride,
+              operation};
     }
     RequireMapped(data, Format::kF64, index + 1, "the array of pointers");
     return {static_cast<const void* const*>(data)[index], format, stride, operation};
@@ -53,6 +54,16 @@ cublasStatus_t Product(const char* name, cublasHandle_t handle, const Shape& sha
                result, ReadScale(alpha, scale), ReadScale(beta, scale)});
     }
   });
+}
+
+cublasStatus_t VectorProduct(const char* name, cublasHandle_t handle, cublasOperation_t operation,
+                             int m, int n, const void* alpha, const Matrices& a, const void* x,
+                             int x_step, const void* beta, void* y, int y_step) {
+  if (x_step != 1 || y_step != 1) Unsupported(Cat(name, " with a strided vector"));
+  if (operation != CUBLAS_OP_N) std::swap(m, n);
+  cublasContext without_tensor_cores{handle->stream};
+  return Product(name, &without_tensor_cores, {operation, CUBLAS_OP_N, m, 1, n}, alpha, a,
+                 {x, a.type, std::max(n, 1)}, beta, {y, a.type, std::max(m, 1)});
 }
 
 }  // namespace
@@ -100,6 +111,12 @@ SIM_API cublasStatus_t cublasSetPointerMode(cublasHandle_t, cublasPointerMode_t 
 #define SHAPE cublasHandle_t handle, cublasOperation_t ta, cublasOperation_t tb, int m, int n, int k
 
 #define PRODUCTS(letter, T, type)                                                                  \
+  SIM_API cublasStatus_t cublas##letter##gemv_v2(                                                  \
+      cublasHandle_t handle, cublasOperation_t ta, int m, int n, const T* alpha, const T* a,       \
+      int lda, const T* x, int incx, const T* beta, T* y, int incy) {                              \
+    return VectorProduct(__func__, handle, ta, m, n, alpha, {a, type, lda}, x, incx, beta, y,      \
+                         incy);                                                                    \
+  }                                                                                                \
   SIM_API cublasStatus_t cublas##letter##gemm_v2(SHAPE, const T* alpha, const T* a, int lda,       \
                                                  const T* b, int ldb, const T* beta, T* c,         \
                                                  int ldc) {                                        \
@@ -112,10 +129,9 @@ SIM_API cublasStatus_t cublasSetPointerMode(cublasHandle_t, cublasPointerMode_t 
     return Product(__func__, handle, {ta, tb, m, n, k, batch}, alpha, {a, type, lda, sa},          \
                    {b, type, ldb, sb}, beta, {c, type, ldc, sc});                                  \
   }                                                                                                \
-  SIM_API cublasStatus_t cublas##letter##gemmBatched(SHAPE, const T* alpha, const T* const a[],    \
-                                                     int lda, const T* const b[], int ldb,         \
-                                                     const T* beta, T* const c[], int ldc,         \
-                                                     int batch) {                                  \
+  SIM_API cublasStatus_t cublas##letter##gemmBatched(                                              \
+      SHAPE, const T* alpha, const T* const a[], int lda, const T* const b[], int ldb,             \
+      const T* beta, T* const c[], int ldc, int batch) {                                           \
     return Product(__func__, handle, {ta, tb, m, n, k, batch}, alpha, {a, type, lda, 0, true},     \
                    {b, type, ldb, 0, true}, beta, {c, type, ldc, 0, true});                        \
   }

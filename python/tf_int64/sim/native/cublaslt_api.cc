@@ -40,7 +40,9 @@ cublasStatus_t Set(const void* handle, int name, const void* value, size_t size)
 }
 
 double Relu(double x) { return x < 0 ? 0 : x; }
-double Gelu(double x) { return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))); }
+double Gelu(double x) {
+  return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+}
 
 bool IsRowMajor(const Attributes& layout) {
   const int64_t order = layout.Get(CUBLASLT_MATRIX_LAYOUT_ORDER);
@@ -114,13 +116,13 @@ SIM_API cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t
   return Create(preference, {});
 }
 
-#define DESCRIPTOR(kind, Attribute)                                                            \
-  SIM_API cublasStatus_t cublasLt##kind##Destroy(cublasLt##kind##_t handle) {                  \
-    return Destroy(handle);                                                                    \
-  }                                                                                            \
+#define DESCRIPTOR(kind, Attribute)                                                              \
+  SIM_API cublasStatus_t cublasLt##kind##Destroy(cublasLt##kind##_t handle) {                    \
+    return Destroy(handle);                                                                      \
+  }                                                                                              \
   SIM_API cublasStatus_t cublasLt##kind##SetAttribute(cublasLt##kind##_t handle, Attribute name, \
-                                                      const void* value, size_t size) {        \
-    return Set(handle, name, value, size);                                                     \
+                                                      const void* value, size_t size) {          \
+    return Set(handle, name, value, size);                                                       \
   }
 
 DESCRIPTOR(MatrixLayout, cublasLtMatrixLayoutAttribute_t)
@@ -128,12 +130,10 @@ DESCRIPTOR(MatmulDesc, cublasLtMatmulDescAttributes_t)
 DESCRIPTOR(MatmulPreference, cublasLtMatmulPreferenceAttributes_t)
 
 // There is one algorithm, and it needs no workspace.
-SIM_API cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t,
-                                                      cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
-                                                      cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
-                                                      cublasLtMatmulPreference_t, int wanted,
-                                                      cublasLtMatmulHeuristicResult_t results[],
-                                                      int* count) {
+SIM_API cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
+    cublasLtHandle_t, cublasLtMatmulDesc_t, cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
+    cublasLtMatrixLayout_t, cublasLtMatrixLayout_t, cublasLtMatmulPreference_t, int wanted,
+    cublasLtMatmulHeuristicResult_t results[], int* count) {
   if (wanted < 1) return CUBLAS_STATUS_INVALID_VALUE;
   results[0] = {};
   *count = 1;
@@ -158,16 +158,20 @@ SIM_API cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t des
     if (rows != k || Extents(Of(dl), CUBLAS_OP_N) != std::pair(m, n)) {
       throw Refusal{Refusal::kBadParameter, "the shapes don't match"};
     }
-    const bool tf32 = operation.at(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE) == CUBLAS_COMPUTE_32F_FAST_TF32;
+    const bool tf32 =
+        operation.at(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE) == CUBLAS_COMPUTE_32F_FAST_TF32;
     const Format scale =
         BlasFormat(static_cast<cudaDataType>(operation.at(CUBLASLT_MATMUL_DESC_SCALE_TYPE)), false);
     for (int64_t i = 0; i < Of(dl).Get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 1); ++i) {
-      Gemm gemm{m, n, k,
+      Gemm gemm{m,
+                n,
+                k,
                 MakeOperand(a, Of(al), i, ta, tf32),
                 MakeOperand(b, Of(bl), i, tb, tf32),
                 MakeOperand(c, Of(cl), i, CUBLAS_OP_N, false),
                 MakeOperand(d, Of(dl), i, CUBLAS_OP_N, false),
-                ReadScale(alpha, scale), ReadScale(beta, scale)};
+                ReadScale(alpha, scale),
+                ReadScale(beta, scale)};
       SetEpilogue(operation, gemm);
       Compute(gemm);
     }

@@ -90,7 +90,9 @@ SIM_API cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
                                                const void* values) {
   return DnnStatus(__func__, [&] {
     Descriptor& descriptor = Of(handle);
-    const auto assign = [&](auto* first) { descriptor.integers[name].assign(first, first + count); };
+    const auto assign = [&](auto* first) {
+      descriptor.integers[name].assign(first, first + count);
+    };
     if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
       descriptor.children[name].clear();
       for (int64_t i = 0; i < count; ++i) {
@@ -161,6 +163,7 @@ SIM_API cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDesc
       Log(Cat("workspace of ", bytes, " bytes"));
     }
     ClockMilliseconds() += UsesTensorCores(Of(plan)) ? 1 : 2;
-    RunGraph(EngineOf(Of(plan)).Child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH), Of(pack), UsesTensorCores(Of(plan)));
+    RunGraph(EngineOf(Of(plan)).Child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH), Of(pack),
+             UsesTensorCores(Of(plan)));
   });
 }

@@ -90,7 +90,8 @@ struct Statistics {
 
   void ReadNormalized(const Images& x, int64_t sample, Values& values) const {
     x.Read(sample, values);
-    ForEachNumber(x, [&](int64_t i, int64_t c) { values[i] = (values[i] - mean[c]) * inverse_deviation[c]; });
+    ForEachNumber(
+        x, [&](int64_t i, int64_t c) { values[i] = (values[i] - mean[c]) * inverse_deviation[c]; });
   }
 };
 
@@ -101,7 +102,8 @@ Statistics FromVariance(const Values& mean, Values variance, double epsilon) {
 
 std::pair<Values, Values> MeanAndVariance(const Images& x) {
   auto [mean, variance] = Means(x, [&](int64_t n, Values& a, Values& b) { x.Read(n, a), b = a; });
-  for (int64_t c = 0; c < x.channels; ++c) variance[c] = std::max(variance[c] - mean[c] * mean[c], 0.0);
+  for (int64_t c = 0; c < x.channels; ++c)
+    variance[c] = std::max(variance[c] - mean[c] * mean[c], 0.0);
   return {mean, variance};
 }
 
@@ -138,8 +140,8 @@ SIM_API cudnnStatus_t cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(
 }
 
 SIM_API cudnnStatus_t cudnnGetBatchNormalizationBackwardExWorkspaceSize(
-    cudnnHandle_t, cudnnBatchNormMode_t, cudnnBatchNormOps_t, Tensor, Tensor, Tensor, Tensor, Tensor,
-    Tensor, cudnnActivationDescriptor_t, size_t* size) {
+    cudnnHandle_t, cudnnBatchNormMode_t, cudnnBatchNormOps_t, Tensor, Tensor, Tensor, Tensor,
+    Tensor, Tensor, cudnnActivationDescriptor_t, size_t* size) {
   return Answer(size, 0);
 }
 
@@ -156,7 +158,9 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationForwardInference(
   return RunDnnCall(__func__, handle, [&] {
     const Channels channels(mode, x_layout->layout, channel_layout, kMaxInferenceBatch, epsilon);
     const Images x = x_layout->layout.At(x_data, "x");
-    Normalize(x, FromVariance(channels.Read(mean, "the mean"), channels.Read(variance, "the variance"), epsilon),
+    Normalize(x,
+              FromVariance(channels.Read(mean, "the mean"), channels.Read(variance, "the variance"),
+                           epsilon),
               channels.Read(scale, "the scale"), channels.Read(offset, "the offset"), {}, false,
               Like(x, y_layout, y_data, "y"), alpha, beta);
   });
@@ -164,11 +168,11 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationForwardInference(
 
 SIM_API cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(
     cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t ops, const void* alpha,
-    const void* beta, Tensor x_layout, const void* x_data, Tensor side_layout, const void* side_data,
-    Tensor y_layout, void* y_data, Tensor channel_layout, const void* scale, const void* offset,
-    double factor, void* running_mean, void* running_variance, double epsilon, void* saved_mean,
-    void* saved_inverse_deviation, cudnnActivationDescriptor_t activation, void*, size_t,
-    void* reserve, size_t reserve_bytes) {
+    const void* beta, Tensor x_layout, const void* x_data, Tensor side_layout,
+    const void* side_data, Tensor y_layout, void* y_data, Tensor channel_layout, const void* scale,
+    const void* offset, double factor, void* running_mean, void* running_variance, double epsilon,
+    void* saved_mean, void* saved_inverse_deviation, cudnnActivationDescriptor_t activation, void*,
+    size_t, void* reserve, size_t reserve_bytes) {
   return RunDnnCall(__func__, handle, [&] {
     const Channels channels(mode, x_layout->layout, channel_layout, kMaxTrainingBatch, epsilon);
     RequireMapped(reserve, Format::kF16, reserve_bytes / 2, "the reserve space");
@@ -192,8 +196,8 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationBackwardEx(
     const void* beta, const void* channel_alpha, const void* channel_beta, Tensor x_layout,
     const void* x_data, Tensor y_layout, const void* y_data, Tensor dy_layout, const void* dy_data,
     Tensor side_layout, void* side_data, Tensor dx_layout, void* dx_data, Tensor channel_layout,
-    const void* scale_data, const void*, void* scale_gradient, void* offset_gradient, double epsilon,
-    const void* saved_mean, const void* saved_inverse_deviation,
+    const void* scale_data, const void*, void* scale_gradient, void* offset_gradient,
+    double epsilon, const void* saved_mean, const void* saved_inverse_deviation,
     cudnnActivationDescriptor_t activation, void*, size_t, void* reserve, size_t reserve_bytes) {
   return RunDnnCall(__func__, handle, [&] {
     const Channels channels(mode, x_layout->layout, channel_layout, kMaxTrainingBatch, epsilon);
@@ -216,7 +220,8 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationBackwardEx(
       dy.Read(n, gradient);
       if (y.data) {
         y.Read(n, normalized);
-        ForEachNumber(x, [&](int64_t i, int64_t) { gradient[i] = normalized[i] > 0 ? gradient[i] : 0; });
+        ForEachNumber(
+            x, [&](int64_t i, int64_t) { gradient[i] = normalized[i] > 0 ? gradient[i] : 0; });
       }
       statistics.ReadNormalized(x, n, normalized);
     };

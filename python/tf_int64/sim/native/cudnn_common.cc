@@ -41,7 +41,8 @@ cudnnStatus_t DnnStatus(const char* name, const std::function<void()>& body) {
   }
 }
 
-cudnnStatus_t RunDnnCall(const char* name, cudnnHandle_t handle, const std::function<void()>& body) {
+cudnnStatus_t RunDnnCall(const char* name, cudnnHandle_t handle,
+                         const std::function<void()>& body) {
   if (CheckStream(handle->stream)) return CUDNN_STATUS_EXECUTION_FAILED;
   auto lock = LockDevices();
   Log(name);

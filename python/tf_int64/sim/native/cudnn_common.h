@@ -33,12 +33,12 @@ cudnnStatus_t RunDnnCall(const char* name, cudnnHandle_t handle, const std::func
 
 }  // namespace sim
 
-#define SIM_DESCRIPTOR(Kind)                                                       \
+#define SIM_DESCRIPTOR(Kind)                                                        \
   SIM_API cudnnStatus_t cudnnCreate##Kind##Descriptor(cudnn##Kind##Struct** made) { \
-    *made = new cudnn##Kind##Struct{};                                             \
-    return CUDNN_STATUS_SUCCESS;                                                   \
-  }                                                                                \
+    *made = new cudnn##Kind##Struct{};                                              \
+    return CUDNN_STATUS_SUCCESS;                                                    \
+  }                                                                                 \
   SIM_API cudnnStatus_t cudnnDestroy##Kind##Descriptor(cudnn##Kind##Struct* made) { \
-    delete made;                                                                   \
-    return CUDNN_STATUS_SUCCESS;                                                   \
+    delete made;                                                                    \
+    return CUDNN_STATUS_SUCCESS;                                                    \
   }

@@ -19,26 +19,29 @@ struct Parts {
 };
 
 const Parts* PartsOf(const Descriptor& operation) {
-#define PARTS(pass, prefix, x, filter, y)                                                   \
-  Parts {                                                                                   \
-    Convolution::pass, CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##x,                     \
-        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##filter,                               \
-        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##y,                                    \
-        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_CONV_DESC,                              \
-        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_ALPHA,                                  \
-        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_BETA                                    \
+#define PARTS(pass, prefix, x, filter, y)                               \
+  Parts {                                                               \
+    Convolution::pass, CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##x, \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##filter,           \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_##y,                \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_CONV_DESC,          \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_ALPHA,              \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##prefix##_BETA                \
   }
   static const auto* all = new std::map<int, Parts>{
       {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, PARTS(kForward, FORWARD, X, W, Y)},
-      {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, PARTS(kInputGradient, BWD_DATA, DX, W, DY)},
-      {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, PARTS(kFilterGradient, BWD_FILTER, X, DW, DY)}};
+      {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+       PARTS(kInputGradient, BWD_DATA, DX, W, DY)},
+      {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+       PARTS(kFilterGradient, BWD_FILTER, X, DW, DY)}};
 #undef PARTS
   return all->count(operation.type) ? &all->at(operation.type) : nullptr;
 }
 
 Images LayoutOf(const Descriptor& tensor) {
   return {DnnFormat(tensor.Integer(CUDNN_ATTR_TENSOR_DATA_TYPE)),
-          tensor.Integers(CUDNN_ATTR_TENSOR_DIMENSIONS), tensor.Integers(CUDNN_ATTR_TENSOR_STRIDES)};
+          tensor.Integers(CUDNN_ATTR_TENSOR_DIMENSIONS),
+          tensor.Integers(CUDNN_ATTR_TENSOR_STRIDES)};
 }
 
 int64_t IdOf(const Descriptor& tensor) { return tensor.Integer(CUDNN_ATTR_TENSOR_UNIQUE_ID); }
@@ -47,7 +50,8 @@ Images Bind(const Descriptor& tensor, const Descriptor& pack) {
   const auto& ids = pack.Integers(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
   const auto found = std::find(ids.begin(), ids.end(), IdOf(tensor));
   Require(found != ids.end(), Refusal::kBadParameter, "a tensor without a pointer");
-  const uint64_t address = pack.Integers(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).at(found - ids.begin());
+  const uint64_t address =
+      pack.Integers(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).at(found - ids.begin());
   Require(address % tensor.Integer(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT) == 0, Refusal::kBadParameter,
           "a pointer is misaligned for its descriptor");
   return LayoutOf(tensor).At(Pointer(address), "a tensor");
@@ -65,11 +69,16 @@ Convolution Describe(const Descriptor& operation, const Parts& parts) {
             Refusal::kBadParameter, "a stride or dilation below 1, or negative padding");
     return MakeExtent(values.data(), values.size(), least);
   };
-  Convolution c{parts.pass, LayoutOf(operation.Child(parts.x)), LayoutOf(operation.Child(parts.filter)),
-                LayoutOf(operation.Child(parts.y)), {}, operation.Real(parts.alpha, 1),
+  Convolution c{parts.pass,
+                LayoutOf(operation.Child(parts.x)),
+                LayoutOf(operation.Child(parts.filter)),
+                LayoutOf(operation.Child(parts.y)),
+                {},
+                operation.Real(parts.alpha, 1),
                 operation.Real(parts.beta, 0)};
   c.window = {c.filter.extent, extent(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, 1),
-              extent(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, 0), extent(CUDNN_ATTR_CONVOLUTION_DILATIONS, 1)};
+              extent(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, 0),
+              extent(CUDNN_ATTR_CONVOLUTION_DILATIONS, 1)};
   const Extent after = extent(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, 0);
   Require(c.x.batch == c.y.batch && c.y.channels == c.filter.batch &&
               c.x.channels % c.filter.channels == 0 &&
@@ -111,7 +120,8 @@ class Pointwise {
   double Evaluate(double x, double other) const {
     if (mode_ == CUDNN_POINTWISE_ADD) return x + other;
     if (mode_ == CUDNN_POINTWISE_IDENTITY) return x;
-    if (mode_ == CUDNN_POINTWISE_RELU_FWD) return x < low_ ? low_ + slope_ * (x - low_) : std::min(x, high_);
+    if (mode_ == CUDNN_POINTWISE_RELU_FWD)
+      return x < low_ ? low_ + slope_ * (x - low_) : std::min(x, high_);
     if (mode_ == CUDNN_POINTWISE_ELU_FWD) return x < 0 ? elu_ * std::expm1(x) : x;
     Unsupported(Cat("the cuDNN pointwise mode ", mode_));
   }
@@ -131,12 +141,14 @@ const auto& OperationsOf(const Descriptor& graph) {
 }  // namespace
 
 const std::vector<int64_t>& Descriptor::Integers(int name) const {
-  if (!integers.count(name)) throw Refusal{Refusal::kBadParameter, Cat("attribute ", name, " is not set")};
+  if (!integers.count(name))
+    throw Refusal{Refusal::kBadParameter, Cat("attribute ", name, " is not set")};
   return integers.at(name);
 }
 
 const Descriptor& Descriptor::Child(int name) const {
-  if (!children.count(name)) throw Refusal{Refusal::kBadParameter, Cat("attribute ", name, " is not set")};
+  if (!children.count(name))
+    throw Refusal{Refusal::kBadParameter, Cat("attribute ", name, " is not set")};
   return *children.at(name).at(0);
 }
 
@@ -173,7 +185,8 @@ void RunGraph(const Descriptor& graph, const Descriptor& pack, bool tensor_cores
   c.filter = Bind(first.Child(parts.filter), pack);
   c.y = Bind(*y, pack);
   if (!chain.empty()) {
-    c.epilogue = [&chain, scale = std::exchange(c.alpha, 1)](int64_t n, std::vector<double>& values) {
+    c.epilogue = [&chain, scale = std::exchange(c.alpha, 1)](int64_t n,
+                                                             std::vector<double>& values) {
       for (double& value : values) value *= scale;
       for (const Pointwise& step : chain) step.Apply(n, values);
     };

@@ -22,7 +22,9 @@ struct Descriptor {
   int64_t Integer(int name) const { return Integers(name).at(0); }
   const Descriptor& Child(int name) const;
 
-  double Real(int name, double otherwise) const { return reals.count(name) ? reals.at(name) : otherwise; }
+  double Real(int name, double otherwise) const {
+    return reals.count(name) ? reals.at(name) : otherwise;
+  }
 };
 
 // Throws a Refusal for a tensor or an operation that cuDNN would not finalize.

@@ -48,7 +48,8 @@ void ForEachTerm(const cudnnPoolingStruct& pooling, const Images& x, const Image
       int64_t best = taps[0] + c;
       for (int64_t tap : taps) {
         const double value = values[tap + c];
-        if (value > values[best] || std::isnan(pooling.keeps_nan ? value : values[best])) best = tap + c;
+        if (value > values[best] || std::isnan(pooling.keeps_nan ? value : values[best]))
+          best = tap + c;
       }
       visit(best, output, 1.0);
     }
@@ -70,9 +71,10 @@ SIM_API cudnnStatus_t cudnnSetPoolingNdDescriptor(cudnnPoolingDescriptor_t pooli
       Require(size[i] > 0 && stride[i] > 0 && padding[i] >= 0, Refusal::kBadParameter,
               "a window or stride below 1, or negative padding");
     }
-    *pooling = {mode,
-                nan == CUDNN_PROPAGATE_NAN,
-                {MakeExtent(size, rank, 1), MakeExtent(stride, rank, 1), MakeExtent(padding, rank, 0)}};
+    *pooling = {
+        mode,
+        nan == CUDNN_PROPAGATE_NAN,
+        {MakeExtent(size, rank, 1), MakeExtent(stride, rank, 1), MakeExtent(padding, rank, 0)}};
   });
 }
 
@@ -88,7 +90,8 @@ SIM_API cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDesc
       for (int64_t n = first; n < end; ++n) {
         x.Read(n, in);
         out.assign(y.sample_size(), 0);
-        ForEachTerm(*pooling, x, y, in, [&](int64_t i, int64_t o, double w) { out[o] += w * in[i]; });
+        ForEachTerm(*pooling, x, y, in,
+                    [&](int64_t i, int64_t o, double w) { out[o] += w * in[i]; });
         y.Write(n, out, DnnScale(alpha, y), DnnScale(beta, y));
       }
     });
@@ -111,7 +114,8 @@ SIM_API cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDes
         if (x.data) x.Read(n, in);
         dy.Read(n, given);
         out.assign(dx.sample_size(), 0);
-        ForEachTerm(*pooling, dx, dy, in, [&](int64_t i, int64_t o, double w) { out[i] += w * given[o]; });
+        ForEachTerm(*pooling, dx, dy, in,
+                    [&](int64_t i, int64_t o, double w) { out[i] += w * given[o]; });
         dx.Write(n, out, DnnScale(alpha, dx), DnnScale(beta, dx));
       }
     });

@@ -201,7 +201,8 @@ SIM_API CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* size, CUmodule 
   return CUDA_SUCCESS;
 }
 
-SIM_API CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+SIM_API CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute,
+                                    CUfunction function) {
   auto lock = LockDevices();
   if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS) {
     *value = 32;  // Few enough not to limit occupancy.
@@ -215,7 +216,8 @@ SIM_API CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, 
   return CUDA_SUCCESS;
 }
 
-SIM_API CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+SIM_API CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
+                                    int value) {
   if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) return CUDA_SUCCESS;
   if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
     Unsupported(Cat("cuFuncSetAttribute ", attribute));

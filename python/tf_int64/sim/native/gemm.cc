@@ -16,7 +16,8 @@ std::pair<int64_t, int64_t> Stored(const Operand& operand, int64_t rows, int64_t
   return operand.operation == CUBLAS_OP_N ? std::pair(rows, columns) : std::pair(columns, rows);
 }
 
-void Check(const Operand& operand, int64_t logical_rows, int64_t logical_columns, const char* name) {
+void Check(const Operand& operand, int64_t logical_rows, int64_t logical_columns,
+           const char* name) {
   const auto [rows, columns] = Stored(operand, logical_rows, logical_columns);
   if (operand.stride < std::max<int64_t>(rows, 1)) {
     throw Refusal{Refusal::kBadParameter, Cat("the leading dimension of ", name, " is too small")};
@@ -106,7 +107,8 @@ void Compute(const Gemm& g) {
   const int64_t down = (g.m + kTile - 1) / kTile, tiles = down * ((g.n + kTile - 1) / kTile);
   const int workers = std::clamp<int64_t>(tiles, 1, Cores());
   RunOnCores(workers, [&](int worker) {
-    for (int64_t i = worker; i < tiles; i += workers) compute(g, i % down * kTile, i / down * kTile);
+    for (int64_t i = worker; i < tiles; i += workers)
+      compute(g, i % down * kTile, i / down * kTile);
   });
 }
 

@@ -33,6 +33,7 @@ std::complex<double> ReadScale(const void* scale, Format format);
 void Compute(const Gemm& gemm);
 
 // Runs the body of a cuBLAS call with the devices' lock held.
-cublasStatus_t RunBlasCall(const char* name, CUstream_st* stream, const std::function<void()>& body);
+cublasStatus_t RunBlasCall(const char* name, CUstream_st* stream,
+                           const std::function<void()>& body);
 
 }  // namespace sim

@@ -38,8 +38,8 @@ Images::Images(Format stored, const std::vector<int64_t>& dims, const std::vecto
 }
 
 Images Images::At(const void* address, const char* what) const {
-  const int64_t last = (batch - 1) * sample_stride + (channels - 1) * channel_stride +
-                       (pixels() - 1) * pixel_stride;
+  const int64_t last =
+      (batch - 1) * sample_stride + (channels - 1) * channel_stride + (pixels() - 1) * pixel_stride;
   RequireMapped(address, format, last + 1, what);
   Images placed = *this;
   placed.data = const_cast<void*>(address);
@@ -100,7 +100,8 @@ Extent Window::OutputExtent(const Extent& in, const Extent& padding_after) const
 
 void ShareSamples(int64_t batch, const std::function<void(int, int64_t, int64_t)>& work) {
   const int cores = std::min<int64_t>(batch, Cores());
-  RunOnCores(cores, [&](int core) { work(core, batch * core / cores, batch * (core + 1) / cores); });
+  RunOnCores(cores,
+             [&](int core) { work(core, batch * core / cores, batch * (core + 1) / cores); });
 }
 
 }  // namespace sim

@@ -49,11 +49,12 @@ CUresult ReportFault(const BlockFault& fault, const std::string& where) {
   if (fault.kind == kUnknownCall) {
     Unsupported(Cat("a call of ", Pointer<char>(fault.address), " in ", where));
   }
-  const auto [error, what] =
-      fault.kind == kTrap            ? std::pair(CUDA_ERROR_LAUNCH_FAILED, "trap")
-      : fault.kind == kMisaligned    ? std::pair(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address")
-      : fault.kind == kIllegalShared ? std::pair(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal shared address")
-                                     : std::pair(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal address");
+  const auto [error, what] = fault.kind == kTrap ? std::pair(CUDA_ERROR_LAUNCH_FAILED, "trap")
+                             : fault.kind == kMisaligned
+                                 ? std::pair(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address")
+                             : fault.kind == kIllegalShared
+                                 ? std::pair(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal shared address")
+                                 : std::pair(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal address");
   Report(Cat("fault: ", what, " at ", Pointer(fault.address), " in ", where));
   SetStickyError(error);
   return error;
@@ -110,7 +111,8 @@ CUresult LaunchKernel(CUfunction function, const Launch& launch) {
     return Refuse(CUDA_ERROR_INVALID_VALUE, shared, " bytes of shared memory for ", function->name);
   }
   if (Volume(launch.block) > kernel.max_threads) {
-    return Refuse(CUDA_ERROR_INVALID_VALUE, "beyond its launch bounds: ", Describe(function, launch));
+    return Refuse(CUDA_ERROR_INVALID_VALUE,
+                  "beyond its launch bounds: ", Describe(function, launch));
   }
   if (!settings().log.empty()) Log(Describe(function, launch));
   ClockMilliseconds() += 0.001;

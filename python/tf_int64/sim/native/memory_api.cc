@@ -56,6 +56,8 @@ SIM_API CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribut
     *static_cast<int*>(value) = device;
   } else if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
     *static_cast<int*>(value) = region->owner == kHost ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  } else if (attribute == CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES) {
+    *static_cast<int*>(value) = CU_MEM_HANDLE_TYPE_NONE;
   } else {
     Unsupported(Cat("cuPointerGetAttribute ", attribute));
   }

@@ -24,9 +24,14 @@ T Read(const void* data, int offset) {
 }
 
 void RunTranslator(const std::string& image, const std::string& kernel, const std::string& out) {
-  const char* arguments[] = {settings().python.c_str(), "-P",          "-m",
-                             "tf_int64.sim.ptx",        image.c_str(), kernel.c_str(),
-                             out.c_str(),               nullptr};
+  const char* arguments[] = {settings().python.c_str(),
+                             "-P",
+                             "-m",
+                             "tf_int64.sim.ptx",
+                             image.c_str(),
+                             kernel.c_str(),
+                             out.c_str(),
+                             nullptr};
   // The first of two equal names counts. This one keeps the package from loading TensorFlow.
   std::vector<const char*> environment = {"TF_INT64_DISABLE=1"};
   for (char** entry = environ; *entry; ++entry) environment.push_back(*entry);
@@ -41,7 +46,8 @@ void RunTranslator(const std::string& image, const std::string& kernel, const st
 
 void* Translate(CUmodule module, const std::string& kernel) {
   const std::hash<std::string_view> hash;
-  const std::string stem = Cat(settings().cache, "/", std::hex, hash(module->image), "-", hash(kernel));
+  const std::string stem =
+      Cat(settings().cache, "/", std::hex, hash(module->image), "-", hash(kernel));
   const std::string library = stem + ".so";
   if (access(library.c_str(), R_OK)) {
     const std::string image = Cat(stem, ".", getpid(), ".image");

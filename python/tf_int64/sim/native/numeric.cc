@@ -64,7 +64,8 @@ void Decode(Format format, const void* in, int64_t count, T* out) {
     if constexpr (std::is_same_v<T, float>) {
       for (; i + 8 <= count; i += 8) {
         _mm256_storeu_ps(
-            out + i, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(narrow + i))));
+            out + i,
+            _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(narrow + i))));
       }
     }
     for (; i < count; ++i) out[i] = Decode_f16(narrow[i]);
@@ -79,7 +80,8 @@ int SizeOf(Format format) {
 }
 
 void RequireMapped(const void* data, Format format, int64_t count, const char* what) {
-  if (Address(data) % SizeOf(format)) throw Refusal{Refusal::kBadParameter, Cat(what, " is misaligned")};
+  if (Address(data) % SizeOf(format))
+    throw Refusal{Refusal::kBadParameter, Cat(what, " is misaligned")};
   if (IsMapped(CurrentContext()->device, Address(data), count * SizeOf(format))) return;
   SetStickyError(CUDA_ERROR_ILLEGAL_ADDRESS);
   throw Refusal{Refusal::kFailed, Cat("illegal address: ", what, " is outside any allocation")};
@@ -115,8 +117,8 @@ void WriteNumbers(void* data, Format format, int64_t first, int64_t count, const
 template <class T>
 void MultiplyMatrices(int64_t m, int64_t n, int64_t k, Matrix<T> a, Matrix<T> b, bool accumulate,
                       T* c, int64_t c_stride) {
-  using Gemm = void(const char*, const char*, const int*, const int*, const int*, const T*, const T*,
-                    const int*, const T*, const int*, const T*, T*, const int*);
+  using Gemm = void(const char*, const char*, const int*, const int*, const int*, const T*,
+                    const T*, const int*, const T*, const int*, const T*, T*, const int*);
   static Gemm* const gemm = reinterpret_cast<Gemm*>(
       BlasFunction(std::is_floating_point_v<T> ? (sizeof(T) == 4 ? "sgemm_" : "dgemm_")
                                                : (sizeof(T) == 8 ? "cgemm_" : "zgemm_")));
@@ -132,10 +134,11 @@ void MultiplyMatrices(int64_t m, int64_t n, int64_t k, Matrix<T> a, Matrix<T> b,
        c, &ldc);
 }
 
-#define INSTANTIATE(T)                                                  \
-  template void ReadNumbers(const void*, Format, int64_t, int64_t, T*); \
-  template void WriteNumbers(void*, Format, int64_t, int64_t, const T*); \
-  template void MultiplyMatrices(int64_t, int64_t, int64_t, Matrix<T>, Matrix<T>, bool, T*, int64_t);
+#define INSTANTIATE(T)                                                                      \
+  template void ReadNumbers(const void*, Format, int64_t, int64_t, T*);                     \
+  template void WriteNumbers(void*, Format, int64_t, int64_t, const T*);                    \
+  template void MultiplyMatrices(int64_t, int64_t, int64_t, Matrix<T>, Matrix<T>, bool, T*, \
+                                 int64_t);
 INSTANTIATE(float)
 INSTANTIATE(double)
 INSTANTIATE(std::complex<float>)

@@ -47,7 +47,8 @@ int EnsureContext() {
 CUfunction FunctionOf(const void* host) {
   auto lock = LockDevices();
   const auto found = symbols().find(host);
-  return found == symbols().end() ? nullptr : FindFunction(found->second.module, found->second.name);
+  return found == symbols().end() ? nullptr
+                                  : FindFunction(found->second.module, found->second.name);
 }
 
 void Register(void** module, const void* host, const char* name) {
@@ -93,7 +94,9 @@ SIM_API cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* 
 
 // ---- Errors and devices
 
-SIM_API cudaError_t cudaPeekAtLastError() { return StickyError() ? Record(StickyError()) : last_error; }
+SIM_API cudaError_t cudaPeekAtLastError() {
+  return StickyError() ? Record(StickyError()) : last_error;
+}
 
 SIM_API cudaError_t cudaGetLastError() {
   const cudaError_t error = cudaPeekAtLastError();
@@ -157,7 +160,8 @@ SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const 
 
 SIM_API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void*,
                                                                            int threads,
-                                                                           size_t shared, unsigned) {
+                                                                           size_t shared,
+                                                                           unsigned) {
   *blocks = Occupancy(threads, shared);
   return cudaSuccess;
 }

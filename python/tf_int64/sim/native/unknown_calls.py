@@ -19,7 +19,7 @@ def main(nm: str, library: str, out: str) -> None:
     lines = [
         "#include <string>",
         "namespace sim { [[noreturn]] void Unsupported(const std::string&); }",
-        '__attribute__((noinline)) static void Stop(const char* call) { sim::Unsupported(call); }',
+        "__attribute__((noinline)) static void Stop(const char* call) { sim::Unsupported(call); }",
         '#define UNKNOWN(call) extern "C" __attribute__((weak, visibility("default"))) \\',
         '  void call() { Stop("the call " #call); }',
         *(f"UNKNOWN({call})" for call in sorted(set(_CALL.findall(symbols)))),

@@ -32,7 +32,8 @@ static u32 Step(Block* __restrict b, u32 first, u32 count) {
 
 template <int kSize>
 SIM_INLINE u8* Checked(Block* b, u64 address) {
-  const bool outside = address + (kSize - 1) >= b->limits[address >> kGranuleBits & (kGranules - 1)];
+  const bool outside =
+      address + (kSize - 1) >= b->limits[address >> kGranuleBits & (kGranules - 1)];
   if (__builtin_expect(address % kSize || outside, 0)) {
     b->fault(b, address % kSize ? kMisaligned : kIllegalAddress, address);
   }
@@ -166,7 +167,10 @@ SIM_INLINE T ClampTo(s128 a) {
 
 template <class T>
 SIM_INLINE T RealToInteger(f64 a) {
-  return a != a ? 0 : a >= f64(kHighest<T>) ? kHighest<T> : a <= f64(kLowest<T>) ? kLowest<T> : T(a);
+  return a != a                  ? 0
+         : a >= f64(kHighest<T>) ? kHighest<T>
+         : a <= f64(kLowest<T>)  ? kLowest<T>
+                                 : T(a);
 }
 template <class T>
 SIM_INLINE T Clamp01(T a) {
@@ -194,7 +198,7 @@ SIM_INLINE u32 Shuffle(const Block* b, const Thread* t, u32 operand, u32 clamp, 
   const int source = kMode == kShuffleUp     ? lane - by
                      : kMode == kShuffleDown ? lane + by
                      : kMode == kShuffleBfly ? lane ^ by
-                                       : (lane & segment) | (by & ~segment);
+                                             : (lane & segment) | (by & ~segment);
   in_range = kMode == kShuffleUp ? source >= bound : source <= bound;
   return b->exchanged[in_range ? source : lane];
 }

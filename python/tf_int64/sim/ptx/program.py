@@ -55,7 +55,9 @@ class _Program:
 
     def source(self) -> str:
         kernel = self._kernel
-        parameters = "".join(f"{{{self._parameters.place(p)},{p.size}}}," for p in kernel.parameters)
+        parameters = "".join(
+            f"{{{self._parameters.place(p)},{p.size}}}," for p in kernel.parameters
+        )
         slices = flow.time_slices(kernel)
         meetings = {
             at

@@ -164,7 +164,9 @@ class Translator:
         else:
             store = "StoreIfChanged" if _space(instruction) in ("global", "generic") else "Store"
             moves = [f"{store}<{kind}>(p+{i * size},{v});" for i, v in enumerate(values)]
-        return f"{{u8*p={self._pointer(instruction, address, size * len(values))};{''.join(moves)}}}"
+        return (
+            f"{{u8*p={self._pointer(instruction, address, size * len(values))};{''.join(moves)}}}"
+        )
 
     def _atomic(self, instruction: Instruction) -> str:
         operands = instruction.operands

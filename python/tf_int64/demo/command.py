@@ -1,0 +1,157 @@
+"""Runs the oracle, the step and a control, each in a process of its own, and reports."""
+
+import importlib.util
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import _host
+from ..sim import launcher
+from .outcome import DISTINCT, Outcome, differences
+
+#: The relative error allowed in each loss, and in each layer's gradient and update.
+TOLERANCE = 0.02
+
+_SAMPLE_ELEMENTS = 250 * 250 * 64
+_FIRST_LARGE_BATCH = 2**31 // _SAMPLE_ELEMENTS + 1
+# The simulator's peak host memory: a fixed part, and one for each sample by Keras version.
+_FIXED_BYTES = 1.9 * launcher.GIB
+_SAMPLE_BYTES = {2: 18.3 * 2**20, 3: 19.9 * 2**20}
+# At this batch and threshold, convolution is cut into 16 pieces, as it is at batch 1024.
+_CONTROL_BATCH, _CONTROL_THRESHOLD = 64, 21_000_000
+
+
+class _Died(Exception):
+    """A child did not finish its step."""
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)
+
+
+def fit_batch(batch: int, keras: int, available: int) -> int:
+    """The largest batch up to `batch` that the simulator can hold in `available` bytes."""
+    most = int((available - _FIXED_BYTES) / _SAMPLE_BYTES[keras]) // DISTINCT * DISTINCT
+    return max(min(batch, most), 0)
+
+
+def _choose_batch(asked: int, keras: int, stock: bool) -> int | None:
+    batch = -(-asked // DISTINCT) * DISTINCT
+    if batch != asked:
+        _say(f"The check repeats {DISTINCT} samples, so the batch is rounded up to {batch}.")
+    # Stock tf-keras dies before it has written its largest tensor.
+    if not _host.is_simulated() or (stock and keras == 2):
+        return batch
+    available = _host.available_memory()
+    fitting = fit_batch(batch, keras, available)
+    if fitting == batch:
+        return batch
+    needed = (_FIXED_BYTES + batch * _SAMPLE_BYTES[keras]) / launcher.GIB
+    _say(
+        f"This host's memory can't hold batch {batch} on the simulator: it needs {needed:.1f} GiB, "
+        f"and {available / launcher.GIB:.1f} GiB are free."
+    )
+    if fitting < _FIRST_LARGE_BATCH:
+        _say(
+            f"No batch of {_FIRST_LARGE_BATCH} or more fits, and a smaller one would show nothing."
+        )
+        return None
+    _say(f"Taking batch {fitting}, the largest that fits.")
+    return fitting
+
+
+@dataclass
+class _Steps:
+    folder: Path
+    keras: int
+    stock: bool
+
+    def run(self, name: str, batch: int, *options: str, split_at: int | None = None) -> Outcome:
+        """The step named "oracle" runs on the CPU, and must come first."""
+        on_cpu, out = name == "oracle", self.folder / f"{name}.npz"
+        # Stock TensorFlow gets the cuDNN under which it does best, and we get the stricter one.
+        machine = launcher.Machine(cudnn_takes_large=self.stock)
+        environment = _host.child_environment(machine, stock=self.stock or on_cpu)
+        environment["KERAS_BACKEND"] = "tensorflow"
+        environment["TF_USE_LEGACY_KERAS"] = str(int(self.keras == 2))
+        if split_at:
+            environment["TF_INT64_SPLIT_AT"] = str(split_at)
+        command = [sys.executable, "-P", "-m", f"{__package__}.step", str(out), *options]
+        command += [f"--keras={self.keras}", f"--batch={batch}"]
+        if not on_cpu:
+            command.append(f"--like={self.folder / 'oracle.npz'}")
+        child = subprocess.run(
+            command, env=environment, stderr=subprocess.PIPE, text=True, errors="replace"
+        )
+        if child.returncode:
+            raise _Died(_host.describe_death(child.returncode, child.stderr))
+        return Outcome.load(out)
+
+
+def _largest(step: Outcome, oracle: Outcome) -> tuple[float, str]:
+    return max((error, name) for name, error in differences(step, oracle).items())
+
+
+def _check(steps: _Steps, batch: int) -> bool:
+    _say(f"Oracle: the same step on the CPU in float32, on the {DISTINCT} distinct samples.")
+    oracle = steps.run("oracle", DISTINCT)
+    _say(f"Step: each sample {batch // DISTINCT} times in random order, dropout off.")
+    started = time.monotonic()
+    step = steps.run("step", batch)
+    if _host.is_simulated():
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+        _say(
+            f"  The simulation took {time.monotonic() - started:.0f} s and {peak:.1f} GiB of host memory."
+        )
+    for network, got, expected in zip(
+        ("Generator", "Discriminator"), step.losses, oracle.losses, strict=True
+    ):
+        _say(f"{network} loss {got:.5f}; the oracle's is {expected:.5f}.")
+    error, where = _largest(step, oracle)
+    _say(f"Largest difference: {error:.4f} ({where}); the tolerance is {TOLERANCE}.")
+    if error > TOLERANCE or steps.stock:
+        return error <= TOLERANCE
+    _say(
+        f"Control: batch {_CONTROL_BATCH} in 16 pieces, with one piece of a filter gradient dropped."
+    )
+    control = steps.run(
+        "control", _CONTROL_BATCH, "--drop=Conv2DBackpropFilter", split_at=_CONTROL_THRESHOLD
+    )
+    error, where = _largest(control, oracle)
+    verdict = "exceeds the tolerance, as it must" if error > TOLERANCE else "goes unnoticed"
+    _say(f"A dropped piece differs by {error:.4f} ({where}), which {verdict}.")
+    return error > TOLERANCE
+
+
+def run(asked: int, keras: int, stock: bool) -> int:
+    """Succeeds if the step ran and agrees with the oracle."""
+    if keras == 2 and importlib.util.find_spec("tf_keras") is None:
+        print('--keras 2 needs tf-keras: pip install ".[keras2]" in a clone', file=sys.stderr)
+        return 1
+    batch = _choose_batch(asked, keras, stock)
+    if batch is None:
+        return 1
+    _say(
+        f"One GAN training step at batch {batch} on {_host.describe_target()}: Keras {keras}, "
+        f"mixed precision, {'stock TensorFlow' if stock else 'with tf_int64'}."
+    )
+    _say(f"Its largest tensor has {batch * _SAMPLE_ELEMENTS:,} elements.")
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            agrees = _check(_Steps(Path(folder), keras, stock), batch)
+        except _Died as death:
+            _say(f"FAIL: the child process died with {death}")
+            return 1
+    if not agrees:
+        _say("FAIL: the step can't be shown to agree with the oracle.")
+    elif batch < _FIRST_LARGE_BATCH:
+        _say(
+            f"Batch {batch} agrees, but stays under 2^31 elements: it shows nothing about the limit."
+        )
+    else:
+        _say(f"PASS: batch {batch} agrees with the oracle.")
+    return 0 if agrees else 1

@@ -1,0 +1,113 @@
+"""Runs one step of the GAN on repeated samples. As a module, it is the demo's child process."""
+
+import argparse
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .. import _activation
+from .gan import FEATURES, NOISE, Gan
+from .outcome import DISTINCT, Outcome
+
+# Where rounding to float16 moves a LeakyReLU's input across 0, its gradient changes fivefold. With
+# offsets of 0 that alone is a 4% error, which would hide a lost piece. So the layer before each one
+# starts with half of its channels this far above 0, about four deviations, and half below.
+_OFFSETS = {
+    "generator/norm_1": 4.0,
+    "generator/norm_2": 4.0,
+    "discriminator/conv_1": 0.8,
+    "discriminator/conv_2": 2.0,
+}
+
+
+def _draw(random: np.random.Generator, layer: str, variable: Any, is_offset: bool) -> Any:
+    if is_offset:
+        return np.resize([1, -1], variable.shape).astype(np.float32) * _OFFSETS.get(layer, 0)
+    if len(variable.shape) == 1:
+        return np.ones(variable.shape, np.float32)
+    *taps, inputs, outputs = variable.shape
+    bound = np.sqrt(6 / (np.prod(taps) * (inputs + outputs)))  # Glorot's, as in Keras.
+    return random.uniform(-bound, bound, variable.shape).astype(np.float32)
+
+
+def run_step(keras_version: int, policy: str, batch: int, start: Outcome | None = None) -> Outcome:
+    """One step without dropout, from the weights that `start` began with, or from seeded ones."""
+    gan = Gan(keras_version, policy, dropout=0)
+    layers, variables = zip(*gan.variables(), strict=True)
+    random = np.random.default_rng(0)
+    noise = random.standard_normal((DISTINCT, NOISE), np.float32)
+    real = random.uniform(-1, 1, (DISTINCT, FEATURES)).astype(np.float32)
+    order = random.permutation(batch) % DISTINCT
+    for i, variable in enumerate(variables):
+        is_offset = i > 0 and layers[i - 1] == layers[i]
+        variable.assign(start.before[i] if start else _draw(random, layers[i], variable, is_offset))
+    before = [variable.numpy() for variable in variables]
+    losses, gradients = gan.step(tf.constant(noise[order]), tf.constant(real[order]))
+    after = [variable.numpy() for variable in variables]
+    return Outcome(np.array(losses), list(layers), before, [g.numpy() for g in gradients], after)
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[None]:
+    """Prints each large op as it is queued, and a sign of life in between."""
+    started, done = time.monotonic(), threading.Event()
+
+    def large_ops() -> list[str]:
+        if not _activation.is_active():
+            return []
+        from .. import _runtime
+
+        return [f"{event.op} above the limit ({event.kind})" for event in _runtime.take_trace()]
+
+    def watch() -> None:
+        printed, finished = started, False
+        while not finished:
+            finished = done.wait(0.5)
+            now = time.monotonic()
+            for line in large_ops() or ["running"] * (now - printed > 15):
+                print(f"  {now - started:4.0f} s  {line}", flush=True)
+                printed = now
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--keras", type=int, required=True)
+    parser.add_argument("--batch", type=int, required=True)
+    parser.add_argument("--like", type=Path, help="the oracle's step; without it, be the oracle")
+    parser.add_argument("--drop", metavar="OP", help="leave out this op's first piece")
+    options = parser.parse_args()
+    if options.like is None:
+        tf.config.set_visible_devices([], "GPU")
+        run_step(options.keras, "float32", options.batch).save(options.out)
+        return
+    if not tf.config.list_physical_devices("GPU"):
+        raise SystemExit('TensorFlow sees no GPU: pip install "tensorflow[and-cuda]"')
+    if _activation.is_active():
+        from .. import _runtime
+
+        _runtime.start_trace()
+        _runtime.drop_first_piece(options.drop or "")
+    with _progress():
+        outcome = run_step(
+            options.keras, "mixed_float16", options.batch, Outcome.load(options.like)
+        )
+    outcome.save(options.out)
+
+
+if __name__ == "__main__":
+    main()

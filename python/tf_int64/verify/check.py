@@ -1,0 +1,58 @@
+"""Compares a result on the GPU with a problem's oracle."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _dlpack
+from . import device
+from .data import Array
+from .problem import Problem
+
+_WINDOW = 32
+_RANDOM_WINDOWS = 100
+_CHECKED_WHOLE = 2**17
+# Every 2^31 boundary of elements is a multiple of this, and so is every one of bytes.
+_BOUNDARY = 2**29
+# For an op that rounds, as a part of the typical value: a few units in the last place of the
+# type, and for float32 of TF32.
+_TOLERANCE = {"float16": 2**-8, "bfloat16": 2**-5, "float32": 2**-9}
+
+
+def probes(problem: Problem, cuts: list[int]) -> Array:
+    """Flat output indices: both sides of each end, boundary and cut, and some at random."""
+    size = math.prod(problem.shape)
+    if size <= _CHECKED_WHOLE:
+        return np.arange(size)
+    centres = [0, size, *cuts, *problem.probes, *range(0, size, _BOUNDARY)]
+    centres += list(np.random.default_rng(0).integers(size, size=_RANDOM_WINDOWS))
+    largest = max(problem.patterns(), key=lambda pattern: pattern.size, default=None)
+    if largest and problem.reaches:
+        edges = np.arange(_BOUNDARY, largest.size, _BOUNDARY)
+        reached = problem.reaches(
+            *np.unravel_index(np.concatenate([edges - 1, edges]), largest.shape)
+        )
+        centres += list(np.ravel_multi_index(reached, problem.shape, mode="clip"))
+    around = np.array(centres)[:, None] + np.arange(-_WINDOW, _WINDOW)
+    return np.unique(np.clip(around, 0, size - 1))
+
+
+def find_error(problem: Problem, result: Any, cuts: list[int], dtype: str) -> str | None:
+    """What is wrong with `result`, if anything."""
+    shape = _dlpack.view(result).shape
+    if shape != problem.shape:
+        return f"shape {list(shape)} in place of {list(problem.shape)}"
+    indices = probes(problem, cuts)
+    got = device.read(result, indices, dtype)
+    expected = problem.oracle(*(np.unravel_index(indices, shape) if shape else ()))
+    typical = np.sqrt(np.mean(np.square(expected, dtype=np.float64)))
+    allowed = _TOLERANCE[dtype] * np.maximum(typical, np.abs(expected)) if problem.inexact else 0
+    wrong = np.flatnonzero(~(np.abs(got - expected) <= allowed))
+    if wrong.size == 0:
+        return None
+    first = wrong[0]
+    return (
+        f"{wrong.size} of {indices.size} checked values; element {indices[first]:,} is "
+        f"{got[first]:g}, not {expected[first]:g}"
+    )

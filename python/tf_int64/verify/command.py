@@ -1,0 +1,71 @@
+"""Chooses the jobs, shows their progress and reports."""
+
+import dataclasses
+import difflib
+import json
+import sys
+import time
+from collections import Counter
+
+from .. import _host
+from .cases import CASES
+from .job import Job, Mode
+from .problem import SIZES
+from .supervisor import run_jobs
+
+
+def select(names: list[str], sizes: list[str], stock: bool, kernels: bool) -> list[Job]:
+    """The jobs that a command line asks for. Raises ValueError for a name that means nothing."""
+    if stock and kernels:
+        raise ValueError("--kernels checks our own kernels, so it can't go with --stock")
+    for size in sizes:
+        if size not in [*SIZES, "all"]:
+            raise ValueError(f"unknown size {size!r}: choose from {', '.join(SIZES)} and all")
+    cases = [case for case in CASES.values() if not kernels or case.problem("small").kernel]
+    chosen = {} if names else {case.name: None for case in cases}
+    for name in names:
+        found = [
+            case.name for case in cases if f"{case.name}/".lower().startswith(f"{name}/".lower())
+        ]
+        if not found:
+            ops = sorted({case.op for case in cases})
+            close = difflib.get_close_matches(name, [*ops, *CASES], 1)
+            hint = (
+                f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
+            )
+            raise ValueError(f"no case for {name!r}. {hint}")
+        chosen |= dict.fromkeys(found)
+    modes: list[Mode] = ["kernel"] if kernels else ["eager", "function"]
+    wanted = [size for size in SIZES if size in sizes or "all" in sizes]
+    return [Job(name, size, mode, stock) for size in wanted for name in chosen for mode in modes]
+
+
+def run(jobs: list[Job], as_json: bool) -> int:
+    """Succeeds if something ran, and all that ran was right."""
+    progress = sys.stderr if as_json else sys.stdout
+    subject = "stock TensorFlow" if jobs[0].stock else "tf_int64"
+    print(f"Checking {subject} on {_host.describe_target()}: {len(jobs)} runs.", file=progress)
+    width = max(len(job.case) for job in jobs)
+    results, rows = run_jobs(jobs), []
+    for number, job in enumerate(jobs, 1):
+        label = f"[{number:{len(str(len(jobs)))}}/{len(jobs)}] {job.case:{width}}  {job.size}  {job.mode:8}"
+        print(label, end="  ", file=progress, flush=True)
+        started = time.monotonic()
+        result = next(results)
+        seconds = round(time.monotonic() - started, 1)
+        print(
+            f"{result.status:7} {seconds:5.1f} s  {result.detail}".rstrip(),
+            file=progress,
+            flush=True,
+        )
+        described = {
+            "op": CASES[job.case].op,
+            **dataclasses.asdict(job),
+            **dataclasses.asdict(result),
+        }
+        rows.append({**described, "seconds": seconds})
+    counts = Counter(row["status"] for row in rows)
+    print(", ".join(f"{count} {status}" for status, count in counts.items()), file=progress)
+    if as_json:
+        print(json.dumps({"simulated": _host.is_simulated(), "results": rows}, indent=1))
+    return 0 if set(counts) - {"skipped"} == {"right"} else 1

@@ -1,0 +1,105 @@
+"""Reads and writes GPU memory through the CUDA driver, so that no op under test is involved."""
+
+import ctypes
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .. import _dlpack
+from .data import PERIOD, Array, Pattern, Shape, decode, encode, item_bytes
+
+_ADDRESS = _SIZE = ctypes.c_uint64
+_OUT_OF_MEMORY = 2
+
+
+@cache
+def _driver() -> ctypes.CDLL:
+    driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    if driver.cuInit(0) or driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0):
+        raise RuntimeError("the CUDA driver finds no GPU")
+    driver.cuCtxSetCurrent(context)
+    return driver
+
+
+def _call(name: str, *arguments: Any) -> None:
+    if status := getattr(_driver(), name)(*arguments):
+        kind = MemoryError if status == _OUT_OF_MEMORY else RuntimeError
+        raise kind(f"{name} failed with CUDA error {status}")
+
+
+def total_memory() -> int:
+    size = _SIZE()
+    _call("cuDeviceTotalMem_v2", ctypes.byref(size), 0)
+    return size.value
+
+
+def write(tensor: Any, values: Pattern | Array, dtype: str) -> None:
+    target = _dlpack.view(tensor)
+    if isinstance(values, Pattern):
+        values = np.tile(values.period(), min(values.size // PERIOD + 1, 16))
+    chunk = encode(values, dtype)
+    for at in range(0, target.bytes, chunk.nbytes):
+        size = _SIZE(min(chunk.nbytes, target.bytes - at))
+        _call("cuMemcpyHtoD_v2", _ADDRESS(target.address + at), _ADDRESS(chunk.ctypes.data), size)
+    _call("cuCtxSynchronize")
+
+
+def read(tensor: Any, indices: Array, dtype: str) -> Array:
+    """The elements at sorted, distinct flat `indices`."""
+    source, item = _dlpack.view(tensor), item_bytes(dtype)
+    _call("cuCtxSynchronize")
+    stored = b""
+    for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1):
+        part = ctypes.create_string_buffer(run.size * item)
+        _call(
+            "cuMemcpyDtoH_v2", part, _ADDRESS(source.address + int(run[0]) * item), _SIZE(len(part))
+        )
+        stored += part.raw
+    return decode(stored, dtype)
+
+
+class _DlManagedTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", _ADDRESS),
+        ("device_type", ctypes.c_int32),
+        ("device", ctypes.c_int32),
+        ("rank", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.c_void_p),
+        ("byte_offset", ctypes.c_uint64),
+        ("manager", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+    )
+
+
+class Buffer:
+    """A floating-point GPU tensor that needs no framework. It must outlive its capsules."""
+
+    _NAME = b"dltensor"
+
+    def __init__(self, shape: Shape, dtype: str) -> None:
+        self._address = _ADDRESS()
+        _call(
+            "cuMemAlloc_v2",
+            ctypes.byref(self._address),
+            _SIZE(math.prod(shape) * item_bytes(dtype)),
+        )
+        cuda, code = 2, 4 if dtype == "bfloat16" else 2
+        sizes = (ctypes.c_int64 * len(shape))(*shape)
+        bits = 8 * item_bytes(dtype)
+        self._layout = _DlManagedTensor(self._address, cuda, 0, len(shape), code, bits, 1, sizes)
+
+    def __dlpack__(self) -> object:
+        signature = ctypes.PYFUNCTYPE(
+            ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+        )
+        new_capsule = signature(("PyCapsule_New", ctypes.pythonapi))
+        return new_capsule(ctypes.addressof(self._layout), self._NAME, None)
+
+    def __del__(self) -> None:
+        _driver().cuMemFree_v2(self._address)

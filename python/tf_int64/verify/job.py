@@ -1,0 +1,24 @@
+"""One run of a case, and its result."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Mode = Literal["eager", "function", "kernel"]
+Status = Literal["right", "wrong", "refused", "crashed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Job:
+    case: str
+    size: str
+    mode: Mode
+    stock: bool
+
+
+@dataclass
+class Result:
+    status: Status
+    detail: str = ""
+    #: The kind of plan that ran, if any, and the pieces that it wrote the output in.
+    plan: str | None = None
+    pieces: int = 0

@@ -1,0 +1,63 @@
+"""Runs a problem's op in TensorFlow."""
+
+import re
+from typing import Any
+
+import tensorflow as tf
+
+from .. import _activation, _dlpack
+from . import check, device
+from .data import Pattern
+from .job import Result
+from .problem import Case, Given, Problem, Variable
+
+
+def _upload(value: Any, made: dict[Pattern, Any]) -> Any:
+    if isinstance(value, list):
+        return [_upload(item, made) for item in value]
+    if isinstance(value, Variable):
+        return tf.Variable(_upload(value.initial, {}))
+    if isinstance(value, Given):
+        return tf.constant(value.values.astype(tf.as_dtype(value.dtype).as_numpy_dtype))
+    if not isinstance(value, Pattern):
+        return value
+    if value not in made:
+        made[value] = _dlpack.tensorflow_empty(value.shape, tf.as_dtype(value.dtype))
+        device.write(made[value], value, value.dtype)
+    return made[value]
+
+
+def _call(op: str, arguments: dict[str, Any]) -> Any:
+    variable = arguments.get("resource")
+    handle = {} if variable is None else {"resource": variable.handle}
+    result = getattr(tf.raw_ops, op)(**(arguments | handle))
+    return result if variable is None or tf.is_tensor(result) else variable.read_value()
+
+
+def run(case: Case, problem: Problem, in_function: bool) -> Result:
+    if _activation.is_active():
+        from .. import _runtime
+    try:
+        with tf.device("/GPU:0"):
+            made: dict[Pattern, Any] = {}
+            arguments = {name: _upload(value, made) for name, value in problem.arguments.items()}
+            if _activation.is_active():
+                _runtime.start_trace()
+            output = (tf.function(_call, autograph=False) if in_function else _call)(
+                case.op, arguments
+            )
+            tf.test.experimental.sync_devices()
+    except tf.errors.OpError as error:
+        message = re.sub(r"(?s)^.*Detected at node.*?\n\n(?=\S)|\{\{.*?\}\} ", "", error.message)
+        status = "crashed" if isinstance(error, tf.errors.InternalError) else "refused"
+        return Result(status, f"{type(error).__name__}: {' '.join(message.split())[:300]}")
+    events = _runtime.take_trace() if _activation.is_active() else []
+    own = next((event for event in events if event.op == case.op), None)
+    cuts = [cut for event in events for cut in event.cuts]
+    fault = check.find_error(problem, output, cuts, problem.dtype or case.dtype)
+    return Result(
+        "wrong" if fault else "right",
+        fault or "",
+        own and own.kind,
+        len(set(own.cuts)) if own else 0,
+    )

@@ -1,0 +1,73 @@
+"""Runs jobs in a child process, and starts another when one dies."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import select
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+
+from .. import _host
+from ..sim import launcher
+from .job import Job, Result
+from .problem import SMALL_THRESHOLD
+
+_PATIENCE_SECONDS = 1800
+
+
+def _environment(job: Job) -> dict[str, str]:
+    small = job.size == "small"
+    # Stock TensorFlow gets the cuDNN under which it does best, and we get the stricter one.
+    machine = launcher.Machine(
+        memory_gib=4 if small else 80, poison=small, cudnn_takes_large=job.stock
+    )
+    environment = _host.child_environment(machine, stock=job.stock or job.mode == "kernel")
+    if small:
+        environment["TF_INT64_SPLIT_AT"] = str(SMALL_THRESHOLD)
+    return environment
+
+
+def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
+    """The results of the first jobs, up to one after which the process can't be trusted."""
+    command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
+    pipe, environment = subprocess.PIPE, _environment(jobs[0])
+    with (
+        tempfile.TemporaryFile("a+", errors="replace") as log,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=log, env=environment, bufsize=0
+        ) as child,
+    ):
+        assert child.stdin and child.stdout
+        try:
+            for job in jobs:
+                with contextlib.suppress(BrokenPipeError):
+                    child.stdin.write(json.dumps(dataclasses.asdict(job)).encode() + b"\n")
+                if not select.select([child.stdout], [], [], _PATIENCE_SECONDS)[0]:
+                    yield Result("crashed", f"no answer in {_PATIENCE_SECONDS} s")
+                    return
+                if not (line := child.stdout.readline()):
+                    status = child.wait()
+                    log.seek(0)
+                    yield Result("crashed", _host.describe_death(status, log.read()))
+                    return
+                result = Result(**json.loads(line))
+                yield result
+                if result.status not in ("right", "skipped"):
+                    return
+        finally:
+            child.kill()
+
+
+def run_jobs(jobs: Iterable[Job]) -> Iterator[Result]:
+    """A result for each job, in order."""
+    for _, group in itertools.groupby(
+        jobs, lambda job: (job.size == "small", job.stock, job.mode == "kernel")
+    ):
+        left = list(group)
+        while left:
+            for result in _run_until_trouble(left.copy()):
+                del left[0]
+                yield result

@@ -1,0 +1,60 @@
+// Pass, for stock kernels that count in 64 bits only for some forms of a call. Each condition
+// follows from the index types in that kernel.
+#include "kernels/axes.h"
+#include "plans/plans.h"
+
+namespace tf_int64::plans {
+namespace {
+
+bool IsInt64(const Tensor& indices) { return indices.element_bytes == 8; }
+
+int64_t HostInteger(const Tensor& scalar) {
+  return IsInt64(scalar) ? *reinterpret_cast<const int64_t*>(scalar.data)
+                         : *reinterpret_cast<const int32_t*>(scalar.data);
+}
+
+}  // namespace
+
+// The kernel computes its place in the table in the type of the indices, counting vectors.
+bool GatherPasses(const Inputs& inputs) {
+  const Tensor &table = inputs[0], &indices = inputs[1];
+  if (indices.size() > kSafeLimit) return false;
+  if (IsInt64(indices)) return true;
+  const bool on_axis_0 =
+      inputs.size() < 3 || (inputs[2].size() == 1 && HostInteger(inputs[2]) == 0);
+  if (!on_axis_0 || table.shape.empty() || table.shape[0] > kStockLimit) return false;
+  const int64_t row_bytes = Product(table.shape, 1) * table.element_bytes;
+  return table.bytes() / CommonUnit({AddressOf(table.data), row_bytes}) <= kStockLimit;
+}
+
+// The place in the table is 64 bits wide, and the place in the output is not.
+bool GatherNdPasses(const Inputs& inputs) {
+  const Tensor &table = inputs[0], &indices = inputs[1];
+  if (!IsInt64(indices) || indices.shape.empty() || indices.size() == 0) return false;
+  const size_t depth = indices.shape.back();
+  return depth <= table.shape.size() && indices.size() <= kSafeLimit &&
+         static_cast<double>(indices.size() / depth) * Product(table.shape, depth) <= kSafeLimit;
+}
+
+// As for GatherNd, but the row is an `int`, and so is the place of a scalar update.
+bool ScatterPasses(const Inputs& inputs) {
+  const Tensor &table = inputs[0], &indices = inputs[1], &updates = inputs[2];
+  return !inputs.deterministic && IsInt64(indices) && !table.shape.empty() &&
+         table.shape[0] <= kStockLimit && !updates.shape.empty() &&
+         std::max(indices.size(), updates.size()) <= kSafeLimit;
+}
+
+// Only rows and columns are counted in the type of the ids.
+bool SegmentSumPasses(const Inputs& inputs) {
+  const Tensor &data = inputs[0], &ids = inputs[1], &segments = inputs[2];
+  return !inputs.deterministic && ids.size() > 0 && segments.size() == 1 &&
+         std::max({ids.size(), data.size() / ids.size(), HostInteger(segments)}) <= kSafeLimit;
+}
+
+// Eigen counts elements in 64 bits, but an index along one axis may be an `int`.
+bool AxesFit(const Inputs& inputs) {
+  const Shape& shape = inputs[0].shape;
+  return std::all_of(shape.begin(), shape.end(), [](int64_t size) { return size <= kSafeLimit; });
+}
+
+}  // namespace tf_int64::plans

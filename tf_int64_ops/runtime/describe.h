@@ -1,0 +1,14 @@
+// TensorFlow's tensors, in the terms of plans and kernels.
+#pragma once
+
+#include "plans/plans.h"
+#include "runtime/hook.h"
+
+namespace tf_int64 {
+
+Tensor Describe(const tf::Tensor& tensor);
+
+// Nothing if a variable's shape is not fixed.
+std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context);
+
+}  // namespace tf_int64
