@@ -52,7 +52,7 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "Case EagerPyFunc Enter Exit For If Merge NextIteration PartitionedCall RefEnter RefExit "
      "RefMerge RefNextIteration RefSwitch RemoteCall StatefulPartitionedCall StatelessCase "
      "StatelessIf StatelessWhile Switch SymbolicGradient While _If _SwitchN _While"},
-    {kPass, "XlaLaunch XlaLaunchV2 _XlaCompile _XlaMerge _XlaRun"},
+    {kPass, "XlaLaunch _XlaCompile _XlaMerge _XlaRun"},
     // Their stock kernels count in 64 bits, and each has a real-size case in `verify`.
     {kPass, "AssignAddVariableOp AssignSubVariableOp OneHot"},
     {PassIf(AxesFit), "ArgMax ArgMin ExtractImagePatches"},
@@ -77,8 +77,8 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "Add AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor Complex Div DivNoNan Equal FloorDiv FloorMod "
      "Greater GreaterEqual Igamma IgammaGradA Igammac LeftShift Less LessEqual LogicalAnd "
      "LogicalOr "
-     "Maximum Minimum Mod Mul MulNoNan NextAfter NotEqual Polygamma Pow RandomGammaGrad RealDiv "
-     "RightShift SelectV2 SquaredDifference Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy Zeta"},
+     "Maximum Minimum Mul MulNoNan NextAfter NotEqual Polygamma Pow RandomGammaGrad RealDiv "
+     "RightShift SelectV2 SquaredDifference Sub TruncateDiv Xdivy Xlog1py Xlogy Zeta"},
     {{"map", MapInOrder}, "AddN"},
     {{"map", Select}, "Select"},
     {{"map", BiasAdd}, "BiasAdd"},

@@ -104,9 +104,8 @@ def _check(steps: _Steps, batch: int) -> bool:
     step = steps.run("step", batch)
     if _host.is_simulated():
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-        _say(
-            f"  The simulation took {time.monotonic() - started:.0f} s and {peak:.1f} GiB of host memory."
-        )
+        seconds = time.monotonic() - started
+        _say(f"  The simulation took {seconds:.0f} s and {peak:.1f} GiB of host memory.")
     for network, got, expected in zip(
         ("Generator", "Discriminator"), step.losses, oracle.losses, strict=True
     ):
@@ -115,9 +114,7 @@ def _check(steps: _Steps, batch: int) -> bool:
     _say(f"Largest difference: {error:.4f} ({where}); the tolerance is {TOLERANCE}.")
     if error > TOLERANCE or steps.stock:
         return error <= TOLERANCE
-    _say(
-        f"Control: batch {_CONTROL_BATCH} in 16 pieces, with one piece of a filter gradient dropped."
-    )
+    _say(f"Control: batch {_CONTROL_BATCH} in 16 pieces, dropping one of a filter gradient.")
     control = steps.run(
         "control", _CONTROL_BATCH, "--drop=Conv2DBackpropFilter", split_at=_CONTROL_THRESHOLD
     )
@@ -149,9 +146,7 @@ def run(asked: int, keras: int, stock: bool) -> int:
     if not agrees:
         _say("FAIL: the step can't be shown to agree with the oracle.")
     elif batch < _FIRST_LARGE_BATCH:
-        _say(
-            f"Batch {batch} agrees, but stays under 2^31 elements: it shows nothing about the limit."
-        )
+        _say(f"Batch {batch} agrees, but stays under 2^31 elements: that shows nothing.")
     else:
         _say(f"PASS: batch {batch} agrees with the oracle.")
     return 0 if agrees else 1

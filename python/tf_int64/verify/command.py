@@ -48,7 +48,8 @@ def run(jobs: list[Job], as_json: bool) -> int:
     width = max(len(job.case) for job in jobs)
     results, rows = run_jobs(jobs), []
     for number, job in enumerate(jobs, 1):
-        label = f"[{number:{len(str(len(jobs)))}}/{len(jobs)}] {job.case:{width}}  {job.size}  {job.mode:8}"
+        count = f"[{number:{len(str(len(jobs)))}}/{len(jobs)}]"
+        label = f"{count} {job.case:{width}}  {job.size}  {job.mode:8}"
         print(label, end="  ", file=progress, flush=True)
         started = time.monotonic()
         result = next(results)

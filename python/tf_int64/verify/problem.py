@@ -75,7 +75,7 @@ class Problem:
     inexact: bool = False
     #: The same call in `tf_int64._kernels`: the function's name, then its arguments.
     kernel: tuple[Any, ...] = ()
-    #: Bytes that Grappler's transposes or the op's own copies add, for each of the largest tensor.
+    #: How many more tensors as large as the largest the run needs.
     copies: int = 0
 
     def patterns(self) -> Iterator[Pattern]:

@@ -8,7 +8,7 @@ import tensorflow as tf
 from .. import _activation, _dlpack
 from . import check, device
 from .data import Pattern
-from .job import Result
+from .job import Result, Status
 from .problem import Case, Given, Problem, Variable
 
 
@@ -49,15 +49,11 @@ def run(case: Case, problem: Problem, in_function: bool) -> Result:
             tf.test.experimental.sync_devices()
     except tf.errors.OpError as error:
         message = re.sub(r"(?s)^.*Detected at node.*?\n\n(?=\S)|\{\{.*?\}\} ", "", error.message)
-        status = "crashed" if isinstance(error, tf.errors.InternalError) else "refused"
+        status: Status = "crashed" if isinstance(error, tf.errors.InternalError) else "refused"
         return Result(status, f"{type(error).__name__}: {' '.join(message.split())[:300]}")
     events = _runtime.take_trace() if _activation.is_active() else []
     own = next((event for event in events if event.op == case.op), None)
     cuts = [cut for event in events for cut in event.cuts]
     fault = check.find_error(problem, output, cuts, problem.dtype or case.dtype)
-    return Result(
-        "wrong" if fault else "right",
-        fault or "",
-        own and own.kind,
-        len(set(own.cuts)) if own else 0,
-    )
+    plan, pieces = (own.kind, len(set(own.cuts))) if own else (None, 0)
+    return Result("wrong" if fault else "right", fault or "", plan, pieces)

@@ -19,8 +19,6 @@ def run_job(job: Job, room: float = float("inf")) -> Result:
     """Runs `job` if its tensors fit into `room` bytes."""
     case = CASES[job.case]
     problem = case.problem(job.size, run=int(job.mode == "function"))
-    if job.mode == "kernel":
-        problem.copies = 0
     if (needed := problem.bytes(case.dtype)) > room:
         return Result("skipped", f"needs {(needed + _HEADROOM) / 2**30:.1f} GiB")
     if job.mode == "kernel":

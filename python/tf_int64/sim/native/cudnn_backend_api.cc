@@ -40,8 +40,10 @@ void RankEngines(Descriptor& heuristics) {
   const auto& graph = heuristics.children.at(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
   auto& results = heuristics.children[CUDNN_ATTR_ENGINEHEUR_RESULTS];
   const bool fallback = heuristics.Integer(CUDNN_ATTR_ENGINEHEUR_MODE) == CUDNN_HEUR_MODE_FALLBACK;
-  if (fallback || !HasEngines(*graph.at(0))) return;
+  if (!HasEngines(*graph.at(0))) return;
   for (int64_t index = 0; index < kEngines; ++index) {
+    // For 16-bit types the second engine computes the same, so autotuners are spared trying it.
+    if (fallback != (index != kTensorCoreEngine && Is16Bit(*graph.at(0)))) continue;
     Descriptor engine{CUDNN_BACKEND_ENGINE_DESCRIPTOR, true};
     engine.integers[CUDNN_ATTR_ENGINE_GLOBAL_INDEX] = {index};
     engine.children[CUDNN_ATTR_ENGINE_OPERATION_GRAPH] = graph;

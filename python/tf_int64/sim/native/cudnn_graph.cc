@@ -138,6 +138,11 @@ const auto& OperationsOf(const Descriptor& graph) {
   return graph.children.at(CUDNN_ATTR_OPERATIONGRAPH_OPS);
 }
 
+Convolution ConvolutionOf(const Descriptor& graph) {
+  const Descriptor& operation = *OperationsOf(graph).front();
+  return Describe(operation, *PartsOf(operation));
+}
+
 }  // namespace
 
 const std::vector<int64_t>& Descriptor::Integers(int name) const {
@@ -158,13 +163,14 @@ void Validate(const Descriptor& descriptor) {
 }
 
 bool HasEngines(const Descriptor& graph) {
-  const Descriptor& operation = *OperationsOf(graph).front();
-  const Convolution c = Describe(operation, *PartsOf(operation));
+  const Convolution c = ConvolutionOf(graph);
   const int64_t largest = std::max({c.x.size(), c.filter.size(), c.y.size()});
   const bool grouped = c.x.channels != c.filter.channels;
   if (largest <= INT32_MAX || (settings().cudnn_takes_large && !grouped)) return true;
   return Refuse(false, "a convolution on a tensor of ", largest, " elements");
 }
+
+bool Is16Bit(const Descriptor& graph) { return SizeOf(ConvolutionOf(graph).x.format) == 2; }
 
 void RunGraph(const Descriptor& graph, const Descriptor& pack, bool tensor_cores) {
   const auto& operations = OperationsOf(graph);

@@ -33,6 +33,8 @@ void Validate(const Descriptor& descriptor);
 // Whether any engine takes this operation graph.
 bool HasEngines(const Descriptor& graph);
 
+bool Is16Bit(const Descriptor& graph);
+
 // Runs a convolution and the pointwise operations after it, on the pointers of a variant pack.
 void RunGraph(const Descriptor& graph, const Descriptor& pack, bool tensor_cores);
 

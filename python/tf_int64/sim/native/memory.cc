@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <vector>
 
 #include "../ptx/kernel_abi.h"
 #include "machine.h"
@@ -15,6 +16,9 @@ namespace {
 
 constexpr uint64_t kGranule = uint64_t{1} << kGranuleBits;
 constexpr uint64_t kPage = 4096;
+// Freed device memory is kept in chunks of this size and moved into later allocations, with its old
+// contents as on a device. Having the host clear fresh pages would cost more than most kernels.
+constexpr uint64_t kChunk = 32 * kGranule;
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 struct Memory {
@@ -27,6 +31,7 @@ struct Memory {
   }
   std::mutex mutex;
   std::map<uint64_t, Region> regions;
+  std::vector<uint64_t> spare_chunks;
   std::array<uint64_t*, kMaxDevices> limits{};
   std::array<uint64_t, kMaxDevices> used{};
 };
@@ -46,6 +51,28 @@ void SetLimit(const Region& region, uint64_t limit) {
     if (region.owner != kHost && region.owner != device) continue;
     std::fill_n(memory().limits[device] + region.start / kGranule,
                 WholeGranules(region.size) / kGranule, limit);
+  }
+}
+
+void MoveSpareChunksInto(const Region& region) {
+  std::lock_guard lock(memory().mutex);
+  std::vector<uint64_t>& spare = memory().spare_chunks;
+  for (uint64_t at = 0; at + kChunk <= region.size && !spare.empty(); at += kChunk) {
+    if (mremap(Pointer(spare.back()), kChunk, kChunk, MREMAP_MAYMOVE | MREMAP_FIXED,
+               Pointer(region.start + at)) == MAP_FAILED) {
+      Unsupported("a host that can't move pages");
+    }
+    spare.pop_back();
+  }
+}
+
+// Closes the range to every device.
+void Revoke(uint64_t start, uint64_t size) {
+  std::lock_guard lock(memory().mutex);
+  auto& regions = memory().regions;
+  for (auto at = regions.lower_bound(start); at != regions.end() && at->first < start + size;) {
+    SetLimit(at->second, 0);
+    at = regions.erase(at);
   }
 }
 
@@ -76,20 +103,17 @@ void Map(const Region& region) {
   }
   if (region.owner != kHost) {
     madvise(start, region.size, MADV_HUGEPAGE);
+    MoveSpareChunksInto(region);
     if (settings().poison) std::memset(start, 0xff, region.size);
   }
   std::lock_guard lock(memory().mutex);
   memory().regions[region.start] = region;
-  SetLimit(region, region.start + region.size);
+  // An atomic on a 16-bit float works on the 32-bit word around it, even at the end of a tensor.
+  SetLimit(region, region.start + (region.size + 3) / 4 * 4);
 }
 
 void Unmap(uint64_t start, uint64_t size) {
-  std::lock_guard lock(memory().mutex);
-  auto& regions = memory().regions;
-  for (auto at = regions.lower_bound(start); at != regions.end() && at->first < start + size;) {
-    SetLimit(at->second, 0);
-    at = regions.erase(at);
-  }
+  Revoke(start, size);
   mmap(Pointer(start), size, PROT_NONE, kAnonymous | MAP_FIXED, -1, 0);
 }
 
@@ -121,9 +145,13 @@ uint64_t Allocate(int owner, uint64_t size) {
 bool Free(uint64_t start) {
   const std::optional<Region> region = FindRegion(start);
   if (!region || region->start != start) return false;
-  Unmap(start, region->size);
-  Unreserve(start, region->size);
-  if (region->owner != kHost) Refund(region->owner, region->size);
+  const uint64_t size = region->size, kept = region->owner == kHost ? 0 : size / kChunk * kChunk;
+  Revoke(start, size);
+  munmap(Pointer(start - Gap(size)), Gap(size));
+  munmap(Pointer(start + kept), WholeGranules(size) + Gap(size) - kept);
+  if (region->owner != kHost) Refund(region->owner, size);
+  std::lock_guard lock(memory().mutex);
+  for (uint64_t at = 0; at < kept; at += kChunk) memory().spare_chunks.push_back(start + at);
   return true;
 }
 

@@ -19,7 +19,7 @@ struct Region {
 // Address space with no memory behind it, and unused space on both sides.
 uint64_t Reserve(uint64_t size);
 void Unreserve(uint64_t start, uint64_t size);
-// Puts memory behind reserved addresses. It reads as zeros, or as NaNs if the device is poisoned.
+// Puts memory behind reserved addresses. It holds NaNs if the device is poisoned.
 void Map(const Region& region);
 void Unmap(uint64_t start, uint64_t size);
 

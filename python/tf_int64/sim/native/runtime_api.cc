@@ -208,3 +208,9 @@ SIM_API cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 SIM_API cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return Record(cuEventSynchronize(event));
 }
+
+SIM_API cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+                                          void* argument, unsigned) {
+  callback(stream, static_cast<cudaError_t>(StickyError()), argument);
+  return cudaSuccess;
+}

@@ -17,19 +17,22 @@ _APPROXIMATE = {"rn", "approx", "full", "ftz"}
 
 #: Every arithmetic opcode, with the modifiers that are modelled.
 MODIFIERS: dict[str, set[str]] = {
-    **dict.fromkeys(("add", "sub"), _ROUNDING | {"cc"}),
-    **dict.fromkeys(("mul", "mad", "fma"), _ROUNDING | {"lo", "hi", "wide", "cc"}),
-    **dict.fromkeys(("addc", "subc", "madc"), {"lo", "hi", "cc"}),
-    **dict.fromkeys(("div", "rcp", "rsqrt", *_LIBM), _APPROXIMATE),
-    **dict.fromkeys(("min", "max"), {"ftz", "NaN"}),
-    **dict.fromkeys(("and", "or", "xor", "not", "rem", "shl", "shr", "copysign"), set()),
-    **dict.fromkeys(("popc", "clz", "brev", "bfe", "bfi", "prmt", "selp"), set()),
-    "neg": {"ftz"},
-    "bfind": {"shiftamt"},
-    "shf": {"l", "r", "wrap", "clamp"},
-    "set": _COMPARISONS | {"ftz"},
-    "setp": _COMPARISONS | {"ftz", "and", "or", "xor"},
-    "cvt": _ROUNDING | set(_TO_INTEGER),
+    opcode: modifiers
+    for opcodes, modifiers in [
+        ("add sub", _ROUNDING | {"cc"}),
+        ("mul mad fma", _ROUNDING | {"lo", "hi", "wide", "cc"}),
+        ("addc subc madc", {"lo", "hi", "cc"}),
+        ("div rcp rsqrt ex2 lg2 abs sqrt sin cos tanh", _APPROXIMATE),
+        ("min max", {"ftz", "NaN"}),
+        ("and or xor not rem shl shr copysign popc clz brev bfe bfi prmt selp", set()),
+        ("neg", {"ftz"}),
+        ("bfind", {"shiftamt"}),
+        ("shf", {"l", "r", "wrap", "clamp"}),
+        ("set", _COMPARISONS | {"ftz"}),
+        ("setp", _COMPARISONS | {"ftz", "and", "or", "xor"}),
+        ("cvt", _ROUNDING | set(_TO_INTEGER)),
+    ]
+    for opcode in opcodes.split()
 }
 
 

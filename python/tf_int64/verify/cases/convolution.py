@@ -7,12 +7,8 @@ from ..problem import FLOATS, Given, Maker, Problem, case
 
 _SETTINGS = {"strides": [1, 1, 1, 1], "padding": "SAME"}
 _FILTER = (5, 5, 64, 1)
+_TRANSPOSED = 1  # In a function, Grappler may make a copy of the images in NCHW.
 _TAPS = [(i, j) for i in range(5) for j in range(5)]
-
-
-def _copies(make: Maker) -> int:
-    """In a function, Grappler transposes float32 images to NCHW."""
-    return int(make.dtype != "float16")
 
 
 @case("Conv2D", dtypes=FLOATS)
@@ -31,7 +27,7 @@ def convolution(make: Maker) -> Problem:
         oracle,
         reaches=lambda n, h, w, c: (n, h, w, 0),
         inexact=True,
-        copies=_copies(make),
+        copies=_TRANSPOSED,
     )
 
 
@@ -46,7 +42,7 @@ def input_gradient(make: Maker) -> Problem:
         return np.asarray(np.sum(terms, 0))
 
     arguments = {"input_sizes": list(shape), "filter": f, "out_backprop": dy, **_SETTINGS}
-    return Problem(arguments, shape, oracle, inexact=True, copies=_copies(make))
+    return Problem(arguments, shape, oracle, inexact=True, copies=_TRANSPOSED)
 
 
 @case("Conv2DBackpropFilter", dtypes=FLOATS)
@@ -68,4 +64,4 @@ def filter_gradient(make: Maker) -> Problem:
         return np.asarray(weights @ x.at(n, h + i - 2, w + j - 2, c))
 
     arguments = {"input": x, "filter_sizes": list(_FILTER), "out_backprop": Given(dy, make.dtype)}
-    return Problem({**arguments, **_SETTINGS}, _FILTER, oracle, inexact=True, copies=_copies(make))
+    return Problem({**arguments, **_SETTINGS}, _FILTER, oracle, inexact=True, copies=_TRANSPOSED)

@@ -1,0 +1,48 @@
+"""Runs commands and scripts in processes of their own."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from tf_int64.sim import launcher
+
+COMMAND = str(Path(sys.executable).with_name("tf-int64"))
+TESTS = Path(__file__).parent
+_HOST = os.environ["TF_INT64_TEST_HOST"]
+
+needs_no_gpu = pytest.mark.skipif(not launcher.is_active(), reason="this machine has a GPU")
+
+
+def host_environment():
+    """As a user has it: outside the simulator that the tests may be on."""
+    return json.loads(_HOST)
+
+
+def run(*command, check=True, **variables):
+    environment = host_environment() | {"PYTHONPATH": str(TESTS), **variables}
+    child = subprocess.run(
+        list(map(str, command)), env=environment, capture_output=True, text=True, timeout=1800
+    )
+    if check:
+        assert child.returncode == 0, child.stdout[-3000:] + child.stderr[-3000:]
+    return child
+
+
+def python(script):
+    return sys.executable, "-c", textwrap.dedent(script)
+
+
+def simulate(script, *options, **keywords):
+    return run(COMMAND, "sim", "--memory=4", *options, "--", *python(script), **keywords)
+
+
+def on_gpu(script, *simulator_options, **keywords):
+    """Runs `script` on the GPU, or on the simulator if there is none."""
+    if launcher.is_active():
+        return simulate(script, *simulator_options, **keywords)
+    return run(*python(script), **keywords)

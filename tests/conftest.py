@@ -1,0 +1,37 @@
+"""Restarts pytest on the simulator if this machine has no GPU."""
+
+import json
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("children", "on_device")
+
+
+def pytest_configure(config):
+    if "TF_INT64_TEST_HOST" in os.environ:
+        return
+    host = {name: value for name, value in os.environ.items() if not name.startswith("TF_INT64_")}
+    host |= {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"}
+    host["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # Children share the card with this process.
+    os.environ["TF_INT64_DISABLE"] = "1"
+    from tf_int64 import _host
+    from tf_int64.sim import launcher
+
+    environment = {**host, "TF_INT64_TEST_HOST": json.dumps(host)}
+    if _host.is_simulated():
+        environment = launcher.environment(launcher.Machine(2, 4, poison=True), environment)
+    config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
+    arguments = [sys.executable, "-P", "-m", "pytest", *config.invocation_params.args]
+    os.execve(sys.executable, arguments, environment)

@@ -1,0 +1,68 @@
+"""For tests that run TensorFlow's GPU ops in this process."""
+
+import contextlib
+
+import numpy as np
+import tensorflow as tf
+from hypothesis import strategies as st
+
+from tf_int64 import _runtime
+
+FLOATS = ["float16", "bfloat16", "float32"]
+#: A few units in the last place. float32's allows for TF32.
+TOLERANCE = {"float16": 2**-8, "bfloat16": 2**-5, "float32": 2**-9, "float64": 2**-40}
+
+tf.config.set_soft_device_placement(False)
+
+
+def shapes(min_rank=1, max_rank=4, sides=(1, 2, 3, 5, 8, 16, 33)):
+    lists = st.lists(st.sampled_from(sides), min_size=min_rank, max_size=max_rank)
+    return lists.filter(lambda shape: 1 < np.prod(shape) <= 40_000)
+
+
+def tensor(shape, dtype="float32", seed=0, device="/GPU:0"):
+    """Random whole numbers, which every type holds exactly."""
+    values = np.random.default_rng(seed).integers(-8, 9, shape)
+    values = values > 0 if dtype == "bool" else values
+    with tf.device(device):
+        return tf.constant(np.asarray(values).astype(tf.as_dtype(dtype).as_numpy_dtype))
+
+
+@contextlib.contextmanager
+def split_at(elements):
+    """Lowers the threshold. The list that it gives is filled with the large calls at the end."""
+    events = []
+    _runtime.start_trace()
+    _runtime.split_at(elements)
+    try:
+        with tf.device("/GPU:0"):
+            yield events
+    finally:
+        _runtime.split_at(None)
+        events += _runtime.take_trace()
+
+
+def assert_close(got, expected, tolerance=0):
+    assert got.dtype == expected.dtype
+    assert got.shape == expected.shape
+    got, expected = (np.asarray(x.numpy()).astype(np.complex128) for x in (got, expected))
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance * scale)
+
+
+def check_plan(op, threshold, *, rounds=False, in_function=False, **arguments):
+    """Runs `op` through its plan, and compares that with the stock kernel on the whole call."""
+
+    def call(given):
+        return getattr(tf.raw_ops, op)(**given)
+
+    with tf.device("/GPU:0"):
+        expected = call(arguments)
+    inputs = [x for x in tf.nest.flatten(arguments) if tf.is_tensor(x)]
+    largest = max(x.shape.num_elements() for x in [expected, *inputs])
+    with split_at(max(min(threshold, largest - 1), 1)) as events:
+        got = (tf.function(call, autograph=False) if in_function else call)(arguments)
+    assert_close(got, expected, TOLERANCE[expected.dtype.name] if rounds else 0)
+    if not in_function:  # Grappler may replace the op.
+        assert [(event.op, event.kind) for event in events] == [(op, _runtime.kinds()[op])]
+    return events

@@ -1,0 +1,44 @@
+"""The cases of `tf-int64 verify`, above 2^31 and above 2^32 elements."""
+
+import contextlib
+import os
+
+import pytest
+
+from children import host_environment
+from tf_int64 import _runtime
+from tf_int64.verify.cases import CASES
+from tf_int64.verify.job import Job
+from tf_int64.verify.supervisor import run_jobs
+
+# Every case runs at 2^31 in a function, where Grappler adds its transposes. At 2^32 it runs eagerly,
+# in one type.
+JOBS = [Job(name, "2^31", "function", stock=False) for name in CASES] + [
+    Job(name, "2^32", "eager", stock=False)
+    for name, case in CASES.items()
+    if case.dtype not in ("bfloat16", "float32")
+]
+
+
+@pytest.fixture(scope="module")
+def results(request):
+    """One child runs the selected jobs, each when its test asks for the result."""
+    selected = [
+        item.callspec.params["job"]
+        for item in request.session.items
+        if item.module is request.module
+    ]
+    with pytest.MonkeyPatch.context() as patch, contextlib.closing(run_jobs(selected)) as running:
+        patch.setattr(os, "environ", host_environment())
+        yield running
+
+
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: f"{job.case}-{job.size}")
+def test_case(job, results):
+    result = next(results)
+    if result.status == "skipped":
+        pytest.skip(result.detail)
+    assert result.status == "right", result.detail
+    kind = _runtime.kinds()[CASES[job.case].op]
+    if job.mode == "eager":
+        assert result.plan == (None if kind == "pass" else kind)

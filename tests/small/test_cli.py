@@ -1,0 +1,63 @@
+"""The command line, and the demo's choice of a batch."""
+
+import pytest
+
+from children import COMMAND, python, run
+from tf_int64 import _cli, _host
+from tf_int64.demo import command as demo
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("sim", "give a command"),
+        ("sim --gpus 0 -- true", "whole number from 1 to 16"),
+        ("sim --memory nan -- true", "number from 2"),
+        ("demo --batch 0", "whole number from 16"),
+        ("demo --keras 4", "invalid choice"),
+        ("verify Rellu", "Did you mean Relu?"),
+        ("verify --size huge", "choose from small"),
+        ("verify --kernels --stock", "can't go with"),
+    ],
+)
+def test_bad_arguments_get_a_clear_error(arguments, words, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        _cli.main(arguments.split())
+    assert words in capsys.readouterr().err
+
+
+def test_sim_passes_arguments_as_text_and_returns_the_status():
+    arguments = ["$HOME; echo", "--gpus", "--", "a b"]
+    script = python("import sys; print(sys.argv[1:]); sys.exit(7)")
+    child = run(COMMAND, "sim", "--", *script, *arguments, check=False)
+    assert (child.returncode, child.stdout) == (7, f"{arguments}\n")
+
+
+def test_sim_names_a_missing_program_or_compiler():
+    child = run(COMMAND, "sim", "--", "no-such-program", check=False)
+    assert (child.returncode, "no-such-program" in child.stderr) == (127, True)
+    child = run(COMMAND, "sim", "--", "true", check=False, CXX="no-such-compiler")
+    assert (child.returncode, "no-such-compiler" in child.stderr) == (1, True)
+
+
+@pytest.fixture
+def host_with(monkeypatch):
+    monkeypatch.setattr(_host, "is_simulated", lambda: True)
+    return lambda gib: monkeypatch.setattr(_host, "available_memory", lambda: gib * 2**30)
+
+
+def test_the_demo_says_so_and_takes_the_largest_batch_that_fits(host_with, capsys):
+    host_with(16)
+    batch = demo._choose_batch(1024, keras=3, stock=False)
+    assert 537 <= batch < 1024
+    assert "can't hold batch 1024" in capsys.readouterr().out
+    assert demo._choose_batch(batch, keras=3, stock=False) == batch
+    assert demo._choose_batch(batch + 16, keras=3, stock=False) == batch
+
+
+def test_the_demo_never_falls_below_the_limit(host_with, capsys):
+    host_with(8)
+    assert demo.run(1024, keras=3, stock=False) == 1
+    assert "No batch of 537 or more fits" in capsys.readouterr().out
+    host_with(64)
+    assert demo._choose_batch(537, keras=3, stock=False) == 544

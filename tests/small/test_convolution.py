@@ -1,0 +1,92 @@
+"""Convolution cut into pieces, against the stock kernel on the whole call."""
+
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from on_device import FLOATS, TOLERANCE, assert_close, check_plan, split_at, tensor
+
+
+@st.composite
+def convolutions(draw):
+    batch, height, width = draw(st.integers(2, 9)), draw(st.integers(5, 8)), draw(st.integers(5, 8))
+    channels, filters, taps = (draw(st.sampled_from(s)) for s in [(1, 3, 8), (1, 5, 8), (1, 2, 3)])
+    stride, dilation = draw(st.sampled_from([(1, 1), (2, 1), (1, 2)]))
+    layout = draw(st.sampled_from(["NHWC", "NCHW"]))
+
+    def order(n, h, w, c):
+        return [n, h, w, c] if layout == "NHWC" else [n, c, h, w]
+
+    options = {
+        "strides": order(1, stride, stride, 1),
+        "dilations": order(1, dilation, dilation, 1),
+        "padding": draw(st.sampled_from(["SAME", "VALID", "EXPLICIT"])),
+        "data_format": layout,
+    }
+    if options["padding"] == "EXPLICIT":
+        options["explicit_paddings"] = tf.nest.flatten(order([0, 0], [2, 3], [0, 1], [0, 0]))
+    return order(batch, height, width, channels), [taps, taps, channels, filters], options
+
+
+@settings(max_examples=25)
+@given(convolutions(), st.integers(30, 1500), st.sampled_from(FLOATS))
+def test_convolution_and_both_gradients(problem, threshold, dtype):
+    shape, filter_shape, options = problem
+    x, f = tensor(shape, dtype), tensor(filter_shape, dtype, 1)
+    dy = tensor(tf.raw_ops.Conv2D(input=x, filter=f, **options).shape, dtype, 2)
+    options["rounds"] = True
+    check_plan("Conv2D", threshold, input=x, filter=f, **options)
+    check_plan(
+        "Conv2DBackpropInput", threshold, input_sizes=shape, filter=f, out_backprop=dy, **options
+    )
+    check_plan(
+        "Conv2DBackpropFilter",
+        threshold,
+        input=x,
+        filter_sizes=filter_shape,
+        out_backprop=dy,
+        **options,
+    )
+
+
+SAME = {"strides": [1, 1, 1, 1], "padding": "SAME"}
+
+
+def test_a_padded_copy_that_alone_is_large():
+    x, f = tensor([8, 6, 6, 2]), tensor([2, 2, 2, 1])
+    expected = tf.nn.conv2d(x, f, **SAME)
+    with split_at(8 * 6 * 6 * 2) as events:
+        got = tf.nn.conv2d(x, f, **SAME)
+    assert_close(got, expected, TOLERANCE["float32"])
+    assert [event.kind for event in events] == ["rows"]
+
+
+def test_grouped_convolution():
+    check_plan(
+        "Conv2D", 500, rounds=True, input=tensor([7, 5, 5, 6]), filter=tensor([3, 3, 2, 9]), **SAME
+    )
+
+
+def test_input_gradient_given_only_height_and_width():
+    arguments = {"filter": tensor([3, 3, 4, 2]), "out_backprop": tensor([7, 5, 5, 2])}
+    check_plan("Conv2DBackpropInput", 300, rounds=True, input_sizes=[5, 5], **arguments, **SAME)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_convolution_that_grappler_fuses(dtype):
+    arguments = tensor([9, 6, 6, 8], dtype), tensor([3, 3, 8, 8], dtype, 1), tensor([8], dtype, 2)
+
+    def layer(x, f, bias):
+        return tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, f, **SAME), bias))
+
+    with split_at(1000) as events:
+        got = tf.function(layer)(*arguments)
+    assert_close(got, layer(*arguments), TOLERANCE[dtype])
+    assert "_FusedConv2D" in [event.op for event in events]
+
+
+def test_batches_that_differ_raise():
+    arguments = {"input": tensor([9, 5, 5, 4]), "out_backprop": tensor([8, 5, 5, 2])}
+    with split_at(300), pytest.raises(tf.errors.InvalidArgumentError, match="batch"):
+        tf.raw_ops.Conv2DBackpropFilter(filter_sizes=[3, 3, 4, 2], **arguments, **SAME)

@@ -1,0 +1,35 @@
+"""The GAN's step at a threshold that makes the same ops large as batch 1024 does.
+
+The demo covers mixed_float16 at its real size.
+"""
+
+import pytest
+import tensorflow as tf
+
+from on_device import split_at
+from tf_int64.demo.outcome import DISTINCT, differences
+from tf_int64.demo.step import run_step
+
+CONVOLUTIONS = {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"}
+UPSAMPLING = {2: {"ResizeNearestNeighbor", "ResizeNearestNeighborGrad"}, 3: {"Tile", "Sum"}}
+
+
+@pytest.fixture(scope="module", params=[2, 3])
+def oracle(request):
+    tf.config.set_soft_device_placement(True)
+    with tf.device("/CPU:0"):
+        outcome = run_step(request.param, "float32", DISTINCT)
+    yield request.param, outcome
+    tf.config.set_soft_device_placement(False)
+
+
+# In bfloat16, stock TensorFlow is itself 0.11 from the oracle.
+@pytest.mark.parametrize(("policy", "tolerance"), [("float32", 0.005), ("mixed_bfloat16", 0.15)])
+def test_step(oracle, policy, tolerance):
+    keras, expected = oracle
+    with split_at(21_000_000) as events:
+        step = run_step(keras, policy, DISTINCT, expected)
+    errors = differences(step, expected)
+    assert {name: error for name, error in errors.items() if error > tolerance} == {}
+    transposes = {"Transpose"} if policy == "float32" else set()
+    assert {event.op for event in events} >= CONVOLUTIONS | UPSAMPLING[keras] | transposes

@@ -1,0 +1,154 @@
+"""The guard, and what passes it, at a lowered threshold."""
+
+import concurrent.futures
+from collections import Counter
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorflow.python.framework import kernels
+
+import tf_int64
+from on_device import assert_close, split_at, tensor
+from tf_int64 import _runtime
+
+REFUSED = {
+    "input": ("Cumsum", lambda large, small: tf.cumsum(large)),
+    "output": ("MatMul", lambda large, small: tf.matmul(small, small, transpose_b=True)),
+    "async input": ("Where", lambda large, small: tf.where(large)),
+    "async output": ("Where", lambda large, small: tf.where(tf.broadcast_to(small, [10, 40, 2]))),
+    "temporary": ("ScatterNd", lambda large, small: tf.scatter_nd([[0]], small[:1], [900, 2])),
+    "type without a plan": ("Sum", lambda large, small: tf.reduce_sum(tf.cast(large, tf.int64))),
+    "random": ("RandomUniform", lambda large, small: tf.random.uniform(tf.shape(large))),
+}
+
+
+@pytest.mark.parametrize("in_function", [False, True], ids=["eager", "function"])
+@pytest.mark.parametrize("case", REFUSED)
+def test_a_large_op_without_a_plan_raises_and_the_next_op_is_right(case, in_function):
+    op, call = REFUSED[case]
+    large, small = tensor([50, 30]), tensor([40, 2])
+    with split_at(1000):
+        with pytest.raises(tf.errors.ResourceExhaustedError, match=f"({op}): .* elements"):
+            (tf.function(call, autograph=False) if in_function else call)(large, small)
+        np.testing.assert_array_equal(tf.cumsum(small), small.numpy().cumsum(0))
+
+
+def test_the_error_names_the_op_the_shape_the_limit_and_the_way_out():
+    x = tensor([50, 30])
+    with split_at(1000), pytest.raises(tf.errors.ResourceExhaustedError) as raised:
+        tf.cumsum(x)
+    assert (
+        "Cumsum: input [50,30] has 1,500 elements; TF_INT64_SPLIT_AT limits its GPU kernel to "
+        '1,000. A batch of 33 or less fits, or run it under tf.device("/CPU:0").'
+    ) in raised.value.message
+
+
+@pytest.mark.parametrize("shape", [None, tf.TensorShape(None)], ids=["fixed", "unknown"])
+def test_a_large_variable_is_refused_and_unchanged(shape):
+    x = tensor([50, 30])
+    variable = tf.Variable(x, shape=shape)
+    with (
+        split_at(1000),
+        pytest.raises(tf.errors.ResourceExhaustedError, match=r"variable \[50,30\]"),
+    ):
+        variable.scatter_nd_update([[1, 1]], [99.0])
+    assert_close(variable.read_value(), x)
+
+
+def _loop(x):
+    return tf.while_loop(lambda i, _: i < 2, lambda i, x: (i + 1, tf.identity(x)), (0, x))[1]
+
+
+def _through_list(x):
+    array = tf.TensorArray(x.dtype, 1, element_shape=x.shape).write(0, x)
+    return array.read(0)
+
+
+def _to_second_gpu(x):
+    with tf.device(tf.config.list_logical_devices("GPU")[-1].name):
+        return tf.identity(x)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        tf.identity,
+        tf.stop_gradient,
+        lambda x: tf.reshape(tf.squeeze(tf.expand_dims(x, 0)), tf.shape(x)),
+        lambda x: tf.bitcast(tf.bitcast(x, tf.uint8), tf.float32),
+        lambda x: tf.identity_n([x, x])[1],
+        lambda x: tf.cond(tf.size(x) > 0, lambda: x, lambda: -x),
+        lambda x: tf.function(tf.identity, experimental_attributes={"_noinline": True})(x),
+        _loop,
+        _through_list,
+        _to_second_gpu,
+    ],
+)
+@pytest.mark.parametrize("in_function", [False, True], ids=["eager", "function"])
+def test_ops_that_move_no_elements_pass(call, in_function):
+    x = tensor([50, 30])
+    with split_at(100) as events:
+        got = (tf.function(call, autograph=False) if in_function else call)(x)
+    assert_close(got, x)
+    assert not events
+
+
+def test_variables_and_xla_pass():
+    x = tensor([50, 30])
+    with split_at(100) as events:
+        variable = tf.Variable(x)
+        variable.assign_add(x)
+        got = tf.function(lambda x: x * 2, jit_compile=True)(x)
+    assert_close(variable.read_value(), got)
+    assert not events
+
+
+def test_the_cpu_and_host_memory_are_left_alone():
+    x, whole = tensor([50, 30], device="/CPU:0"), tensor([50, 30], "int32")
+    with split_at(100) as events:
+        doubled = whole + whole
+        with tf.device("/CPU:0"):
+            np.testing.assert_array_equal(tf.cumsum(x), x.numpy().cumsum(0))
+    np.testing.assert_array_equal(doubled, 2 * whole.numpy())
+    assert not events
+
+
+def test_an_exempt_op_runs_its_own_kernel():
+    x = tensor([50, 30])
+    with split_at(100):
+        with pytest.raises(tf.errors.ResourceExhaustedError):
+            tf.roll(x, 1, 0)
+        tf_int64.exempt("Roll")
+        np.testing.assert_array_equal(tf.roll(x, 1, 0), np.roll(x, 1, 0))
+    with pytest.raises(TypeError, match="op type"):
+        tf_int64.exempt(tf.roll)
+
+
+def test_a_pass_holds_only_for_the_forms_that_it_names():
+    x = tensor([50, 30])
+    with split_at(100):
+        wide = tf.gather(x, tf.constant([3], tf.int64), axis=1)
+        with pytest.raises(tf.errors.ResourceExhaustedError):
+            tf.gather(x, tf.constant([3], tf.int32), axis=1)
+    np.testing.assert_array_equal(wide, x.numpy()[:, 3:4])
+
+
+def test_plans_from_many_threads_on_every_gpu():
+    devices = [device.name for device in tf.config.list_logical_devices("GPU")]
+
+    def work(seed):
+        with tf.device(devices[seed % len(devices)]):
+            x = tensor([50, 30], seed=seed, device=devices[seed % len(devices)])
+            got = tf.reduce_sum(tf.nn.relu(tf.transpose(x)), 1)
+        np.testing.assert_array_equal(got, np.maximum(x, 0).sum(0))
+
+    with split_at(200) as events, concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(40)))
+    assert Counter(event.op for event in events) == dict.fromkeys(["Transpose", "Relu", "Sum"], 40)
+
+
+def test_every_rule_names_an_op_that_runs_on_the_gpu():
+    registered = kernels.get_all_registered_kernels().kernel
+    on_gpu = {kernel.op for kernel in registered if kernel.device_type in ("GPU", "DEFAULT")}
+    assert set(_runtime.kinds()) - on_gpu == set()

@@ -1,0 +1,91 @@
+"""What `import tf_int64` does, each time in a new process."""
+
+import pytest
+
+from children import needs_no_gpu, on_gpu, python, run, simulate
+
+REFUSES = """
+    def refuses(call):
+        try:
+            call(x)
+        except tf.errors.ResourceExhaustedError:
+            return True
+        return False
+"""
+
+
+def test_import_before_tensorflow_leaves_cuda_untouched():
+    script = f"""
+    import os, tf_int64, tensorflow as tf
+    os.environ["CUDA_VISIBLE_DEVICES"] = "0,1"
+    assert len(tf.config.list_physical_devices("GPU")) == 2
+    x = tf.ones([2000])
+    {REFUSES}
+    assert refuses(tf.cumsum) and refuses(tf.function(lambda x: tf.cumsum(x)))
+    """
+    simulate(script, "--gpus=3", TF_INT64_SPLIT_AT="1000")
+
+
+def test_import_after_ops_and_functions_have_run():
+    script = f"""
+    import importlib, tensorflow as tf
+    x = tf.ones([2000])
+    traced, planned = tf.function(lambda x: tf.cumsum(x)), tf.function(lambda x: tf.reduce_sum(x))
+    {REFUSES}
+    assert not refuses(tf.cumsum) and not refuses(traced) and not refuses(planned)
+    import tf_int64
+    importlib.reload(tf_int64)
+    assert refuses(tf.cumsum) and refuses(traced)
+    tf_int64._runtime.start_trace()
+    assert planned(x) == 2000
+    assert [event.kind for event in tf_int64._runtime.take_trace()] == ["reduce"]
+    """
+    on_gpu(script, TF_INT64_SPLIT_AT="1000")
+
+
+def test_disable_gives_stock_behaviour():
+    script = """
+    import sys, tf_int64, tensorflow as tf
+    tf_int64.exempt("Roll")
+    assert tf.cumsum(tf.ones([2000]))[-1] == 2000
+    assert "tf_int64._runtime" not in sys.modules
+    """
+    on_gpu(script, TF_INT64_SPLIT_AT="1000", TF_INT64_DISABLE="1")
+
+
+@needs_no_gpu
+def test_without_a_gpu_the_import_changes_nothing():
+    script = """
+    import os, tensorflow as tf
+    environment = dict(os.environ)
+    import tf_int64
+    assert environment == dict(os.environ)
+    assert "tf_int64/_" not in open("/proc/self/maps").read()
+    assert tf.cumsum(tf.ones([2000]))[-1] == 2000
+    """
+    run(*python(script), TF_INT64_SPLIT_AT="1000")
+
+
+def test_the_wrong_release_is_named_before_the_native_library_loads(tmp_path):
+    (tmp_path / "tensorflow.py").write_text('__version__ = "2.19.1"')
+    script = """
+    try:
+        import tf_int64
+    except ImportError as error:
+        print(error)
+    assert "tf_int64/_" not in open("/proc/self/maps").read()
+    """
+    said = on_gpu(script, PYTHONPATH=str(tmp_path)).stdout
+    assert "built for TensorFlow 2.22.0, but this is TensorFlow 2.19.1" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("TF_INT64_SPLIT_AT", v) for v in ["0", "-5", "1e6", "many", "9" * 30]),
+        ("TF_INT64_DISABLE", "maybe"),
+    ],
+)
+def test_a_bad_setting_is_an_error_that_names_it(name, value):
+    child = run(*python("import tf_int64"), check=False, **{name: value})
+    assert f"ValueError: {name} must be" in child.stderr

@@ -1,0 +1,66 @@
+"""tf_int64.ops: our kernels on DLPack tensors."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from on_device import FLOATS, assert_close, tensor
+from tf_int64 import ops
+from tf_int64.verify import device
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, "float64"])
+def test_each_kernel_agrees_with_tensorflow(dtype):
+    x = tensor([2, 4, 6, 8], dtype)
+    assert_close(ops.transpose(x), tf.transpose(x))
+    assert_close(ops.transpose(x, [0, -1, 1, 2]), tf.transpose(x, [0, 3, 1, 2]))
+    assert_close(ops.tile(x, [1, 2, 1, 3]), tf.tile(x, [1, 2, 1, 3]))
+    assert_close(ops.sum(x, 1), tf.reduce_sum(x, 1))
+    assert_close(ops.sum(x, (0, -1), keepdims=True), tf.reduce_sum(x, (0, -1), keepdims=True))
+    assert ops.sum(x).numpy() == x.numpy().astype(float).sum()
+    resized = ops.resize_nearest(x, (8, 12), half_pixel_centers=True)
+    assert_close(resized, tf.image.resize(x, (8, 12), "nearest"))
+    assert_close(ops.resize_nearest_grad(resized, (4, 6), half_pixel_centers=True), 4 * x)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "int64", "uint32", "complex64"])
+def test_copies_take_any_type(dtype):
+    x = tensor([5, 7], dtype)
+    np.testing.assert_array_equal(ops.transpose(x), x.numpy().T)
+
+
+def test_empty_tensors_and_scalars():
+    np.testing.assert_array_equal(ops.sum(tensor([0, 3]), 0), np.zeros(3))
+    assert ops.transpose(tensor([0, 3])).shape == (3, 0)
+    assert ops.sum(tensor([])) == ops.transpose(tensor([])) == tensor([])
+
+
+def test_capsules_variables_and_other_libraries_tensors():
+    x, out = tensor([5, 7]), device.Buffer((7, 5), "float32")
+    assert ops.transpose(tf.experimental.dlpack.to_dlpack(x), out=out) is out
+    np.testing.assert_array_equal(device.read(out, np.arange(35), "float32"), x.numpy().T.ravel())
+    assert_close(ops.transpose(tf.Variable(x)), tf.transpose(x))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda x: ops.transpose(x, [0, 0]), ValueError, "distinct axes"),
+        (lambda x: ops.transpose(x, [0]), ValueError, "each of the 2 axes"),
+        (lambda x: ops.sum(x, 2), ValueError, "rank 2"),
+        (lambda x: ops.tile(x, [1, -1]), ValueError, "multiples"),
+        (lambda x: ops.resize_nearest(x, (2, 2)), ValueError, "height, width"),
+        (lambda x: ops.resize_nearest(x[None, None], (0, 2)), ValueError, "positive"),
+        (lambda x: ops.sum(tf.cast(x, tf.int64)), TypeError, "float16"),
+        (lambda x: ops.sum(x.numpy().copy()), ValueError, "not in GPU memory"),
+        (lambda x: ops.sum([1.0]), TypeError, "DLPack"),
+        (lambda x: ops.sum(x.__dlpack__()), TypeError, "`out`"),
+        (lambda x: ops.transpose(x, out=x), ValueError, "overlaps"),
+        (lambda x: ops.transpose(x, out=tensor([2, 8])), ValueError, "shape"),
+        (lambda x: ops.transpose(x, out=tensor([4, 4], "float16")), ValueError, "type"),
+        (lambda x: tf.function(ops.sum, autograph=False)(x), TypeError, "eagerly"),
+    ],
+)
+def test_bad_input_gets_a_clear_error(call, error, words):
+    with pytest.raises(error, match=words):
+        call(tensor([4, 4]))

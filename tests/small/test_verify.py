@@ -1,0 +1,96 @@
+"""`tf-int64 verify`: its cases at a lowered threshold, and that it notices what it should."""
+
+import json
+
+import numpy as np
+import pytest
+
+from children import COMMAND, needs_no_gpu, run
+from on_device import split_at
+from tf_int64 import _runtime
+from tf_int64.verify import check, command, device, worker
+from tf_int64.verify.cases import CASES
+from tf_int64.verify.data import Pattern
+from tf_int64.verify.job import Job
+from tf_int64.verify.problem import SIZES, SMALL_THRESHOLD
+
+
+@pytest.mark.parametrize(
+    "job", command.select([], ["small"], False, False), ids=lambda j: f"{j.case}-{j.mode}"
+)
+def test_case(job):
+    with split_at(SMALL_THRESHOLD):
+        result = worker.run_job(job)
+    assert result.status == "right", result.detail
+    kind = _runtime.kinds()[CASES[job.case].op]
+    if job.mode == "eager":
+        assert result.plan == (None if kind == "pass" else kind)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_case_has_a_tensor_of_the_size_that_it_claims(name):
+    for size, (least, most) in {
+        "under-2^31": (0.99, 1),
+        "2^31": (1, 1.01),
+        "2^32": (1, 1.01),
+    }.items():
+        problem = CASES[name].problem(size)
+        largest = max([np.prod(problem.shape), *(pattern.size for pattern in problem.patterns())])
+        assert least * SIZES[size] < largest <= most * SIZES[size]
+
+
+@pytest.mark.parametrize(
+    "name", ["Relu/float16", "Conv2D/bfloat16", "Conv2DBackpropFilter/bfloat16"]
+)
+def test_a_dropped_piece_is_wrong(name):
+    _runtime.drop_first_piece(CASES[name].op)
+    try:
+        with split_at(SMALL_THRESHOLD):
+            assert worker.run_job(Job(name, "small", "eager", False)).status == "wrong"
+    finally:
+        _runtime.drop_first_piece("")
+
+
+@pytest.mark.parametrize("shift", [1, 64, 2**30, 2**31, -(2**32)])
+def test_the_data_shows_a_repeated_or_shifted_piece(shift):
+    x, window = Pattern((2**34,), "float16", 1), 2**33 + np.arange(32)
+    assert np.mean(x.at(window) != x.at(window + shift)) > 0.75
+
+
+def test_probes_straddle_each_end_boundary_and_cut():
+    problem = CASES["Transpose/odd-matrix/float16"].problem("2^32")
+    size, (columns, rows) = np.prod(problem.shape), problem.shape
+    of_input = [i % columns * rows + i // columns for i in (2**31 - 1, 2**31, 2**32 - 1, 2**32)]
+    wanted = {0, size - 1, 2**31 - 1, 2**31, 2**32 - 1, 2**32, 123456788, 123456789, *of_input}
+    assert wanted <= set(check.probes(problem, [123456789]))
+
+
+def test_an_unwritten_nan_is_wrong():
+    problem = CASES["Sum/all/float16"].problem("small")
+    out = device.Buffer((), "float16")
+    device.write(out, np.array(np.nan), "float16")
+    assert "is nan" in check.find_error(problem, out, [], "float16")
+
+
+def test_json_report():
+    child = run(COMMAND, "verify", "relu", "Sum/all", "--size", "small", "--json")
+    rows = json.loads(child.stdout)["results"]
+    assert [(row["op"], row["mode"], row["status"], row["plan"]) for row in rows] == [
+        ("Relu", "eager", "right", "map"),
+        ("Relu", "function", "right", "map"),
+        ("Sum", "eager", "right", "reduce"),
+        ("Sum", "function", "right", "reduce"),
+    ]
+    assert "[4/4] Sum/all/float16" in child.stderr
+
+
+def test_kernels_are_checked_without_tensorflow(tmp_path):
+    (tmp_path / "tensorflow.py").write_text("raise SystemExit('TensorFlow was imported')")
+    child = run(COMMAND, "verify", "--kernels", "--size=small", PYTHONPATH=str(tmp_path))
+    assert child.stdout.endswith(f"{len(command.select([], ['small'], False, True))} right\n")
+
+
+@needs_no_gpu
+def test_a_case_that_does_not_fit_is_skipped_and_does_not_count_as_right():
+    child = run(COMMAND, "sim", "--memory=4", "--", COMMAND, "verify", "Relu", check=False)
+    assert (child.returncode, child.stdout.count("skipped")) == (1, 3)
