@@ -5,20 +5,19 @@ into `out` and returns that. It runs after the device's earlier work and returns
 done. No gradient is recorded.
 """
 
-import operator as _operator
-from collections.abc import Sequence as _Sequence
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-from typing import Any as _Any
+import operator
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from . import _dlpack
 
-if _TYPE_CHECKING:
+if TYPE_CHECKING:
     from ._kernels import Tensor
 
 __all__ = ["resize_nearest", "resize_nearest_grad", "sum", "tile", "transpose"]
 
 
-def transpose(x: _Any, perm: _Sequence[int] | None = None, *, out: _Any = None) -> _Any:
+def transpose(x: Any, perm: Sequence[int] | None = None, *, out: Any = None) -> Any:
     """Axis `i` of the result is axis `perm[i]` of `x`. By default the axes are reversed."""
     source = _dlpack.view(x)
     rank = len(source.shape)
@@ -28,10 +27,10 @@ def transpose(x: _Any, perm: _Sequence[int] | None = None, *, out: _Any = None) 
     return _run("transpose", x, source, [source.shape[axis] for axis in axes], out, axes)
 
 
-def tile(x: _Any, multiples: _Sequence[int], *, out: _Any = None) -> _Any:
+def tile(x: Any, multiples: Sequence[int], *, out: Any = None) -> Any:
     """Repeats `x` `multiples[i]` times along axis `i`."""
     source = _dlpack.view(x)
-    counts = [_operator.index(count) for count in multiples]
+    counts = [operator.index(count) for count in multiples]
     if len(counts) != len(source.shape) or min(counts, default=0) < 0:
         raise ValueError(f"multiples must be {len(source.shape)} counts from 0 up, not {counts}")
     shape = [size * count for size, count in zip(source.shape, counts, strict=True)]
@@ -39,26 +38,26 @@ def tile(x: _Any, multiples: _Sequence[int], *, out: _Any = None) -> _Any:
 
 
 def sum(
-    x: _Any, axis: int | _Sequence[int] | None = None, *, keepdims: bool = False, out: _Any = None
-) -> _Any:
+    x: Any, axis: int | Sequence[int] | None = None, *, keepdims: bool = False, out: Any = None
+) -> Any:
     """Sums a floating-point tensor over `axis`, or over all axes, in float32 or wider."""
     source = _real(x)
     rank = len(source.shape)
     if axis is None:
         axis = range(rank)
-    axes = _axes(axis if isinstance(axis, _Sequence) else [axis], rank)
+    axes = _axes(axis if isinstance(axis, Sequence) else [axis], rank)
     shape = [1 if i in axes else n for i, n in enumerate(source.shape) if keepdims or i not in axes]
     return _run("sum", x, source, shape, out, axes)
 
 
 def resize_nearest(
-    images: _Any,
-    size: _Sequence[int],
+    images: Any,
+    size: Sequence[int],
     *,
     align_corners: bool = False,
     half_pixel_centers: bool = False,
-    out: _Any = None,
-) -> _Any:
+    out: Any = None,
+) -> Any:
     """Resizes [batch, height, width, channels] as `tf.raw_ops.ResizeNearestNeighbor` does."""
     source = _dlpack.view(images)
     shape = _resized(source, size)
@@ -66,36 +65,36 @@ def resize_nearest(
 
 
 def resize_nearest_grad(
-    grads: _Any,
-    size: _Sequence[int],
+    grads: Any,
+    size: Sequence[int],
     *,
     align_corners: bool = False,
     half_pixel_centers: bool = False,
-    out: _Any = None,
-) -> _Any:
+    out: Any = None,
+) -> Any:
     """The gradient of `resize_nearest`. `size` is the original height and width."""
     source = _real(grads)
     sampling = align_corners, half_pixel_centers
     return _run("resize_nearest_gradient", grads, source, _resized(source, size), out, *sampling)
 
 
-def _real(tensor: _Any) -> "Tensor":
+def _real(tensor: Any) -> "Tensor":
     source = _dlpack.view(tensor)
     if not source.is_real:
         raise TypeError("expected a tensor of float16, bfloat16, float32 or float64")
     return source
 
 
-def _axes(axes: _Sequence[int], rank: int) -> list[int]:
-    given = [_operator.index(axis) for axis in axes]
+def _axes(axes: Sequence[int], rank: int) -> list[int]:
+    given = [operator.index(axis) for axis in axes]
     wrapped = [axis % rank for axis in given if -rank <= axis < rank]
     if len(set(wrapped)) != len(given):
         raise ValueError(f"{given} are not distinct axes of a tensor of rank {rank}")
     return wrapped
 
 
-def _resized(source: "Tensor", size: _Sequence[int]) -> list[int]:
-    sides = [_operator.index(side) for side in size]
+def _resized(source: "Tensor", size: Sequence[int]) -> list[int]:
+    sides = [operator.index(side) for side in size]
     if len(source.shape) != 4:
         raise ValueError(f"expected [batch, height, width, channels], not {list(source.shape)}")
     if len(sides) != 2 or min(sides) < 1:
@@ -103,9 +102,7 @@ def _resized(source: "Tensor", size: _Sequence[int]) -> list[int]:
     return [source.shape[0], *sides, source.shape[3]]
 
 
-def _run(
-    kernel: str, x: _Any, source: "Tensor", shape: list[int], out: _Any, *settings: _Any
-) -> _Any:
+def _run(kernel: str, x: Any, source: "Tensor", shape: list[int], out: Any, *settings: Any) -> Any:
     from . import _kernels
 
     if out is None:

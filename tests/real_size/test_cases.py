@@ -1,18 +1,17 @@
 """The cases of `tf-int64 verify`, above 2^31 and above 2^32 elements."""
 
-import contextlib
-import os
+import json
+import subprocess
 
 import pytest
 
-from children import host_environment
+from children import host_environment, python
 from tf_int64 import _runtime
 from tf_int64.verify.cases import CASES
-from tf_int64.verify.job import Job
-from tf_int64.verify.supervisor import run_jobs
+from tf_int64.verify.job import Job, Result
 
-# Every case runs at 2^31 in a function, where Grappler adds its transposes. At 2^32 it runs eagerly,
-# in one type.
+# Every case runs at 2^31 in a function, where Grappler adds its transposes. At 2^32 it runs
+# eagerly, in one type.
 JOBS = [Job(name, "2^31", "function", stock=False) for name in CASES] + [
     Job(name, "2^32", "eager", stock=False)
     for name, case in CASES.items()
@@ -22,15 +21,22 @@ JOBS = [Job(name, "2^31", "function", stock=False) for name in CASES] + [
 
 @pytest.fixture(scope="module")
 def results(request):
-    """One child runs the selected jobs, each when its test asks for the result."""
+    """One child runs the selected jobs, and each test takes the next result."""
     selected = [
         item.callspec.params["job"]
         for item in request.session.items
         if item.module is request.module
     ]
-    with pytest.MonkeyPatch.context() as patch, contextlib.closing(run_jobs(selected)) as running:
-        patch.setattr(os, "environ", host_environment())
-        yield running
+    script = f"""
+    import json
+    from tf_int64.verify.job import Job
+    from tf_int64.verify.supervisor import run_jobs
+    for result in run_jobs({selected}):
+        print(json.dumps(vars(result)), flush=True)
+    """
+    environment = host_environment() | {"TF_INT64_DISABLE": "1"}
+    with subprocess.Popen(python(script), env=environment, stdout=subprocess.PIPE) as child:
+        yield (Result(**json.loads(line)) for line in child.stdout)
 
 
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: f"{job.case}-{job.size}")

@@ -26,13 +26,14 @@ def test_a_large_input_output_or_variable_without_a_plan_raises():
         return tf.nn.dilation2d(x, tf.ones([2, 2, 32], x.dtype), [1] * 4, "SAME", "NHWC", [1] * 4)
 
     refused(
-        r"Dilation2D: input \[1100,250,250,32\] has 2,200,000,000 elements; its GPU kernel is right "
-        r"only up to 2,147,483,647. A batch of 1073 or less fits",
+        r"Dilation2D: input \[1100,250,250,32\] has 2,200,000,000 elements; its GPU kernel is "
+        r"right only up to 2,147,483,647. A batch of 1073 or less fits",
         dilate, empty(1100, 250, 250, 32))
     refused("Cumsum: input .* 4,295,032,832", lambda x: tf.cumsum(x), empty(65536, 65537))
     bilinear = lambda x: tf.raw_ops.ResizeBilinear(images=x, size=[250, 250])
     refused(r"ResizeBilinear: output \[1024,250,250,64\]", bilinear, empty(1024, 2, 2, 64))
-    refused("SparseToDense: output", tf.sparse.to_dense, tf.SparseTensor([[1, 1]], [1.0], [65536, 32769]))
+    sparse = tf.SparseTensor([[1, 1]], [1.0], [65536, 32769])
+    refused("SparseToDense: output", tf.sparse.to_dense, sparse)
     table = tf.Variable(empty(512, 512, 2048, 7))
     refused("variable", lambda: table.scatter_nd_update([[1, 1, 1, 1]], [1.0]))
     """)
@@ -44,7 +45,7 @@ def test_forms_that_no_plan_or_pass_covers_raise():
     refused("Conv2D: input .* Split the tensor", convolve, empty(1, 16385, 16384, 8))
     # Stock's kernel would wrap its place in this table, whose odd rows it reads number by number.
     refused("GatherV2: input", tf.gather, empty(2**21 + 9, 1025), tf.constant([2**21], tf.int32))
-    refused("RandomUniform: output", lambda shape: tf.random.uniform(shape), tf.constant([13417677, 160]))
+    refused("RandomUniform: output", tf.random.uniform, tf.constant([13417677, 160]))
     """)
 
 
@@ -64,7 +65,7 @@ def test_ops_that_move_no_elements_pass_at_any_size():
     x = empty(4096, 250, 250, 64)
     for run in shuffle, tf.function(shuffle, input_signature=[tf.TensorSpec(None, x.dtype)]):
         y, size, shape = run(x)
-        assert (y.shape, int(size), list(shape)) == ((1024, 16_000_000), 16_384_000_000, [1024, 16_000_000])
+        assert list(y.shape) == list(shape) == [1024, 16_000_000] and size == 16_384_000_000
     assert tf.Variable(x).read_value().shape == x.shape
     """)
 

@@ -25,7 +25,8 @@ BACK_OFF = """
     before = gan.generator.get_weights()[0]
     while True:
         try:
-            losses, _ = gan.step(tf.random.normal([batch, NOISE]), tf.random.uniform([batch, FEATURES]))
+            noise, real = tf.random.normal([batch, NOISE]), tf.random.uniform([batch, FEATURES])
+            losses, _ = gan.step(noise, real)
             break
         except tf.errors.ResourceExhaustedError:
             batch //= 2

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import tensorflow as tf
-from tensorflow.python.framework import kernels
+from tensorflow.python.framework import kernels, op_def_registry
 
 import tf_int64
 from on_device import assert_close, split_at, tensor
@@ -152,3 +152,35 @@ def test_every_rule_names_an_op_that_runs_on_the_gpu():
     registered = kernels.get_all_registered_kernels().kernel
     on_gpu = {kernel.op for kernel in registered if kernel.device_type in ("GPU", "DEFAULT")}
     assert set(_runtime.kinds()) - on_gpu == set()
+
+
+def test_plans_know_which_inputs_are_in_host_memory():
+    """The simulator's memory is the host's, so it would not notice a mix-up."""
+    read_on_host = {
+        "BroadcastTo": {"shape"},
+        "ConcatV2": {"axis"},
+        "Conv2DBackpropFilter": {"filter_sizes"},
+        "Conv2DBackpropInput": {"input_sizes"},
+        "Fill": {"dims"},
+        "GatherV2": {"axis"},
+        "Mean": {"reduction_indices"},
+        "Pad": {"paddings"},
+        "PadV2": {"paddings", "constant_values"},
+        "ResizeNearestNeighbor": {"size"},
+        "ResizeNearestNeighborGrad": {"size"},
+        "ReverseV2": {"axis"},
+        "Slice": {"begin", "size"},
+        "StridedSlice": {"begin", "end", "strides"},
+        "StridedSliceGrad": {"shape", "begin", "end", "strides"},
+        "Sum": {"reduction_indices"},
+        "Tile": {"multiples"},
+        "Transpose": {"perm"},
+        "UnsortedSegmentSum": {"num_segments"},
+        "_FusedConv2D": {"host_args"},
+    }
+    planned = {op for op, kind in _runtime.kinds().items() if kind not in ("pass", "guard")}
+    for op in planned | set(read_on_host):
+        output = op_def_registry.get(op).output_arg[0].name
+        for kernel in kernels.get_registered_kernels_for_op(op).kernel:
+            if kernel.device_type == "GPU" and output not in kernel.host_memory_arg:
+                assert set(kernel.host_memory_arg) == read_on_host.get(op, set()), op

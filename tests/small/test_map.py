@@ -76,3 +76,7 @@ def test_a_live_input_is_never_overwritten():
     with split_at(200):
         tf.function(lambda x: tf.nn.relu(x) + 1)(x), tf.nn.relu(x)
     np.testing.assert_array_equal(x + 0, before)
+
+
+def test_the_equality_operator_broadcasts_through_its_plan():
+    check_plan("Equal", 200, x=tensor([41, 1]), y=tensor([23]), incompatible_shape_error=False)

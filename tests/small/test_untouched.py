@@ -17,7 +17,8 @@ SCRIPT = """
         return loss, *tape.gradient(loss, [x, f])
 
     for dtype in (np.float16, np.float32):
-        x, f = (tf.constant(random.normal(size=s).astype(dtype)) for s in [(4, 6, 6, 8), (3, 3, 8, 8)])
+        x = tf.constant(random.normal(size=(4, 6, 6, 8)).astype(dtype))
+        f = tf.constant(random.normal(size=(3, 3, 8, 8)).astype(dtype))
         for result in (tf.function(step, autograph=False) if {in_function} else step)(x, f):
             digest.update(result.numpy().tobytes())
     print(digest.hexdigest())
@@ -49,7 +50,8 @@ def test_pieces_write_straight_into_the_output():
     x = tf.fill([64, 256, 16], 1.0)
     bias, size = x[0, 0], 4 * 64 * 16**3
     chain = tf.function(lambda x: tf.nn.relu(tf.nn.bias_add(tf.abs(x), bias)))
-    for call in tf.nn.relu, lambda x: x * bias, lambda x: tf.nn.bias_add(x, bias), tf.transpose, chain:
+    scale, shift = lambda x: x * bias, lambda x: tf.nn.bias_add(x, bias)
+    for call in tf.nn.relu, scale, shift, tf.transpose, chain:
         tf.config.experimental.reset_memory_stats("GPU:0")
         call(x)
         memory = tf.config.experimental.get_memory_info("GPU:0")

@@ -1,13 +1,15 @@
 """`tf-int64 verify`: its cases at a lowered threshold, and that it notices what it should."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
 
-from children import COMMAND, needs_no_gpu, run
+from children import COMMAND, TESTS, needs_no_gpu, run
 from on_device import split_at
 from tf_int64 import _runtime
+from tf_int64.sim import launcher
 from tf_int64.verify import check, command, device, worker
 from tf_int64.verify.cases import CASES
 from tf_int64.verify.data import Pattern
@@ -84,9 +86,11 @@ def test_json_report():
     assert "[4/4] Sum/all/float16" in child.stderr
 
 
-def test_kernels_are_checked_without_tensorflow(tmp_path):
+def test_one_command_builds_and_checks_the_kernels_without_tensorflow(tmp_path):
     (tmp_path / "tensorflow.py").write_text("raise SystemExit('TensorFlow was imported')")
-    child = run(COMMAND, "verify", "--kernels", "--size=small", PYTHONPATH=str(tmp_path))
+    simulator = [COMMAND, "sim", "--"] if launcher.is_active() else []
+    build = TESTS.parent / "build.sh", "kernels", "--size=small"
+    child = run(*simulator, *build, PYTHON=sys.executable, PYTHONPATH=str(tmp_path))
     assert child.stdout.endswith(f"{len(command.select([], ['small'], False, True))} right\n")
 
 

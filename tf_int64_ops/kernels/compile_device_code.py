@@ -10,7 +10,7 @@ from pathlib import Path
 
 # Machine code loads on every driver of its CUDA major release, and on later cards of its own
 # generation. The PTX is for cards newer than all of these, whose drivers can compile it.
-_MACHINE_CODE = (90, 80, 70)
+_MACHINE_CODE = (90, 80, 70, 60)
 _PTX = 80
 
 

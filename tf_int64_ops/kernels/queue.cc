@@ -18,7 +18,7 @@ Handle LoadModule(const std::string& name) {
     if (name != image->module) continue;
     if (!(result = driver::LoadModule.Try(&module, image->code))) return module;
   }
-  driver::Check(result, "loading tf_int64's kernels, which need compute capability 7.0 or later");
+  driver::Check(result, "loading tf_int64's kernels, which need compute capability 6.0 or later");
   throw CudaError("tf_int64 has no module named " + name);
 }
 

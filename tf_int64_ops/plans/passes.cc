@@ -22,7 +22,8 @@ bool GatherPasses(const Inputs& inputs) {
   if (IsInt64(indices)) return true;
   const bool on_axis_0 =
       inputs.size() < 3 || (inputs[2].size() == 1 && HostInteger(inputs[2]) == 0);
-  if (!on_axis_0 || table.shape.empty() || table.shape[0] > kStockLimit) return false;
+  if (!on_axis_0 || inputs.batch_dims != 0 || table.shape.empty() || table.shape[0] > kStockLimit)
+    return false;
   const int64_t row_bytes = Product(table.shape, 1) * table.element_bytes;
   return table.bytes() / CommonUnit({AddressOf(table.data), row_bytes}) <= kStockLimit;
 }

@@ -23,6 +23,7 @@ using OutputBound = double (*)(const CallSizes&);
 // A variable stands as its value, without data.
 struct Inputs : std::vector<Tensor> {
   bool deterministic;  // Some ops choose other kernels when they must be.
+  int64_t batch_dims;  // The attribute of that name, or 0.
 };
 
 // Whether the stock kernel is right for these inputs at any size. It may not assume that the inputs

@@ -53,7 +53,12 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "RefMerge RefNextIteration RefSwitch RemoteCall StatefulPartitionedCall StatelessCase "
      "StatelessIf StatelessWhile Switch SymbolicGradient While _If _SwitchN _While"},
     {kPass, "XlaLaunch _XlaCompile _XlaMerge _XlaRun"},
-    // Their stock kernels count in 64 bits, and each has a real-size case in `verify`.
+    {kPass,
+     "CollectiveAllToAllV2 CollectiveAllToAllV3 CollectiveBcastRecv CollectiveBcastRecvV2 "
+     "CollectiveBcastSend CollectiveBcastSendV2 CollectiveGather CollectiveGatherV2 "
+     "CollectiveReduce CollectiveReduceScatterV2 CollectiveReduceV2 CollectiveReduceV3 "
+     "NcclAllReduce _NcclBroadcastRecv _NcclBroadcastSend _NcclReduceRecv _NcclReduceSend"},
+    // Their stock kernels count in 64 bits, and each kernel has a real-size case in `verify`.
     {kPass, "AssignAddVariableOp AssignSubVariableOp OneHot"},
     {PassIf(AxesFit), "ArgMax ArgMin ExtractImagePatches"},
     {PassIf(GatherPasses), "GatherV2 ResourceGather"},

@@ -23,7 +23,8 @@ Tensor Describe(const tf::Tensor& tensor) {
 }
 
 std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context) {
-  Inputs inputs{{}, tf::OpDeterminismRequired()};
+  Inputs inputs{{}, tf::OpDeterminismRequired(), 0};
+  tf::TryGetNodeAttr(context->op_kernel().def(), "batch_dims", &inputs.batch_dims);
   for (const tf::TensorValue& input : context->params()->inputs) {
     if (input->dtype() != tf::DT_RESOURCE) {
       inputs.push_back(Describe(*input.tensor));

@@ -15,6 +15,7 @@ GIB = 2**30
 MAX_GPUS = 16
 
 _HERE = Path(__file__).parent
+_LIBRARY = _HERE / "libsimulator.so"
 _PREFIX = "_TF_INT64_SIM_"
 _SONAMES = [
     "libcuda.so.1",
@@ -89,6 +90,8 @@ def _extra(package: str) -> Path:
 
 
 def _check_host() -> None:
+    if not _LIBRARY.exists():
+        raise Unavailable("there is no GPU, and this build of tf_int64 has no simulator")
     _extra("lz4")
     compiler = shlex.split(os.environ.get("CXX") or "c++")[0]
     if not shutil.which(compiler):
@@ -115,12 +118,12 @@ def _kernel_cache() -> Path:
 
 def _install() -> Path:
     """A folder with the library under each of CUDA's names, which a wheel can't hold as links."""
-    library, shim = _HERE / "libsimulator.so", (_HERE / "ptxas.sh").read_bytes()
-    home = _cache("libraries", bytes(library), shim, " ".join(_SONAMES).encode())
+    shim = (_HERE / "ptxas.sh").read_bytes()
+    home = _cache("libraries", bytes(_LIBRARY), shim, " ".join(_SONAMES).encode())
     if not home.exists():
         unfinished = Path(tempfile.mkdtemp(dir=home.parent))
         for soname in _SONAMES:
-            (unfinished / soname).symlink_to(library)
+            (unfinished / soname).symlink_to(_LIBRARY)
         (unfinished / "ptxas").write_bytes(shim)
         (unfinished / "ptxas").chmod(0o755)
         try:

@@ -1,4 +1,4 @@
-"""The simulator refuses what a device, cuDNN or cuBLAS refuses, and takes the nearest valid call."""
+"""The simulator refuses what a device, cuDNN or cuBLAS refuses, and takes what they take."""
 
 import sys
 
@@ -28,22 +28,77 @@ REFUSALS = {
     "empty grid": ("launch(kernel(), grid=({}, 1, 1))", 1, 0, INVALID_VALUE),
     "block size": ("launch(kernel(), block=(32, {}, 1))", 32, 33, INVALID_VALUE),
     "block z": ("launch(kernel(), block=(1, 1, {}))", 64, 65, INVALID_VALUE),
-    "launch bounds": ("launch(kernel(bounds='.maxntid 64'), block=({}, 1, 1))", 64, 65, INVALID_VALUE),
+    "launch bounds": (
+        "launch(kernel(bounds='.maxntid 64'), block=({}, 1, 1))",
+        64,
+        65,
+        INVALID_VALUE,
+    ),
     "shared size": ("launch(kernel(), shared={})", 49152, 49153, INVALID_VALUE),
-    "misaligned load": ("launch(kernel('ld.global.v2.u32 {{%r1,%r2}}, [%rd0+{}];'))", 8, 4, MISALIGNED),
-    "overrun": ("launch(kernel('st.global.u8 [%rd0+{}], 1;'), allocate(12))", 11, 12, ILLEGAL_ADDRESS),
+    "misaligned load": (
+        "launch(kernel('ld.global.v2.u32 {{%r1,%r2}}, [%rd0+{}];'))",
+        8,
+        4,
+        MISALIGNED,
+    ),
+    "overrun": (
+        "launch(kernel('st.global.u8 [%rd0+{}], 1;'), allocate(12))",
+        11,
+        12,
+        ILLEGAL_ADDRESS,
+    ),
     "underrun": ("launch(kernel('ld.u8 %h1, [%rd0+{}];'))", 0, -1, ILLEGAL_ADDRESS),
     "shared overrun": ("launch(kernel('st.shared.u32 [tile+{}], 1;'))", 252, 256, ILLEGAL_ADDRESS),
-    "freed memory": ("(k := kernel('st.u8 [%rd0], 1;'), launch(k), p := allocate(8), {}, launch(k, p))[-1]", 0, "cuda.cuMemFree_v2(p)", ILLEGAL_ADDRESS),
-    "another GPU's memory": ("(p := allocate(8), use_device({}), launch(kernel('st.u8 [%rd0], 1;'), p))[-1]", 0, 1, ILLEGAL_ADDRESS),
+    "freed memory": (
+        "(k := kernel('st.u8 [%rd0], 1;'), launch(k), p := allocate(8), {}, launch(k, p))[-1]",
+        0,
+        "cuda.cuMemFree_v2(p)",
+        ILLEGAL_ADDRESS,
+    ),
+    "another GPU's memory": (
+        "(p := allocate(8), use_device({}), launch(kernel('st.u8 [%rd0], 1;'), p))[-1]",
+        0,
+        1,
+        ILLEGAL_ADDRESS,
+    ),
     "trap": ("launch(kernel('{}'))", "", "trap;", LAUNCH_FAILED),
-    "after a fault": ("(launch(kernel('ld.u8 %h1, [%rd0+{}];')), cuda.cuCtxSynchronize())[-1]", 0, -1, ILLEGAL_ADDRESS),
+    "after a fault": (
+        "(launch(kernel('ld.u8 %h1, [%rd0+{}];')), cuda.cuCtxSynchronize())[-1]",
+        0,
+        -1,
+        ILLEGAL_ADDRESS,
+    ),
     "wrong context": ("(k := kernel(), use_device({}), launch(k))[-1]", 0, 1, INVALID_HANDLE),
-    "no context": ("(k := kernel(), p := allocate(8), {}, launch(k, p))[-1]", 0, "cuda.cuCtxSetCurrent(None)", INVALID_CONTEXT),
-    "another context's stream": ("(s := make(cuda.cuStreamCreate, 1), use_device({}), launch(kernel(), stream=s))[-1]", 0, 1, INVALID_HANDLE),
-    "ours on the null stream": ("launch(kernel(name='tf_int64_x'), stream={})", "make(cuda.cuStreamCreate, 1)", None, INVALID_HANDLE),
-    "machine code": ("cuda.cuModuleLoadData(ctypes.byref(Size()), {})", b"// PTX", b"\x7fELF", NO_BINARY),
-    "card full": ("cuda.cuMemAlloc_v2(ctypes.byref(Size()), Size({}))", 2**31, 2**31 + 1, OUT_OF_MEMORY),
+    "no context": (
+        "(k := kernel(), p := allocate(8), {}, launch(k, p))[-1]",
+        0,
+        "cuda.cuCtxSetCurrent(None)",
+        INVALID_CONTEXT,
+    ),
+    "another context's stream": (
+        "(s := make(cuda.cuStreamCreate, 1), use_device({}), launch(kernel(), stream=s))[-1]",
+        0,
+        1,
+        INVALID_HANDLE,
+    ),
+    "ours on the null stream": (
+        "launch(kernel(name='tf_int64_x'), stream={})",
+        "make(cuda.cuStreamCreate, 1)",
+        None,
+        INVALID_HANDLE,
+    ),
+    "machine code": (
+        "cuda.cuModuleLoadData(ctypes.byref(Size()), {})",
+        b"// PTX",
+        b"\x7fELF",
+        NO_BINARY,
+    ),
+    "card full": (
+        "cuda.cuMemAlloc_v2(ctypes.byref(Size()), Size({}))",
+        2**31,
+        2**31 + 1,
+        OUT_OF_MEMORY,
+    ),
     "copy overrun": ("cuda.cuMemcpyHtoD_v2(allocate(8), bytes(9), Size({}))", 8, 9, INVALID_VALUE),
     "fill overrun": ("cuda.cuMemsetD8_v2(allocate(8), 0, Size({}))", 8, 9, INVALID_VALUE),
     "zero dimension": ("describe({}, 1, 1, 1)[1]", 1, 0, BAD_PARAM),
@@ -55,17 +110,37 @@ REFUSALS = {
     "inference batch": ("batch_norm({}, training=False)", 65535, 65536, NOT_SUPPORTED),
     "batch norm channels": ("batch_norm(2, True, channels={})", 1, 2, BAD_PARAM),
     "batch norm epsilon": ("batch_norm(2, True, epsilon={})", 0, -1, BAD_PARAM),
-    "empty convolution": ("convolve([{0}, 3, 5, 5], [4, 3, 3, 3], [{0}, 4, 3, 3])", 1, 0, BAD_PARAM),
+    "empty convolution": (
+        "convolve([{0}, 3, 5, 5], [4, 3, 3, 3], [{0}, 4, 3, 3])",
+        1,
+        0,
+        BAD_PARAM,
+    ),
     "convolution shapes": (f"convolve({SMALL}, [2, 4, 3, {{}}])", 3, 4, BAD_PARAM),
     "convolution stride": (f"convolve({SMALL}, [2, 4, 3, 3], stride={{}})", 1, 0, BAD_PARAM),
     "convolution alignment": (f"convolve({SMALL}, [2, 4, 3, 3], offset={{}})", 16, 4, BAD_PARAM),
-    "convolution overrun": (f"convolve({SMALL}, [2, 4, 3, 3], offset={{}})", 16, 32, EXECUTION_FAILED),
-    "short workspace": (f"convolve({SMALL}, [2, 4, 3, 3], workspace={{}})", 2**24, 2**23, EXECUTION_FAILED),
-    "large convolution": ("convolve([{0}, 2, 1024, 512], [1, 2, 1, 1], [{0}, 1, 1024, 512], run=False)", 2047, 2048, NOT_SUPPORTED),
+    "convolution overrun": (
+        f"convolve({SMALL}, [2, 4, 3, 3], offset={{}})",
+        16,
+        32,
+        EXECUTION_FAILED,
+    ),
+    "short workspace": (
+        f"convolve({SMALL}, [2, 4, 3, 3], workspace={{}})",
+        2**24,
+        2**23,
+        EXECUTION_FAILED,
+    ),
+    "large convolution": (
+        "convolve([{0}, 2, 1024, 512], [1, 2, 1, 1], [{0}, 1, 1024, 512], run=False)",
+        2047,
+        2048,
+        NOT_SUPPORTED,
+    ),
     "negative product": ("product(m={})", 0, -1, BLAS_INVALID_VALUE),
     "leading dimension": ("product(lda={})", 4, 3, BLAS_INVALID_VALUE),
     "product overrun": ("product(a_bytes={})", 64, 60, BLAS_EXECUTION_FAILED),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", REFUSALS)
@@ -166,6 +241,6 @@ def test_tensorflow_sees_the_node_that_was_asked_for():
     script = """
     from tensorflow.python.client import device_lib
     for gpu in device_lib.list_local_devices()[1:]:
-        print(round(gpu.memory_limit / 2**30, 1), "compute capability: 8.0" in gpu.physical_device_desc)
+        print(round(gpu.memory_limit / 2**30, 1), "capability: 8.0" in gpu.physical_device_desc)
     """
     assert simulate(script, "--gpus=3", "--memory=6").stdout == "4.5 True\n" * 3

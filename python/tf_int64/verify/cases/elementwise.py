@@ -43,7 +43,7 @@ def add_several(make: Maker) -> Problem:
     return Problem({"inputs": [x, x, x]}, x.shape, lambda *i: 3 * x.at(*i))
 
 
-@case("Select", "rows")
+@case("Select", "rows", ("bool",))
 def select_rows(make: Maker) -> Problem:
     x = make.batch(1001)
     arguments = {"condition": make.tensor(x.shape[0], dtype="bool"), "x": x, "y": make.batch(1001)}

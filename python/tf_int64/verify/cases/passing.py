@@ -19,10 +19,21 @@ def reshape(make: Maker) -> Problem:
     )
 
 
-@case("Snapshot")
-def snapshot(make: Maker) -> Problem:
+def _copy(make: Maker, name: str) -> Problem:
     x = make.batch(1000)
-    return Problem({"input": x}, x.shape, x.at)
+    return Problem({name: x}, x.shape, x.at)
+
+
+case("Snapshot")(lambda make: _copy(make, "input"))
+case("DeepCopy")(lambda make: _copy(make, "x"))
+
+
+@case("Empty", "zeroed")
+def zeroed(make: Maker) -> Problem:
+    shape = (make.count(1000), 1000)
+    return Problem(
+        {"shape": list(shape), "dtype": make.dtype, "init": True}, shape, lambda i, _: 0 * i
+    )
 
 
 @case("AssignSubVariableOp")

@@ -1,0 +1,109 @@
+#!/usr/bin/env bash
+# The one entry point. Everything that it installs or builds goes into the cache, not the checkout.
+set -euo pipefail
+
+usage() {
+  cat <<'EOF'
+usage: ./build.sh COMMAND [ARGUMENTS...]
+
+  demo [OPTIONS]     train and check one GAN step above 2^31 elements (tf-int64 demo)
+  test [ARGUMENTS]   lint, then run all tests; with arguments, run just pytest with them
+  lint               ruff, mypy and clang-format
+  kernels [OPTIONS]  check our CUDA kernels above 2^32, without TensorFlow or a network
+
+PYTHON names the interpreter to use (default: python3).
+EOF
+}
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/tf-int64
+python=${PYTHON:-python3}
+
+fail() {
+  echo "build.sh: $*" >&2
+  exit 1
+}
+
+digest() { sha256sum | cut -c1-12; }
+
+check_tools() {
+  command -v "${CXX:-c++}" >/dev/null || fail "a C++ compiler is needed (Debian: apt install g++)"
+  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    fail "Python 3.11 or later is needed; set PYTHON to one"
+  # CMake's build folders are tied to one checkout and one interpreter.
+  interpreter=$("$python" -c 'import sys; print(sys.base_prefix, sys.version)' | digest)
+  build=$cache/build-$(echo "$root $interpreter" | digest)
+}
+
+# Installs the checkout into a virtual environment, unless it is there already.
+set_up() {
+  check_tools
+  local venv=$cache/venv-$interpreter sources requirements
+  [[ -x $venv/bin/pip ]] || "$python" -m venv "$venv"
+  export PATH=$venv/bin:$PATH
+  sources=$(cd "$root" && find pyproject.toml CMakeLists.txt python tf_int64_ops -type f \
+    ! -name '*.pyc' -print0 | sort -z | xargs -0 sha256sum | digest)${TF_INT64_WERROR:-}
+  [[ $(cat "$venv/installed" 2>/dev/null) == "$sources" ]] && return
+  echo "Building tf-int64 in $venv; the first time takes a few minutes." >&2
+  rm -f "$venv/installed"
+  mapfile -t requirements < <(python -c 'import sys, tomllib
+print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' <"$root/pyproject.toml")
+  if nvidia-smi >/dev/null 2>&1; then requirements+=("tensorflow[and-cuda]"); fi
+  local pip=(python -m pip install --quiet --disable-pip-version-check)
+  "${pip[@]}" cmake ninja "pip>=23.1" "${requirements[@]}"
+  "${pip[@]}" --no-build-isolation -Cbuild-dir="$build/wheel" "${root}[sim,keras2,dev]"
+  echo "$sources" >"$venv/installed"
+}
+
+lint() {
+  ruff check --no-cache .
+  ruff format --no-cache --check .
+  mypy --cache-dir "$build/mypy"
+  find python tf_int64_ops -regex '.*\.\(cc\|h\|cu\|cuh\)' -print0 |
+    xargs -0 clang-format --dry-run --Werror
+}
+
+# Uses only what is installed: CMake, NVRTC, NumPy, and pybind11's headers or PyTorch's copy of them.
+kernels() {
+  check_tools
+  command -v cmake >/dev/null || fail "cmake is needed"
+  build=$build/kernels
+  cmake -S "$root" -B "$build" -DTF_INT64_KERNELS_ONLY=ON -DCMAKE_BUILD_TYPE=Release \
+    -DPython_EXECUTABLE="$("$python" -c 'import sys; print(sys.executable)')" >/dev/null
+  cmake --build "$build" --parallel "$(nproc)" >&2
+  rm -rf "$build/site"
+  cp -r "$root/python" "$build/site"
+  cmake --install "$build" --prefix "$build/site" >/dev/null
+  [[ " $* " == *" --size"* ]] || set -- --size 2^32 "$@"
+  PYTHONPATH=$build/site${PYTHONPATH:+:$PYTHONPATH} TF_INT64_DISABLE=1 \
+    "$python" -P -m tf_int64 verify --kernels "$@"
+}
+
+command=${1:-}
+shift || true
+case $command in
+  demo)
+    set_up
+    tf-int64 demo "$@"
+    ;;
+  test)
+    export TF_INT64_WERROR=1
+    set_up
+    cd "$root"
+    (($#)) && exec pytest "$@"
+    lint
+    pytest -q --numprocesses=2 --dist=loadfile tests/small
+    pytest -v -rs tests/real_size # One at a time: each needs most of a 24 GiB host.
+    ;;
+  lint)
+    set_up
+    cd "$root"
+    lint
+    ;;
+  kernels) kernels "$@" ;;
+  -h | --help) usage ;;
+  *)
+    usage >&2
+    exit 2
+    ;;
+esac
