@@ -16,27 +16,8 @@ def test_demo(keras, batch):
     assert "exceeds the tolerance" in said
 
 
-BACK_OFF = """
-    import numpy as np, tensorflow as tf
-    import tf_int64
-    from tf_int64.demo.gan import FEATURES, NOISE, Gan
-
-    gan, batch = Gan({keras}, "mixed_float16"), 10240
-    before = gan.generator.get_weights()[0]
-    while True:
-        try:
-            noise, real = tf.random.normal([batch, NOISE]), tf.random.uniform([batch, FEATURES])
-            losses, _ = gan.step(noise, real)
-            break
-        except tf.errors.ResourceExhaustedError:
-            batch //= 2
-    assert np.isfinite(losses).all() and (gan.generator.get_weights()[0] != before).any()
-    print(batch)
-"""
-
-
-def test_halving_the_batch_on_an_18_gib_card_ends_at_640():
-    assert (
-        simulate(BACK_OFF.format(keras=2), "--memory=18", TF_FORCE_GPU_ALLOW_GROWTH="false").stdout
-        == "640\n"
-    )
+@pytest.mark.long
+@pytest.mark.parametrize("keras", [2, 3])
+def test_halving_the_batch_on_an_18_gib_card_ends_at_640(keras):
+    script = f"import back_off; back_off.train({keras}, 10240)"
+    assert simulate(script, "--memory=18", TF_FORCE_GPU_ALLOW_GROWTH="false").stdout == "640\n"

@@ -6,6 +6,7 @@ The demo covers mixed_float16 at its real size.
 import pytest
 import tensorflow as tf
 
+from children import simulate
 from on_device import split_at
 from tf_int64.demo.outcome import DISTINCT, differences
 from tf_int64.demo.step import run_step
@@ -33,3 +34,10 @@ def test_step(oracle, policy, tolerance):
     assert {name: error for name, error in errors.items() if error > tolerance} == {}
     transposes = {"Transpose"} if policy == "float32" else set()
     assert {event.op for event in events} >= CONVOLUTIONS | UPSAMPLING[keras] | transposes
+
+
+def test_a_back_off_loop_survives_a_full_card_and_the_guard():
+    # The guard stops batch 256 in batch norm, and 128 needs over 2 GiB.
+    variables = {"TF_INT64_SPLIT_AT": "21000000", "TF_FORCE_GPU_ALLOW_GROWTH": "false"}
+    child = simulate("import back_off; back_off.train(2, 256)", "--memory=3.75", **variables)
+    assert child.stdout == "64\n"
