@@ -18,9 +18,10 @@ TOLERANCE = 0.02
 
 _SAMPLE_ELEMENTS = 250 * 250 * 64
 _FIRST_LARGE_BATCH = 2**31 // _SAMPLE_ELEMENTS + 1
-# The simulator's peak host memory: a fixed part, and one for each sample by Keras version.
+# The simulator's peak host memory: a fixed part, and one for each sample by Keras version. These
+# leave about 1 GiB to spare at batch 1024, because the peak depends on the order in which ops run.
 _FIXED_BYTES = 1.9 * launcher.GIB
-_SAMPLE_BYTES = {2: 18.3 * 2**20, 3: 19.9 * 2**20}
+_SAMPLE_BYTES = {2: 18.3 * 2**20, 3: 19.2 * 2**20}
 # At this batch and threshold, convolution is cut into 16 pieces, as it is at batch 1024.
 _CONTROL_BATCH, _CONTROL_THRESHOLD = 64, 21_000_000
 
