@@ -58,3 +58,14 @@ def test_pieces_write_straight_into_the_output():
         assert size <= memory["peak"] - memory["current"] < 1.05 * size, memory
     """
     simulate(script, TF_INT64_SPLIT_AT="70000", TF_FORCE_GPU_ALLOW_GROWTH="false")
+
+
+def test_an_op_whose_output_alone_is_large_logs_no_failure():
+    script = """
+    import tensorflow as tf, tf_int64
+    x = tf.ones([1, 30, 30, 1])
+    tf.pad(x, [[0, 0], [5, 5], [5, 5], [0, 0]]), tf.tile(x, [2, 1, 1, 1]), tf.concat([x, x], 0)
+    tf.image.resize(x, [40, 40], "nearest"), tf.nn.conv2d(x, tf.ones([1, 1, 1, 2]), 1, "SAME")
+    """
+    child = simulate(script, TF_INT64_SPLIT_AT="1000", TF_CPP_MIN_LOG_LEVEL="1")
+    assert "OP_REQUIRES" not in child.stderr

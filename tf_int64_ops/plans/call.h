@@ -16,8 +16,14 @@ class CallSizes {
   virtual int rank(int input) const = 0;
   virtual int64_t dim(int input, int axis) const = 0;
   virtual int64_t size(int input) const = 0;
-  // The product of an integer input in host memory, such as a shape.
-  virtual double product(int input) const = 0;
+  // An element of an integer input in host memory, such as a shape, or 0 if there is none.
+  virtual int64_t integer(int input, int64_t index) const = 0;
+
+  double product(int input) const {
+    double all = 1;
+    for (int64_t i = 0; i < size(input) && all != 0; ++i) all *= integer(input, i);
+    return all;
+  }
 };
 
 // An input of the stock kernel: a view of device memory, or integers in host memory.

@@ -66,6 +66,7 @@ bool Reverse(Call&);
 bool Concat(Call&);
 bool Pack(Call&);
 bool Pad(Call&);
+double PadBound(const CallSizes&);
 double TotalBound(const CallSizes&);
 
 // slice.cc

@@ -98,6 +98,15 @@ bool Pad(Call& call) {
   return true;
 }
 
+double PadBound(const CallSizes& call) {
+  double size = 1;
+  for (int axis = 0; axis < call.rank(0); ++axis) {
+    size *= static_cast<double>(call.dim(0, axis)) + call.integer(1, 2 * axis) +
+            call.integer(1, 2 * axis + 1);
+  }
+  return size;
+}
+
 double TotalBound(const CallSizes& call) {
   double total = 0;
   for (int i = 0; i < call.input_count(); ++i) total += call.size(i);

@@ -99,7 +99,7 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"strided copy", Reverse}, "ReverseV2"},
     {{"strided copy", Concat, TotalBound}, "ConcatV2"},
     {{"strided copy", Pack, TotalBound}, "Pack"},
-    {{"strided copy", Pad}, "Pad PadV2"},
+    {{"strided copy", Pad, PadBound}, "Pad PadV2"},
     {{"strided copy", Slice}, "Slice"},
     {{"strided copy", StridedSlice}, "StridedSlice"},
     {{"strided copy", StridedSliceGradient, ShapeBound<0>}, "StridedSliceGrad"},

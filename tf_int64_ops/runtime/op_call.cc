@@ -95,7 +95,7 @@ Tensor OpCall::input(int index) const { return Describe(tensor(index)); }
 Shape OpCall::integers(int index) const {
   if (!HoldsHostIntegers(index)) throw Failure{absl::InternalError("an index is not on the host")};
   Shape values(size(index));
-  for (size_t i = 0; i < values.size(); ++i) values[i] = Integer(index, i);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = integer(index, i);
   return values;
 }
 

@@ -17,11 +17,11 @@ class OpSizes : public Interface {
   int64_t dim(int input, int axis) const final { return tensor(input).dim_size(axis); }
   int64_t size(int input) const final { return tensor(input).NumElements(); }
 
-  double product(int input) const final {
-    if (!HoldsHostIntegers(input)) return 0;
-    double all = 1;
-    for (int64_t i = 0; i < size(input); ++i) all *= Integer(input, i);
-    return all;
+  int64_t integer(int input, int64_t index) const final {
+    if (!HoldsHostIntegers(input) || index >= size(input)) return 0;
+    const void* data = tensor(input).data();
+    return tensor(input).dtype() == tf::DT_INT32 ? static_cast<const int32_t*>(data)[index]
+                                                 : static_cast<const int64_t*>(data)[index];
   }
 
  protected:
@@ -31,12 +31,6 @@ class OpSizes : public Interface {
     const tf::DataType type = tensor(input).dtype();
     return context_->input_memory_type(input) == tf::HOST_MEMORY &&
            (type == tf::DT_INT32 || type == tf::DT_INT64);
-  }
-
-  int64_t Integer(int input, int64_t i) const {
-    const void* data = tensor(input).data();
-    return tensor(input).dtype() == tf::DT_INT32 ? static_cast<const int32_t*>(data)[i]
-                                                 : static_cast<const int64_t*>(data)[i];
   }
 
   tf::OpKernelContext* const context_;
