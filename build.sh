@@ -36,14 +36,12 @@ check_tools() {
 }
 
 # Installs the checkout into a virtual environment, unless it is there already.
-set_up() {
-  check_tools
-  local venv=$cache/venv-$interpreter sources requirements
+install() {
+  local sources requirements
   [[ -x $venv/bin/pip ]] || "$python" -m venv "$venv"
-  export PATH=$venv/bin:$PATH
   sources=$(cd "$root" && find pyproject.toml CMakeLists.txt python tf_int64_ops -type f \
     ! -name '*.pyc' -print0 | sort -z | xargs -0 sha256sum | digest)${TF_INT64_WERROR:-}
-  [[ $(cat "$venv/installed" 2>/dev/null) == "$sources" ]] && return
+  [[ $(cat "$venv/installed" 2>/dev/null) == "$sources"* ]] && return
   echo "Building tf-int64 in $venv; the first time takes a few minutes." >&2
   rm -f "$venv/installed"
   mapfile -t requirements < <(python -c 'import sys, tomllib
@@ -53,6 +51,15 @@ print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' <"
   "${pip[@]}" cmake ninja "pip>=23.1" "${requirements[@]}"
   "${pip[@]}" --no-build-isolation -Cbuild-dir="$build/wheel" "${root}[sim,keras2,dev]"
   echo "$sources" >"$venv/installed"
+}
+
+set_up() {
+  check_tools
+  venv=$cache/venv-$interpreter
+  python=$(command -v "$python")
+  export PATH=$venv/bin:$PATH
+  mkdir -p "$cache"
+  { flock 9; install; } 9>"$venv.lock" # Two at once would break each other's build.
 }
 
 lint() {
