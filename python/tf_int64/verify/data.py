@@ -24,6 +24,12 @@ def _table(seed: int) -> Array:
     return random.permutation(np.concatenate([half, -half, [0]])).astype(np.int8)
 
 
+@lru_cache(maxsize=8)
+def _period(seed: int, boolean: bool, unsigned: bool) -> Array:
+    table = _table(seed)
+    return table > 0 if boolean else np.abs(table) if unsigned else table
+
+
 @dataclass(frozen=True)
 class Pattern:
     """A tensor that repeats PERIOD random numbers, nearly all of them other than 0."""
@@ -31,13 +37,15 @@ class Pattern:
     shape: Shape
     dtype: str
     seed: int
+    #: Whether it holds the numbers' magnitudes, 0 to 8, which can serve as indices.
+    unsigned: bool = False
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     def period(self) -> Array:
-        return _table(self.seed) > 0 if self.dtype == "bool" else _table(self.seed)
+        return _period(self.seed, self.dtype == "bool", self.unsigned)
 
     def at(self, *index: Any) -> Array:
         """The values at these broadcast coordinates, and 0 where they are outside the tensor."""
@@ -50,7 +58,8 @@ class Pattern:
     def run_sums(self, first: Array, length: int) -> Array:
         """The sums of `length` neighbouring elements from each flat index in `first`."""
         running = np.concatenate([[0], np.cumsum(self.period(), dtype=np.int64)])
-        sums: Array = running[(first + length) % PERIOD] - running[first % PERIOD]
+        whole = ((first + length) // PERIOD - first // PERIOD) * running[-1]
+        sums: Array = whole + running[(first + length) % PERIOD] - running[first % PERIOD]
         return sums
 
 

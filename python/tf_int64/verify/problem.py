@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,12 @@ class Maker:
     def pick(self, real: int, small: int) -> int:
         return small if self.size == "small" else real
 
-    def tensor(self, *shape: int, dtype: str | None = None) -> Pattern:
+    def tensor(self, *shape: int, dtype: str | None = None, unsigned: bool = False) -> Pattern:
         self.seed += 1
-        return Pattern(shape, dtype or self.dtype, self.seed)
+        return Pattern(shape, dtype or self.dtype, self.seed, unsigned)
 
-    def batch(self, *sample: int) -> Pattern:
-        return self.tensor(self.count(*sample), *sample)
+    def batch(self, *sample: int, unsigned: bool = False) -> Pattern:
+        return self.tensor(self.count(*sample), *sample, unsigned=unsigned)
 
     def rows(self, count: int, among: int) -> Array:
         """`count` distinct row numbers, sorted, with the first and the last among them."""
@@ -54,7 +55,7 @@ class Given:
 
 @dataclass(frozen=True)
 class Variable:
-    """A variable's handle. If the op has no output, the variable's new value is the result."""
+    """A variable's handle. If the op has no output, its first variable is the result."""
 
     initial: Pattern
 
@@ -77,6 +78,8 @@ class Problem:
     kernel: tuple[Any, ...] = ()
     #: How many more tensors as large as the largest the run needs.
     copies: int = 0
+    #: Which of several outputs is checked.
+    output: int = 0
 
     def patterns(self) -> Iterator[Pattern]:
         """The distinct generated inputs."""
@@ -98,6 +101,8 @@ class Case:
     variant: str
     dtype: str
     build: Callable[[Maker], Problem]
+    #: Whether only the patched kernels run it. The hook has no plan for it, and refuses it.
+    needs_patches: bool = False
 
     @property
     def name(self) -> str:
@@ -114,14 +119,17 @@ Builder = Callable[[Maker], Problem]
 
 
 def case(
-    op: str, variant: str = "", dtypes: tuple[str, ...] = FLOATS[:1]
+    op: str, variant: str = "", dtypes: tuple[str, ...] = FLOATS[:1], needs_patches: bool = False
 ) -> Callable[[Builder], Builder]:
     """Registers a problem, once for each type."""
 
     def register(build: Builder) -> Builder:
         for dtype in dtypes:
-            made = Case(op, variant, dtype, build)
+            made = Case(op, variant, dtype, build, needs_patches)
             CASES[made.name] = made
         return build
 
     return register
+
+
+patched_case = partial(case, needs_patches=True)

@@ -27,11 +27,13 @@ def _upload(value: Any, made: dict[Pattern, Any]) -> Any:
     return made[value]
 
 
-def _call(op: str, arguments: dict[str, Any]) -> Any:
-    variable = arguments.get("resource")
-    handle = {} if variable is None else {"resource": variable.handle}
-    result = getattr(tf.raw_ops, op)(**(arguments | handle))
-    return result if variable is None or tf.is_tensor(result) else variable.read_value()
+def _call(op: str, arguments: dict[str, Any], output: int) -> Any:
+    variables = {name: v for name, v in arguments.items() if isinstance(v, tf.Variable)}
+    handles = {name: variable.handle for name, variable in variables.items()}
+    result = getattr(tf.raw_ops, op)(**(arguments | handles))
+    if isinstance(result, list | tuple):
+        return tf.nest.flatten(result)[output]
+    return result if tf.is_tensor(result) else next(iter(variables.values())).read_value()
 
 
 def run(case: Case, problem: Problem, in_function: bool) -> Result:
@@ -44,7 +46,7 @@ def run(case: Case, problem: Problem, in_function: bool) -> Result:
             if _activation.is_active():
                 _runtime.start_trace()
             output = (tf.function(_call, autograph=False) if in_function else _call)(
-                case.op, arguments
+                case.op, arguments, problem.output
             )
             tf.test.experimental.sync_devices()
     except tf.errors.OpError as error:

@@ -1,6 +1,15 @@
 """The cases, one module for each kind of plan. Oracles use NumPy alone."""
 
 from ..problem import CASES
-from . import convolution, elementwise, movement, passing, reduction, resize
+from . import convolution, elementwise, movement, passing, patched, reduction, resize
 
-__all__ = ["CASES", "convolution", "elementwise", "movement", "passing", "reduction", "resize"]
+__all__ = [
+    "CASES",
+    "convolution",
+    "elementwise",
+    "movement",
+    "passing",
+    "patched",
+    "reduction",
+    "resize",
+]
