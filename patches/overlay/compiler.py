@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+from .fatbin import pack
 from .includes import Includes
 from .toolchain import ARCHITECTURE, BuildError, Toolchain, cache_folder, digest
 
@@ -98,11 +99,7 @@ class Compiler:
         ptx, cubin, fatbin = (folder / f"device.{kind}" for kind in ("ptx", "cubin", "fatbin"))
         self._with_prelude("device", "-S", name, "-o", ptx)
         self._run(self.toolchain.ptxas, "-O3", f"-arch=sm_{ARCHITECTURE}", ptx, "-o", cubin)
-        images = [
-            f"--image=profile=sm_{ARCHITECTURE},file={cubin}",
-            f"--image=profile=compute_{ARCHITECTURE},file={ptx}",
-        ]
-        self._run(self.toolchain.fatbinary, "-64", "--compress-all", "--create", fatbin, *images)
+        fatbin.write_bytes(pack(self.toolchain.nvfatbin, cubin.read_bytes(), ptx.read_bytes()))
         embed: list[str | Path] = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", fatbin]
         self._with_prelude("host", *embed, "-c", name, "-o", folder / "object.o")
         ptx.unlink()
@@ -124,7 +121,9 @@ class Compiler:
         """The kernels' lines that turn 64 bits into 32 unasked. It generates no code."""
         options = ["-fsyntax-only", "-Wshorten-64-to-32", "-ferror-limit=200"]
         report = self._with_prelude("device" if is_cuda(name) else "plain", *options, name)
-        found = re.findall(r"^(?:\./)?(tensorflow/core/kernels/\S+:\d+):\d+: warn.*\n(.*)", report, re.M)
+        found = re.findall(
+            r"^(?:\./)?(tensorflow/core/kernels/\S+:\d+):\d+: warn.*\n(.*)", report, re.M
+        )
         return [f"{place}: {line.strip()}" for place, line in dict.fromkeys(found)]
 
     def link(self, objects: list[Path], library: Path) -> None:

@@ -32,7 +32,7 @@ def digest(*parts: str | bytes) -> str:
 @dataclass(frozen=True)
 class Toolchain:
     clang: str
-    fatbinary: str
+    nvfatbin: Path
     #: The stock wheel's `tensorflow` folder.
     tensorflow: Path
     #: What Clang takes for a CUDA toolkit, and cuDNN's headers where TensorFlow expects them.
@@ -66,20 +66,22 @@ def _package(name: str) -> Path:
     return Path(spec.submodule_search_locations[0])
 
 
-def _program(variable: str, names: list[str], advice: str) -> str:
-    candidates = [os.environ[variable]] if os.environ.get(variable) else names
+def _clang() -> str:
+    candidates = [os.environ["CLANG"]] if os.environ.get("CLANG") else _CLANGS
     if found := next(filter(None, map(shutil.which, candidates)), None):
         return found
-    raise BuildError(f"can't find {candidates[0]}: {advice}, or set {variable} to its path")
+    raise BuildError(
+        f"can't find {candidates[0]}: install Clang 16 (Debian: apt install clang-16), "
+        "or set CLANG to its clang++"
+    )
 
 
 def find() -> Toolchain:
     tensorflow = _package("tensorflow")
     if (installed := importlib.metadata.version("tensorflow")) != RELEASE:
         raise BuildError(f"the overlay is for stock TensorFlow {RELEASE}, not {installed}")
-    clang = _program("CLANG", _CLANGS, "install Clang 16 (Debian: apt install clang-16)")
-    fatbinary = _program("FATBINARY", ["fatbinary"], "install a CUDA 11.8 or 12 toolkit")
-    nvcc = _package("nvidia.cuda_nvcc")
+    clang, nvcc = _clang(), _package("nvidia.cuda_nvcc")
+    nvfatbin = _package("nvidia.nvfatbin") / "lib/libnvfatbin.so.12"
     links = {
         "include": tensorflow / "include/third_party/gpus/cuda/include",
         "nvvm": nvcc / "nvvm",
@@ -92,6 +94,6 @@ def find() -> Toolchain:
         if not (link := toolkit / name).is_symlink():
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(target)
-    tools = [clang, links["bin/ptxas"], fatbinary]
-    versions = [subprocess.check_output([tool, "--version"]) for tool in tools]
-    return Toolchain(clang, fatbinary, tensorflow, toolkit, digest(RELEASE, *versions))
+    versions = [subprocess.check_output([clang, "--version"]).splitlines()[0]]
+    versions.append(subprocess.check_output([links["bin/ptxas"], "--version"]))
+    return Toolchain(clang, nvfatbin, tensorflow, toolkit, digest(RELEASE, *versions))
