@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(tf_int64 LANGUAGES CXX)
 
 option(TF_INT64_KERNELS_ONLY "Build only tf_int64.ops, which needs no TensorFlow" OFF)
+set(TF_INT64_OVERLAY "" CACHE FILEPATH "For TensorFlow 2.14.1: the library of patched kernels to install")
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -37,6 +38,27 @@ if(NOT TF_INT64_KERNELS_ONLY)
   find_python_package(TENSORFLOW_ROOT tensorflow)
   set(TENSORFLOW_INCLUDE "${TENSORFLOW_ROOT}/include")
   set(TENSORFLOW_LIBRARY "${TENSORFLOW_ROOT}/libtensorflow_framework.so.2")
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+            "import importlib.metadata as m; print(m.version('tensorflow').partition('+')[0])"
+    OUTPUT_VARIABLE TENSORFLOW_RELEASE OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR "The release of the installed tensorflow package is unknown")
+  endif()
+  # The import compares this with the running release before it loads a native library.
+  file(WRITE "${CMAKE_BINARY_DIR}/tensorflow_release.txt" "${TENSORFLOW_RELEASE}\n")
+  install(FILES "${CMAKE_BINARY_DIR}/tensorflow_release.txt" DESTINATION tf_int64)
+  # The release that the patches are for gets patched kernels in place of the hook.
+  string(COMPARE EQUAL "${TENSORFLOW_RELEASE}" 2.14.1 USES_PATCHES)
   add_subdirectory(python/tf_int64/sim/native)
+endif()
+
+if(TF_INT64_OVERLAY)
+  if(NOT USES_PATCHES)
+    message(FATAL_ERROR "TF_INT64_OVERLAY is only for a build against TensorFlow 2.14.1")
+  elseif(NOT EXISTS "${TF_INT64_OVERLAY}")
+    message(FATAL_ERROR "TF_INT64_OVERLAY names ${TF_INT64_OVERLAY}, which does not exist")
+  endif()
+  install(PROGRAMS "${TF_INT64_OVERLAY}" DESTINATION tf_int64 RENAME liboverlay.so)
 endif()
 add_subdirectory(tf_int64_ops)

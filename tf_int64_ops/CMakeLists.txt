@@ -2,10 +2,14 @@
 
 file(GLOB device_sources CONFIGURE_DEPENDS kernels/device/*.cu)
 file(GLOB device_headers CONFIGURE_DEPENDS kernels/device/*.h kernels/device/*.cuh)
+if(USES_PATCHES)
+  # The CUDA release of that wheel: a later one's output would need a newer driver.
+  set(nvrtc_options --cuda=11)
+endif()
 add_custom_command(
   OUTPUT images.cc
   COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/kernels/compile_device_code.py" images.cc
-          ${device_sources}
+          ${device_sources} ${nvrtc_options}
   DEPENDS kernels/compile_device_code.py ${device_sources} ${device_headers}
   VERBATIM)
 
@@ -23,7 +27,7 @@ endfunction()
 add_python_module(_kernels bindings/kernels_module.cc bindings/dlpack.cc)
 target_link_libraries(_kernels PRIVATE kernels)
 
-if(TF_INT64_KERNELS_ONLY)
+if(TF_INT64_KERNELS_ONLY OR USES_PATCHES)
   return()
 endif()
 
@@ -41,12 +45,3 @@ target_link_libraries(runtime PUBLIC plans "${TENSORFLOW_LIBRARY}")
 # TensorFlow has loaded its library by the time that this is imported, so it needs no run path.
 add_python_module(_runtime bindings/runtime_module.cc)
 target_link_libraries(_runtime PRIVATE runtime)
-
-# The import compares this with the running release before it loads _runtime.
-execute_process(
-  COMMAND "${Python_EXECUTABLE}" -c "import importlib.metadata as m; print(m.version('tensorflow'))"
-  OUTPUT_FILE "${CMAKE_CURRENT_BINARY_DIR}/tensorflow_release.txt" RESULT_VARIABLE failed)
-if(failed)
-  message(FATAL_ERROR "The release of the installed tensorflow package is unknown")
-endif()
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/tensorflow_release.txt" DESTINATION tf_int64)

@@ -1,8 +1,6 @@
-"""Build step: compiles the `.cu` files with NVRTC, and writes their images as a C++ table.
+"""Build step: compiles the `.cu` files with NVRTC, and writes their images as a C++ table."""
 
-compile_device_code.py OUT.cc SOURCE.cu...
-"""
-
+import argparse
 import ctypes
 import os
 import sys
@@ -14,23 +12,26 @@ _MACHINE_CODE = (90, 80, 70, 60)
 _PTX = 80
 
 
-def _load_nvrtc() -> ctypes.CDLL:
+def _load_nvrtc(major: str | None) -> ctypes.CDLL:
     """NVRTC from a Python package if there is one, or else from a CUDA toolkit."""
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     folders = [
         Path(entry, "nvidia", name, "lib") for name in ("cuda_nvrtc", "cu13") for entry in sys.path
     ]
+    suffix = f".so.{major or ''}*"
     for folder in [*folders, toolkit / "lib64"]:
-        for library in sorted(folder.glob("libnvrtc.so.*")):
-            for builtins in folder.glob("libnvrtc-builtins.so.*"):
+        for library in sorted(folder.glob(f"libnvrtc{suffix}")):
+            for builtins in folder.glob(f"libnvrtc-builtins{suffix}"):
                 ctypes.CDLL(str(builtins))
             return ctypes.CDLL(str(library))
-    sys.exit("NVRTC was not found: pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME")
+    sys.exit(
+        f"NVRTC was not found: pip install nvidia-cuda-nvrtc-cu{major or 12}, or set CUDA_HOME"
+    )
 
 
 class _Compiler:
-    def __init__(self) -> None:
-        self._nvrtc = _load_nvrtc()
+    def __init__(self, major: str | None) -> None:
+        self._nvrtc = _load_nvrtc(major)
 
     def architectures(self) -> set[int]:
         count = ctypes.c_int()
@@ -62,11 +63,16 @@ class _Compiler:
         return data.raw
 
 
-def main(out: str, *sources: str) -> None:
-    compiler = _Compiler()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("sources", type=Path, nargs="+")
+    parser.add_argument("--cuda", metavar="MAJOR", help="take only an NVRTC of this release")
+    options = parser.parse_args()
+    compiler = _Compiler(options.cuda)
     targets = [f"sm_{sm}" for sm in _MACHINE_CODE if sm in compiler.architectures()]
     arrays, rows = [], []
-    for source in map(Path, sources):
+    for source in options.sources:
         for target in [*targets, f"compute_{_PTX}"]:
             name = f"{source.stem}_{target}"
             text = "".join(f"\\{byte:o}" for byte in compiler.compile(source, target))
@@ -74,8 +80,8 @@ def main(out: str, *sources: str) -> None:
             rows.append(f'{{"{source.stem}", {name}}},')
     table = f"const Image kImages[] = {{{' '.join(rows)} {{nullptr, nullptr}}}};"
     lines = ['#include "kernels/images.h"', "namespace tf_int64 {", *arrays, table, "}"]
-    Path(out).write_text("\n".join(lines) + "\n")
+    options.out.write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,5 +1,6 @@
 """Builds the environment in which a program finds the simulator in place of CUDA."""
 
+import ctypes
 import hashlib
 import importlib.util
 import os
@@ -7,9 +8,12 @@ import shlex
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from .. import _release
 
 GIB = 2**30
 MAX_GPUS = 16
@@ -17,19 +21,20 @@ MAX_GPUS = 16
 _HERE = Path(__file__).parent
 _LIBRARY = _HERE / "libsimulator.so"
 _PREFIX = "_TF_INT64_SIM_"
-_SONAMES = [
-    "libcuda.so.1",
-    "libcudart.so.12",
-    "libnvidia-ml.so.1",
-    "libcublas.so.12",
-    "libcublasLt.so.12",
-    "libcudnn.so.9",
-    "libcufft.so.11",
-    "libcurand.so.10",
-    "libcusolver.so.11",
-    "libcusparse.so.12",
-    "libnccl.so.2",
-]
+# Each library's version with CUDA 11, which TensorFlow 2.14.1 uses, and with CUDA 12.
+_VERSIONS = {
+    "cuda": ("1", "1"),
+    "cudart": ("11.0", "12"),
+    "nvidia-ml": (None, "1"),
+    "cublas": ("11", "12"),
+    "cublasLt": ("11", "12"),
+    "cudnn": ("8", "9"),
+    "cufft": ("10", "11"),
+    "curand": ("10", "10"),
+    "cusolver": ("11", "11"),
+    "cusparse": ("11", "12"),
+    "nccl": (None, "2"),
+}
 
 
 class Unavailable(RuntimeError):
@@ -52,6 +57,16 @@ class Machine:
 def is_active() -> bool:
     """Whether this process runs on the simulator."""
     return f"{_PREFIX}GPUS" in os.environ
+
+
+def launches_so_far() -> Counter[str]:
+    """This process's kernel launches by the path of their library; "" for run-time code."""
+    counts: Counter[str] = Counter()
+    visit = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_uint64)(
+        lambda library, launches: counts.update({os.fsdecode(library): launches})
+    )
+    ctypes.CDLL("libcuda.so.1").tf_int64_sim_launches(visit)
+    return counts
 
 
 def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[str, str]:
@@ -119,10 +134,12 @@ def _kernel_cache() -> Path:
 def _install() -> Path:
     """A folder with the library under each of CUDA's names, which a wheel can't hold as links."""
     shim = (_HERE / "ptxas.sh").read_bytes()
-    home = _cache("libraries", bytes(_LIBRARY), shim, " ".join(_SONAMES).encode())
+    column = 0 if _release.uses_patches() else 1
+    sonames = [f"lib{name}.so.{row[column]}" for name, row in _VERSIONS.items() if row[column]]
+    home = _cache("libraries", bytes(_LIBRARY), shim, " ".join(sonames).encode())
     if not home.exists():
         unfinished = Path(tempfile.mkdtemp(dir=home.parent))
-        for soname in _SONAMES:
+        for soname in sonames:
             (unfinished / soname).symlink_to(_LIBRARY)
         (unfinished / "ptxas").write_bytes(shim)
         (unfinished / "ptxas").chmod(0o755)

@@ -8,10 +8,18 @@ add_custom_command(
 set_source_files_properties(unknown_calls.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX /nvml_api.cc$)
 add_library(simulator MODULE ${sources} unknown_calls.cc)
 set(gpus "${TENSORFLOW_INCLUDE}/third_party/gpus")
-target_include_directories(simulator SYSTEM PRIVATE "${gpus}/cuda/include"
-                           "${gpus}/cuda/libcudacxx/include" "${gpus}/cuda/nvml/include" "${gpus}/cudnn/include")
+target_include_directories(simulator SYSTEM PRIVATE "${gpus}/cuda/include")
+if(USES_PATCHES) # That wheel does not use NVML, and lacks cuDNN's headers.
+  find_python_package(CUDNN_ROOT nvidia.cudnn)
+  target_include_directories(simulator SYSTEM PRIVATE "${CUDNN_ROOT}/include")
+else()
+  target_sources(simulator PRIVATE nvml_api.cc)
+  target_include_directories(simulator SYSTEM PRIVATE "${gpus}/cuda/libcudacxx/include"
+                             "${gpus}/cuda/nvml/include" "${gpus}/cudnn/include")
+endif()
 target_compile_options(simulator PRIVATE -march=haswell -mtune=generic)
 # TensorFlow exports functions of the same names, which forward to these.
 target_link_options(simulator PRIVATE -Wl,-Bsymbolic -Wl,-z,defs)

@@ -58,7 +58,9 @@ std::vector<int64_t> IntegersOf(const Descriptor& descriptor, cudnnBackendAttrib
     case CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT:
       return {kEngines};
     case CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE:
+#if CUDNN_MAJOR >= 9
     case CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE:
+#endif
       return {WorkspaceBytes(descriptor)};
     case CUDNN_ATTR_ENGINE_NUMERICAL_NOTE:
       if (UsesTensorCores(descriptor)) return {CUDNN_NUMERICAL_NOTE_TENSOR_CORE};

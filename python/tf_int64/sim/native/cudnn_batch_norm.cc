@@ -243,3 +243,29 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationBackwardEx(
     channels.Write(scale_gradient, means.second, total, DnnScale(channel_beta, x));
   });
 }
+
+// The older calls, which have no side input, activation or scratch space.
+
+SIM_API cudnnStatus_t cudnnBatchNormalizationForwardTraining(
+    cudnnHandle_t handle, cudnnBatchNormMode_t mode, const void* alpha, const void* beta,
+    Tensor x_layout, const void* x_data, Tensor y_layout, void* y_data, Tensor channel_layout,
+    const void* scale, const void* offset, double factor, void* running_mean,
+    void* running_variance, double epsilon, void* saved_mean, void* saved_inverse_deviation) {
+  return cudnnBatchNormalizationForwardTrainingEx(
+      handle, mode, CUDNN_BATCHNORM_OPS_BN, alpha, beta, x_layout, x_data, nullptr, nullptr,
+      y_layout, y_data, channel_layout, scale, offset, factor, running_mean, running_variance,
+      epsilon, saved_mean, saved_inverse_deviation, nullptr, nullptr, 0, nullptr, 0);
+}
+
+SIM_API cudnnStatus_t cudnnBatchNormalizationBackward(
+    cudnnHandle_t handle, cudnnBatchNormMode_t mode, const void* alpha, const void* beta,
+    const void* channel_alpha, const void* channel_beta, Tensor x_layout, const void* x_data,
+    Tensor dy_layout, const void* dy_data, Tensor dx_layout, void* dx_data, Tensor channel_layout,
+    const void* scale, void* scale_gradient, void* offset_gradient, double epsilon,
+    const void* saved_mean, const void* saved_inverse_deviation) {
+  return cudnnBatchNormalizationBackwardEx(
+      handle, mode, CUDNN_BATCHNORM_OPS_BN, alpha, beta, channel_alpha, channel_beta, x_layout,
+      x_data, nullptr, nullptr, dy_layout, dy_data, nullptr, nullptr, dx_layout, dx_data,
+      channel_layout, scale, nullptr, scale_gradient, offset_gradient, epsilon, saved_mean,
+      saved_inverse_deviation, nullptr, nullptr, 0, nullptr, 0);
+}

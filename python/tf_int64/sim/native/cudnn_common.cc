@@ -63,8 +63,15 @@ SIM_API cudnnStatus_t cudnnGetProperty(libraryPropertyType property, int* value)
 }
 
 // These check that cuDNN's libraries are of one version. Here they are one library.
+#if CUDNN_MAJOR >= 9
 SIM_API cudnnStatus_t cudnnGraphVersionCheck() { return CUDNN_STATUS_SUCCESS; }
 SIM_API cudnnStatus_t cudnnOpsVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+#else
+SIM_API cudnnStatus_t cudnnOpsInferVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+SIM_API cudnnStatus_t cudnnOpsTrainVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+SIM_API cudnnStatus_t cudnnCnnInferVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+SIM_API cudnnStatus_t cudnnCnnTrainVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+#endif
 
 SIM_API const char* cudnnGetErrorString(cudnnStatus_t status) {
   return status == CUDNN_STATUS_SUCCESS         ? "CUDNN_STATUS_SUCCESS"

@@ -1,7 +1,6 @@
-// What the driver, the runtime and NVML say about the device: an A100 SXM.
+// What the driver and the runtime say about the device: an A100 SXM.
 #include <cuda.h>
 #include <cuda_runtime_api.h>
-#include <nvml.h>
 
 #include <cstdio>
 #include <cstring>
@@ -141,21 +140,4 @@ SIM_API cudaError_t cudaGetDeviceProperties(cudaDeviceProp* p, int device) {
   p->memoryBusWidth = DeviceAttribute(cudaDevAttrGlobalMemoryBusWidth);
   p->l2CacheSize = DeviceAttribute(cudaDevAttrL2CacheSize);
   return Exists(device) ? cudaSuccess : cudaErrorInvalidDevice;
-}
-
-SIM_API nvmlReturn_t nvmlInit() { return NVML_SUCCESS; }
-SIM_API nvmlReturn_t nvmlShutdown() { return NVML_SUCCESS; }
-
-SIM_API nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned size) {
-  std::snprintf(version, size, "570.86.15");
-  return NVML_SUCCESS;
-}
-
-// The way to NVLink and PCIe details, of which this device has none.
-SIM_API nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char*, nvmlDevice_t*) {
-  return NVML_ERROR_NOT_SUPPORTED;
-}
-
-SIM_API const char* nvmlErrorString(nvmlReturn_t status) {
-  return status == NVML_SUCCESS ? "Success" : "Not Supported";
 }

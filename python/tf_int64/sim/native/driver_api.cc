@@ -60,6 +60,9 @@ SIM_API CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned* flags, int* acti
   return CUDA_SUCCESS;
 }
 
+// The flags say how the host waits for the device, and it never has to.
+SIM_API CUresult cuDevicePrimaryCtxSetFlags(CUdevice, unsigned) { return CUDA_SUCCESS; }
+
 SIM_API CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   if (device < 0 || device >= DeviceCount()) return CUDA_ERROR_INVALID_DEVICE;
   *context = PrimaryContext(device);
@@ -164,7 +167,7 @@ SIM_API CUresult cuModuleLoadData(CUmodule* module, const void* data) {
   if (CUresult error = CheckStream(nullptr)) return error;
   const std::optional<std::string_view> image = ReadImage(data);
   if (!image) return CUDA_ERROR_NO_BINARY_FOR_GPU;
-  *module = new CUmod_st{std::string(*image), {}, CurrentContext()};
+  *module = new CUmod_st{std::string(*image), {}, CurrentContext(), LibraryAt(image->data())};
   (*module)->image = (*module)->owned;
   return CUDA_SUCCESS;
 }
@@ -235,6 +238,11 @@ SIM_API CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* block
                                                                       unsigned) {
   *blocks = Occupancy(threads, shared);
   return CUDA_SUCCESS;
+}
+
+SIM_API CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function,
+                                                             int threads, size_t shared) {
+  return cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads, shared, 0);
 }
 
 SIM_API CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y,

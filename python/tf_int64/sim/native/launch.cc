@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstring>
+#include <map>
 
 #include "block_runner.h"
 #include "machine.h"
@@ -25,6 +26,20 @@ std::string Describe(CUfunction function, const Launch& launch) {
   const auto &g = launch.grid, &b = launch.block;
   return Cat(function->name, " grid (", g[0], ",", g[1], ",", g[2], ") block (", b[0], ",", b[1],
              ",", b[2], ")");
+}
+
+std::map<std::string, uint64_t>& LaunchesByLibrary() {
+  static auto* counts = new std::map<std::string, uint64_t>;
+  return *counts;
+}
+
+void Count(CUfunction function, const Launch& launch) {
+  const std::string& library = function->module->library;
+  ++LaunchesByLibrary()[library];
+  if (settings().log.empty()) return;
+  const std::string origin =
+      library.empty() ? "run-time code" : library.substr(library.rfind('/') + 1);
+  Log(Cat(Describe(function, launch), " from ", origin));
 }
 
 bool FitsDevice(const Launch& launch) {
@@ -114,7 +129,7 @@ CUresult LaunchKernel(CUfunction function, const Launch& launch) {
     return Refuse(CUDA_ERROR_INVALID_VALUE,
                   "beyond its launch bounds: ", Describe(function, launch));
   }
-  if (!settings().log.empty()) Log(Describe(function, launch));
+  Count(function, launch);
   ClockMilliseconds() += 0.001;
 
   const int device = CurrentContext()->device;
@@ -138,3 +153,11 @@ int Occupancy(int block_threads, size_t dynamic_shared) {
 }
 
 }  // namespace sim
+
+// For `launcher.py`: calls `visit` with each library whose kernels have run, and their launches.
+SIM_API void tf_int64_sim_launches(void (*visit)(const char* library, uint64_t launches)) {
+  auto lock = sim::LockDevices();
+  const auto counts = sim::LaunchesByLibrary();
+  lock.unlock();
+  for (const auto& [library, launches] : counts) visit(library.c_str(), launches);
+}

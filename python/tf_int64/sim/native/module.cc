@@ -1,6 +1,7 @@
 #include "module.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -82,6 +83,29 @@ std::optional<std::string_view> ReadImage(const void* data) {
   if (Read<uint32_t>(data, 0) == kElf) return std::nullopt;
   if (Read<uint32_t>(data, 0) != kFatBinary) return bytes;
   return std::string_view(bytes, Read<uint16_t>(data, 6) + Read<uint64_t>(data, 8));
+}
+
+// dladdr would also search the library's symbols, of which TensorFlow has very many.
+std::string LibraryAt(const void* data) {
+  struct Search {
+    uint64_t address;
+    std::string path;
+  } search{Address(data), {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* state) {
+        auto& [address, path] = *static_cast<Search*>(state);
+        for (int i = 0; i < library->dlpi_phnum; ++i) {
+          const auto& segment = library->dlpi_phdr[i];
+          if (segment.p_type == PT_LOAD &&
+              address - library->dlpi_addr - segment.p_vaddr < segment.p_memsz) {
+            path = *library->dlpi_name ? library->dlpi_name : program_invocation_name;
+            return 1;
+          }
+        }
+        return 0;
+      },
+      &search);
+  return search.path;
 }
 
 CUfunction FindFunction(CUmodule module, const std::string& name) {

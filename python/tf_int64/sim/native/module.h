@@ -24,6 +24,7 @@ struct CUmod_st {
   std::string owned;       // The image, if the program may free its own copy.
   std::string_view image;  // PTX text or a fat binary.
   CUcontext context;       // Null for a module of the runtime API, which serves every context.
+  std::string library;     // The file that holds the image. Empty if it was made at run time.
   std::map<std::string, CUfunc_st> functions{};
   std::map<std::pair<int, std::string>, sim::Region> variables{};
   const sim::Global* all_globals = nullptr;
@@ -33,6 +34,9 @@ namespace sim {
 
 // The bytes of the image at `data`, or nothing if it is machine code, which can't run here.
 std::optional<std::string_view> ReadImage(const void* data);
+
+// The path of the loaded library that holds `data`, or an empty string.
+std::string LibraryAt(const void* data);
 
 // These need the devices' lock.
 CUfunction FindFunction(CUmodule module, const std::string& name);

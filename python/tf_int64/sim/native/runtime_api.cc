@@ -15,6 +15,9 @@ using namespace sim;
 
 namespace {
 
+// The architecture of the PTX in the TensorFlow wheel that uses this release of CUDA.
+constexpr int kWheelPtx = CUDA_VERSION < 12000 ? 80 : 90;
+
 // The device function or variable that a host address stands for.
 struct Symbol {
   CUmodule module;
@@ -61,7 +64,8 @@ void Register(void** module, const void* host, const char* name) {
 // ---- What compilers call
 
 SIM_API void** __cudaRegisterFatBinary(void* wrapper) {
-  return reinterpret_cast<void**>(new CUmod_st{{}, ReadImage(wrapper).value(), nullptr});
+  const std::string_view image = ReadImage(wrapper).value();
+  return reinterpret_cast<void**>(new CUmod_st{{}, image, nullptr, LibraryAt(image.data())});
 }
 
 // Registration is complete as it goes, and a module of the runtime lives as long as the process.
@@ -154,7 +158,7 @@ SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const 
   attributes->maxThreadsPerBlock = kMaxBlockThreads;
   attributes->numRegs = 32;
   // CUB's host code must choose the tuning that its PTX was compiled with.
-  attributes->ptxVersion = attributes->binaryVersion = 90;
+  attributes->ptxVersion = attributes->binaryVersion = kWheelPtx;
   return cudaSuccess;
 }
 
@@ -164,6 +168,11 @@ SIM_API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* 
                                                                            unsigned) {
   *blocks = Occupancy(threads, shared);
   return cudaSuccess;
+}
+
+SIM_API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* host,
+                                                                  int threads, size_t shared) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, host, threads, shared, 0);
 }
 
 // ---- Memory, streams and events
@@ -186,6 +195,12 @@ SIM_API cudaError_t cudaMemcpyToSymbol(const void* host, const void* from, size_
 
 SIM_API cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t) {
   return Record(cuMemsetD8(Address(to), value, size));
+}
+
+// Freeing null is the usual way to start the runtime.
+SIM_API cudaError_t cudaFree(void* pointer) {
+  EnsureContext();
+  return Record(cuMemFree(Address(pointer)));
 }
 
 SIM_API cudaError_t cudaStreamQuery(cudaStream_t stream) { return Record(cuStreamQuery(stream)); }
