@@ -14,13 +14,12 @@ _activation.activate()
 def exempt(*op_types: str) -> None:
     """Lets these op types run their own GPU kernel at any size, with no plan and no guard.
 
-    Use it for an op that you know to index in 64 bits, such as a custom op of your own.
+    Use it for an op that you know to index in 64 bits, such as a custom op of your own. TensorFlow
+    2.14.1 gets patched kernels and has no guard, so there this does nothing.
     """
     for op_type in op_types:
         if not isinstance(op_type, str):
             raise TypeError(f'expected an op type such as "MatMul", not {op_type!r}')
-    if _activation.is_active():
-        from . import _runtime
-
+    if hook := _activation.hook():
         for op_type in op_types:
-            _runtime.exempt(op_type)
+            hook.exempt(op_type)

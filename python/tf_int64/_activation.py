@@ -1,20 +1,21 @@
-"""Decides at import whether to hook TensorFlow, and does so."""
+"""Decides at import whether TensorFlow gets the hook, the overlay or neither, and adds it."""
 
 import ctypes
 import importlib.util
 import os
-from pathlib import Path
+from typing import Any
 
-_active = False
+from . import _overlay, _release
+
+_hook: Any = None
 
 
-def is_active() -> bool:
-    """Whether the hook is installed in this process."""
-    return _active
+def hook() -> Any:
+    """The `_runtime` module if the hook is installed in this process, and else None."""
+    return _hook
 
 
 def activate() -> None:
-    global _active
     if _is_disabled():
         return
     split_at = _split_at()
@@ -25,6 +26,14 @@ def activate() -> None:
     _check_release(tf.__version__)
     if not _has_driver() or not tf.test.is_built_with_cuda():
         return
+    if not _release.uses_patches():
+        _install_hook(split_at)
+    elif not _release.is_patched():
+        _overlay.load()
+
+
+def _install_hook(split_at: int | None) -> None:
+    global _hook
     try:
         from . import _runtime
 
@@ -35,7 +44,7 @@ def activate() -> None:
             f"tf_int64 can't attach to this TensorFlow: {error}. It needs the stock wheel from "
             "PyPI. Set TF_INT64_DISABLE=1 to run without it."
         ) from error
-    _active = True
+    _hook = _runtime
 
 
 def _is_disabled() -> bool:
@@ -57,10 +66,9 @@ def _split_at() -> int | None:
 
 
 def _check_release(running: str) -> None:
-    record = Path(__file__).with_name("tensorflow_release.txt")
-    if not record.exists():
+    built_for = _release.built_for()
+    if built_for is None:
         raise ImportError("this copy of tf_int64 is not built: run `pip install .` in its clone")
-    built_for = record.read_text().strip()
     if running != built_for:
         raise ImportError(
             f"tf_int64 was built for TensorFlow {built_for}, but this is TensorFlow {running}. "

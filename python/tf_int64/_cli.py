@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from . import _release
 from .sim import launcher
 
 
@@ -52,7 +53,7 @@ def _add_sim(parser: argparse.ArgumentParser) -> None:
         "--cudnn-large",
         choices=["refuse", "accept"],
         default="refuse",
-        help="what cuDNN does with a convolution above 2^31 elements (default: %(default)s)",
+        help="what cuDNN 9 does with a convolution above 2^31 elements (default: %(default)s)",
     )
     add(
         "--cudnn-workspace",
@@ -102,8 +103,8 @@ def _add_demo(parser: argparse.ArgumentParser) -> None:
         "--keras",
         type=int,
         choices=[2, 3],
-        default=3,
-        help="Keras 3, or tf-keras (default: %(default)s)",
+        default=2 if _release.uses_patches() else 3,
+        help="Keras 3, or Keras 2: tf-keras, or TensorFlow 2.14.1's own (default: %(default)s)",
     )
     add("--stock", action="store_true", help="run without the package, to show the crash")
     parser.set_defaults(run=_demo)
@@ -112,6 +113,8 @@ def _add_demo(parser: argparse.ArgumentParser) -> None:
 def _demo(options: argparse.Namespace) -> int:
     from .demo import command
 
+    if options.keras == 3 and _release.uses_patches():
+        options.parser.error(f"TensorFlow {_release.OF_PATCHES} has only Keras 2; omit --keras 3")
     return command.run(options.batch, options.keras, options.stock)
 
 
@@ -124,6 +127,12 @@ def _add_verify(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="small, under-2^31, 2^31 (just over it; the default), 2^32 or all; may be repeated",
     )
+    add(
+        "--mode",
+        choices=["eager", "function"],
+        action="append",
+        help="run ops eagerly, or in a tf.function; may be repeated (default: both)",
+    )
     add("--stock", action="store_true", help="run without the package")
     add("--kernels", action="store_true", help="check tf_int64.ops, which needs no TensorFlow")
     add("--json", action="store_true", help="print the results as JSON")
@@ -134,7 +143,8 @@ def _verify(options: argparse.Namespace) -> int:
     from .verify import command
 
     try:
-        jobs = command.select(options.ops, options.size or ["2^31"], options.stock, options.kernels)
+        sizes = options.size or ["2^31"]
+        jobs = command.select(options.ops, sizes, options.stock, options.kernels, options.mode)
     except ValueError as error:
         options.parser.error(str(error))
     return command.run(jobs, options.json)
@@ -154,6 +164,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.set_defaults(parser=command)
         add_options(command)
     options = parser.parse_args(arguments)
+    if getattr(options, "stock", False) and _release.is_patched():
+        options.parser.error(f"--stock needs a stock TensorFlow, but this is {_release.PATCHED}")
     try:
         status: int = options.run(options)
     except (launcher.Unavailable, OSError) as error:

@@ -1,11 +1,13 @@
 """What the commands need to know about this machine, and how they start a child on its GPU."""
 
 import ctypes
+import dataclasses
 import os
 import re
 import signal
 from pathlib import Path
 
+from . import _release
 from .sim import launcher
 
 
@@ -24,10 +26,19 @@ def describe_target() -> str:
     return "the simulator" if is_simulated() else "the GPU"
 
 
-def child_environment(machine: launcher.Machine, *, stock: bool) -> dict[str, str]:
-    """For a child that runs on the GPU or, without one, on `machine`."""
+def child_environment(
+    machine: launcher.Machine, *, stock: bool, threshold: int | None = None
+) -> dict[str, str]:
+    """For a child that runs on the GPU or, without one, on `machine`.
+
+    A tensor of more than `threshold` elements is treated as large.
+    """
     environment = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ, "TF_INT64_DISABLE": str(int(stock))}
-    environment.pop("TF_INT64_SPLIT_AT", None)
+    of_hook, of_patches = "TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"
+    for name in (of_hook, of_patches):
+        environment.pop(name, None)
+    if threshold:
+        environment[of_patches if _release.uses_patches() else of_hook] = str(threshold)
     if not is_simulated():
         return environment
     # Each tensor then has unmapped space around it, and the host holds only the live ones.
@@ -35,7 +46,8 @@ def child_environment(machine: launcher.Machine, *, stock: bool) -> dict[str, st
     if launcher.is_active():
         return environment
     environment.pop("CUDA_VISIBLE_DEVICES", None)
-    return launcher.environment(machine, environment)
+    # Stock TensorFlow gets the cuDNN under which it does best, and we get the stricter one.
+    return launcher.environment(dataclasses.replace(machine, cudnn_takes_large=stock), environment)
 
 
 def available_memory() -> int:
@@ -59,9 +71,11 @@ def _field(path: Path, name: str) -> int:
 def describe_death(status: int, log: str) -> str:
     """How a child ended, with the line of its log that best says why."""
     lines = log.strip().splitlines() or [""]
-    telling = re.compile(r"Check failed|Non-OK-status|tf-int64 sim: (fault|unsupported)|^F\d{4} ")
+    fatal = r"^(F\d{4}|[-\d]+ [:.\d]+ F) "
+    telling = re.compile(rf"Check failed|Non-OK-status|tf-int64 sim: (fault|unsupported)|{fatal}")
     line = next(filter(telling.search, lines), lines[-1])
     how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
     if status == -signal.SIGKILL:
         return f"{how}, most likely because the host ran out of memory"
-    return f"{how}: {re.sub(r'^[A-Z][0-9]{4} [^]]*] ', '', line)[:300]}"
+    message = re.sub(r"^([A-Z]\d{4}|[-\d]+ [:.\d]+ [A-Z]) [^]]*] ", "", line)
+    return f"{how}: {message[:300]}"

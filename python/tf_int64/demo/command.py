@@ -9,15 +9,14 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import _host
+from .. import _host, _release
 from ..sim import launcher
-from .outcome import DISTINCT, Outcome, differences
+from .outcome import CONTROL_PIECES, DISTINCT, SAMPLE_ELEMENTS, Outcome, differences
 
 #: The relative error allowed in each loss, and in each layer's gradient and update.
 TOLERANCE = 0.02
 
-_SAMPLE_ELEMENTS = 250 * 250 * 64
-_FIRST_LARGE_BATCH = 2**31 // _SAMPLE_ELEMENTS + 1
+_FIRST_LARGE_BATCH = 2**31 // SAMPLE_ELEMENTS + 1
 # The simulator's peak host memory: a fixed part, and one for each sample by Keras version. These
 # leave about 1 GiB to spare at batch 1024, because the peak depends on the order in which ops run.
 _FIXED_BYTES = 1.9 * launcher.GIB
@@ -32,6 +31,10 @@ class _Died(Exception):
 
 def _say(text: str) -> None:
     print(text, flush=True)
+
+
+def _needs_tf_keras(keras: int) -> bool:
+    return keras == 2 and not _release.uses_patches()
 
 
 def fit_batch(batch: int, keras: int, available: int) -> int:
@@ -74,13 +77,11 @@ class _Steps:
     def run(self, name: str, batch: int, *options: str, split_at: int | None = None) -> Outcome:
         """The step named "oracle" runs on the CPU, and must come first."""
         on_cpu, out = name == "oracle", self.folder / f"{name}.npz"
-        # Stock TensorFlow gets the cuDNN under which it does best, and we get the stricter one.
-        machine = launcher.Machine(cudnn_takes_large=self.stock)
-        environment = _host.child_environment(machine, stock=self.stock or on_cpu)
+        environment = _host.child_environment(
+            launcher.Machine(), stock=self.stock or on_cpu, threshold=split_at
+        )
         environment["KERAS_BACKEND"] = "tensorflow"
-        environment["TF_USE_LEGACY_KERAS"] = str(int(self.keras == 2))
-        if split_at:
-            environment["TF_INT64_SPLIT_AT"] = str(split_at)
+        environment["TF_USE_LEGACY_KERAS"] = str(int(_needs_tf_keras(self.keras)))
         command = [sys.executable, "-P", "-m", f"{__package__}.step", str(out), *options]
         command += [f"--keras={self.keras}", f"--batch={batch}"]
         if not on_cpu:
@@ -115,10 +116,9 @@ def _check(steps: _Steps, batch: int) -> bool:
     _say(f"Largest difference: {error:.4f} ({where}); the tolerance is {TOLERANCE}.")
     if error > TOLERANCE or steps.stock:
         return error <= TOLERANCE
-    _say(f"Control: batch {_CONTROL_BATCH} in 16 pieces, dropping one of a filter gradient.")
-    control = steps.run(
-        "control", _CONTROL_BATCH, "--drop=Conv2DBackpropFilter", split_at=_CONTROL_THRESHOLD
-    )
+    pieces = f"in {CONTROL_PIECES} pieces"
+    _say(f"Control: batch {_CONTROL_BATCH} {pieces}, dropping one of a filter gradient.")
+    control = steps.run("control", _CONTROL_BATCH, "--drop", split_at=_CONTROL_THRESHOLD)
     error, where = _largest(control, oracle)
     verdict = "exceeds the tolerance, as it must" if error > TOLERANCE else "goes unnoticed"
     _say(f"A dropped piece differs by {error:.4f} ({where}), which {verdict}.")
@@ -127,7 +127,7 @@ def _check(steps: _Steps, batch: int) -> bool:
 
 def run(asked: int, keras: int, stock: bool) -> int:
     """Succeeds if the step ran and agrees with the oracle."""
-    if keras == 2 and importlib.util.find_spec("tf_keras") is None:
+    if _needs_tf_keras(keras) and importlib.util.find_spec("tf_keras") is None:
         print('--keras 2 needs tf-keras: pip install ".[keras2]" in a clone', file=sys.stderr)
         return 1
     batch = _choose_batch(asked, keras, stock)
@@ -137,7 +137,7 @@ def run(asked: int, keras: int, stock: bool) -> int:
         f"One GAN training step at batch {batch} on {_host.describe_target()}: Keras {keras}, "
         f"mixed precision, {'stock TensorFlow' if stock else 'with tf_int64'}."
     )
-    _say(f"Its largest tensor has {batch * _SAMPLE_ELEMENTS:,} elements.")
+    _say(f"Its largest tensor has {batch * SAMPLE_ELEMENTS:,} elements.")
     with tempfile.TemporaryDirectory() as folder:
         try:
             agrees = _check(_Steps(Path(folder), keras, stock), batch)

@@ -1,10 +1,11 @@
-"""The tabular GAN and its training step, for Keras 3 or tf-keras. It is ordinary Keras code."""
+"""The tabular GAN and its training step, for Keras 3 or Keras 2. It is ordinary Keras code."""
 
 import importlib
 from typing import Any
 
 import tensorflow as tf
 
+from .. import _release
 from .outcome import LEARNING_RATE
 
 NOISE, FEATURES = 128, 328
@@ -14,7 +15,8 @@ LOSS_SCALE = 4096.0
 
 class Gan:
     def __init__(self, keras_version: int, policy: str, dropout: float = 0.25) -> None:
-        keras = importlib.import_module("keras" if keras_version == 3 else "tf_keras")
+        is_bundled = keras_version == 3 or _release.uses_patches()
+        keras = importlib.import_module("keras" if is_bundled else "tf_keras")
         keras.mixed_precision.set_global_policy(policy)
         self.generator = _generator(keras)
         self.discriminator = _discriminator(keras, dropout)

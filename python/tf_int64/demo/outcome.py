@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 #: A batch repeats this many samples, so its step must equal the step on them alone.
 DISTINCT = 16
 LEARNING_RATE = 1e-4
+#: A sample's share of the step's largest tensor.
+SAMPLE_ELEMENTS = 250 * 250 * 64
+#: The control drops one of this many pieces of a filter gradient.
+CONTROL_PIECES = 16
 
 Array = NDArray[np.float32]
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from .. import _activation
 from .gan import FEATURES, NOISE, Gan
-from .outcome import DISTINCT, Outcome
+from .outcome import CONTROL_PIECES, DISTINCT, SAMPLE_ELEMENTS, Outcome
 
 # Where rounding to float16 moves a LeakyReLU's input across 0, its gradient changes fivefold. With
 # offsets of 0 that alone is a 4% error, which would hide a lost piece. So the layer before each one
@@ -59,11 +59,9 @@ def _progress() -> Iterator[None]:
     started, done = time.monotonic(), threading.Event()
 
     def large_ops() -> list[str]:
-        if not _activation.is_active():
-            return []
-        from .. import _runtime
-
-        return [f"{event.op} above the limit ({event.kind})" for event in _runtime.take_trace()]
+        hook = _activation.hook()
+        events = hook.take_trace() if hook else []
+        return [f"{event.op} above the limit ({event.kind})" for event in events]
 
     def watch() -> None:
         printed, finished = started, False
@@ -83,13 +81,32 @@ def _progress() -> Iterator[None]:
         watcher.join()
 
 
+def _drop_a_piece() -> None:
+    """Leaves the first piece of the batch out of a convolution's filter gradient."""
+    if hook := _activation.hook():
+        hook.drop_first_piece("Conv2DBackpropFilter")
+        return
+    # The patched kernels have no such switch, so they are handed a gradient without that piece.
+    from tensorflow.python.ops import gen_nn_ops
+
+    whole = gen_nn_ops.conv2d_backprop_filter
+
+    def without_piece(x: Any, sizes: Any, gradient: Any, **attributes: Any) -> Any:
+        if x.shape[1:].num_elements() == SAMPLE_ELEMENTS:
+            kept = tf.range(x.shape[0]) >= x.shape[0] // CONTROL_PIECES
+            gradient *= tf.cast(kept, gradient.dtype)[:, None, None, None]
+        return whole(x, sizes, gradient, **attributes)
+
+    gen_nn_ops.conv2d_backprop_filter = without_piece
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("out", type=Path)
     parser.add_argument("--keras", type=int, required=True)
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--like", type=Path, help="the oracle's step; without it, be the oracle")
-    parser.add_argument("--drop", metavar="OP", help="leave out this op's first piece")
+    parser.add_argument("--drop", action="store_true", help="leave out a filter gradient's piece")
     options = parser.parse_args()
     if options.like is None:
         tf.config.set_visible_devices([], "GPU")
@@ -97,11 +114,10 @@ def main() -> None:
         return
     if not tf.config.list_physical_devices("GPU"):
         raise SystemExit('TensorFlow sees no GPU: pip install "tensorflow[and-cuda]"')
-    if _activation.is_active():
-        from .. import _runtime
-
-        _runtime.start_trace()
-        _runtime.drop_first_piece(options.drop or "")
+    if hook := _activation.hook():
+        hook.start_trace()
+    if options.drop:
+        _drop_a_piece()
     with _progress():
         outcome = run_step(
             options.keras, "mixed_float16", options.batch, Outcome.load(options.like)

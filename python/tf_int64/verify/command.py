@@ -6,38 +6,68 @@ import json
 import sys
 import time
 from collections import Counter
+from collections.abc import Sequence
 
-from .. import _host
+from .. import _host, _release
 from .cases import CASES
-from .job import Job, Mode
-from .problem import SIZES
+from .job import Job, Mode, Result
+from .problem import SIZES, Case
 from .supervisor import run_jobs
 
 
-def select(names: list[str], sizes: list[str], stock: bool, kernels: bool) -> list[Job]:
+def _is_named(case: Case, name: str) -> bool:
+    return f"{case.name}/".lower().startswith(f"{name}/".lower())
+
+
+def runnable_cases() -> list[Case]:
+    """The cases for the TensorFlow that this copy is built for."""
+    has_patches = _release.uses_patches()
+    return [case for case in CASES.values() if has_patches or not case.needs_patches]
+
+
+def select(
+    names: list[str],
+    sizes: list[str],
+    stock: bool,
+    kernels: bool,
+    modes: Sequence[Mode] | None = None,
+) -> list[Job]:
     """The jobs that a command line asks for. Raises ValueError for a name that means nothing."""
     if stock and kernels:
         raise ValueError("--kernels checks our own kernels, so it can't go with --stock")
+    if modes and kernels:
+        raise ValueError("--kernels runs no TensorFlow op, so it can't go with --mode")
     for size in sizes:
         if size not in [*SIZES, "all"]:
             raise ValueError(f"unknown size {size!r}: choose from {', '.join(SIZES)} and all")
-    cases = [case for case in CASES.values() if not kernels or case.problem("small").kernel]
+    cases = [case for case in runnable_cases() if not kernels or case.problem("small").kernel]
     chosen = {} if names else {case.name: None for case in cases}
     for name in names:
-        found = [
-            case.name for case in cases if f"{case.name}/".lower().startswith(f"{name}/".lower())
-        ]
+        found = [case.name for case in cases if _is_named(case, name)]
+        if not found and not kernels and any(_is_named(case, name) for case in CASES.values()):
+            raise ValueError(
+                f"{name} is checked only on the patched kernels, which are for TensorFlow "
+                f"{_release.OF_PATCHES}; this copy is built for {_release.built_for()}"
+            )
         if not found:
             ops = sorted({case.op for case in cases})
-            close = difflib.get_close_matches(name, [*ops, *CASES], 1)
+            close = difflib.get_close_matches(name, [*ops, *(case.name for case in cases)], 1)
             hint = (
                 f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
             )
             raise ValueError(f"no case for {name!r}. {hint}")
         chosen |= dict.fromkeys(found)
-    modes: list[Mode] = ["kernel"] if kernels else ["eager", "function"]
+    every: list[Mode] = ["kernel"] if kernels else ["eager", "function"]
+    modes = [mode for mode in every if not modes or mode in modes]
     wanted = [size for size in SIZES if size in sizes or "all" in sizes]
     return [Job(name, size, mode, stock) for size in wanted for name in chosen for mode in modes]
+
+
+def _remark(job: Job, result: Result) -> str:
+    if result.overlay_launches is None or job.stock or not _release.uses_patches():
+        return result.detail
+    launches = f"launches: {result.overlay_launches} overlay, {result.stock_launches} stock"
+    return f"{result.detail} ({launches})".lstrip()
 
 
 def run(jobs: list[Job], as_json: bool) -> int:
@@ -55,7 +85,7 @@ def run(jobs: list[Job], as_json: bool) -> int:
         result = next(results)
         seconds = round(time.monotonic() - started, 1)
         print(
-            f"{result.status:7} {seconds:5.1f} s  {result.detail}".rstrip(),
+            f"{result.status:7} {seconds:5.1f} s  {_remark(job, result)}".rstrip(),
             file=progress,
             flush=True,
         )

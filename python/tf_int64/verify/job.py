@@ -22,3 +22,6 @@ class Result:
     #: The kind of plan that ran, if any, and the pieces that it wrote the output in.
     plan: str | None = None
     pieces: int = 0
+    #: On the simulator with a stock TensorFlow: the op's kernel launches, by whose code they ran.
+    overlay_launches: int | None = None
+    stock_launches: int | None = None

@@ -1,11 +1,14 @@
 """Runs a problem's op in TensorFlow."""
 
 import re
+from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from .. import _activation, _dlpack
+from .. import _activation, _dlpack, _overlay, _release
+from ..sim import launcher
 from . import check, device
 from .data import Pattern
 from .job import Result, Status
@@ -36,15 +39,28 @@ def _call(op: str, arguments: dict[str, Any], output: int) -> Any:
     return result if tf.is_tensor(result) else next(iter(variables.values())).read_value()
 
 
+def _launches() -> Counter[str] | None:
+    """Launches so far by whose code they ran, where the simulator and the file's name can tell."""
+    if not launcher.is_active() or _release.is_patched():
+        return None
+    counts: Counter[str] = Counter()
+    for library, launches in launcher.launches_so_far().items():
+        if Path(library) == _overlay.loaded():
+            counts["overlay"] += launches
+        elif Path(library).parent != Path(_activation.__file__).parent:
+            counts["stock"] += launches
+    return counts
+
+
 def run(case: Case, problem: Problem, in_function: bool) -> Result:
-    if _activation.is_active():
-        from .. import _runtime
+    hook = _activation.hook()
     try:
         with tf.device("/GPU:0"):
             made: dict[Pattern, Any] = {}
             arguments = {name: _upload(value, made) for name, value in problem.arguments.items()}
-            if _activation.is_active():
-                _runtime.start_trace()
+            if hook:
+                hook.start_trace()
+            before = _launches()
             output = (tf.function(_call, autograph=False) if in_function else _call)(
                 case.op, arguments, problem.output
             )
@@ -53,9 +69,14 @@ def run(case: Case, problem: Problem, in_function: bool) -> Result:
         message = re.sub(r"(?s)^.*Detected at node.*?\n\n(?=\S)|\{\{.*?\}\} ", "", error.message)
         status: Status = "crashed" if isinstance(error, tf.errors.InternalError) else "refused"
         return Result(status, f"{type(error).__name__}: {' '.join(message.split())[:300]}")
-    events = _runtime.take_trace() if _activation.is_active() else []
+    events = hook.take_trace() if hook else []
+    after = _launches()
     own = next((event for event in events if event.op == case.op), None)
     cuts = [cut for event in events for cut in event.cuts]
     fault = check.find_error(problem, output, cuts, problem.dtype or case.dtype)
     plan, pieces = (own.kind, len(set(own.cuts))) if own else (None, 0)
-    return Result("wrong" if fault else "right", fault or "", plan, pieces)
+    result = Result("wrong" if fault else "right", fault or "", plan, pieces)
+    if before is not None and after is not None:
+        result.overlay_launches = after["overlay"] - before["overlay"]
+        result.stock_launches = after["stock"] - before["stock"]
+    return result

@@ -20,14 +20,11 @@ _PATIENCE_SECONDS = 1800
 
 def _environment(job: Job) -> dict[str, str]:
     small = job.size == "small"
-    # Stock TensorFlow gets the cuDNN under which it does best, and we get the stricter one.
-    machine = launcher.Machine(
-        memory_gib=4 if small else 80, poison=small, cudnn_takes_large=job.stock
+    return _host.child_environment(
+        launcher.Machine(memory_gib=4 if small else 80, poison=small),
+        stock=job.stock or job.mode == "kernel",
+        threshold=SMALL_THRESHOLD if small else None,
     )
-    environment = _host.child_environment(machine, stock=job.stock or job.mode == "kernel")
-    if small:
-        environment["TF_INT64_SPLIT_AT"] = str(SMALL_THRESHOLD)
-    return environment
 
 
 def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
