@@ -8,13 +8,14 @@ import pytest
 from children import host_environment, python
 from tf_int64 import _runtime
 from tf_int64.verify.cases import CASES
+from tf_int64.verify.command import runnable_cases
 from tf_int64.verify.job import Job, Result
 
 # Every case runs at 2^31 in a function, where Grappler adds its transposes. At 2^32 it runs
 # eagerly, in one type.
-JOBS = [Job(name, "2^31", "function", stock=False) for name in CASES] + [
-    Job(name, "2^32", "eager", stock=False)
-    for name, case in CASES.items()
+JOBS = [Job(case.name, "2^31", "function", stock=False) for case in runnable_cases()] + [
+    Job(case.name, "2^32", "eager", stock=False)
+    for case in runnable_cases()
     if case.dtype not in ("bfloat16", "float32")
 ]
 

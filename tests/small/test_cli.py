@@ -3,7 +3,7 @@
 import pytest
 
 from children import COMMAND, python, run
-from tf_int64 import _cli, _host
+from tf_int64 import _cli, _host, _release
 from tf_int64.demo import command as demo
 
 
@@ -18,12 +18,29 @@ from tf_int64.demo import command as demo
         ("verify Rellu", "Did you mean Relu?"),
         ("verify --size huge", "choose from small"),
         ("verify --kernels --stock", "can't go with"),
+        ("verify --kernels --mode eager", "can't go with"),
+        ("verify --mode lazy", "invalid choice"),
     ],
 )
 def test_bad_arguments_get_a_clear_error(arguments, words, capsys):
     with pytest.raises(SystemExit, match="2"):
         _cli.main(arguments.split())
     assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["demo", "verify"])
+def test_a_patched_tensorflow_is_not_passed_off_as_stock(command, monkeypatch, capsys):
+    monkeypatch.setattr(_release, "installed", lambda: "2.14.1+int64")
+    with pytest.raises(SystemExit, match="2"):
+        _cli.main([command, "--stock"])
+    assert "needs a stock TensorFlow" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "prefix", ["F0000 00:00:17.5 12 a.h:9]", "2024-01-02 03:04:05.6: F a.h:9]"]
+)
+def test_a_death_is_told_by_its_fatal_line(prefix):
+    assert _host.describe_death(-6, f"before\n{prefix} too large\nafter") == "SIGABRT: too large"
 
 
 def test_sim_passes_arguments_as_text_and_returns_the_status():

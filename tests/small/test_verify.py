@@ -8,13 +8,13 @@ import pytest
 
 from children import COMMAND, TESTS, needs_no_gpu, run
 from on_device import split_at
-from tf_int64 import _runtime
+from tf_int64 import _release, _runtime
 from tf_int64.sim import launcher
-from tf_int64.verify import check, command, device, worker
+from tf_int64.verify import check, command, device, supervisor, worker
 from tf_int64.verify.cases import CASES
 from tf_int64.verify.data import Pattern
 from tf_int64.verify.job import Job
-from tf_int64.verify.problem import SIZES, SMALL_THRESHOLD
+from tf_int64.verify.problem import SIZES, SMALL_THRESHOLD, Case
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_case(job):
         assert result.plan == (None if kind == "pass" else kind)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [case.name for case in command.runnable_cases()])
 def test_a_case_has_a_tensor_of_the_size_that_it_claims(name):
     for size, (least, most) in {
         "under-2^31": (0.99, 1),
@@ -83,7 +83,37 @@ def test_json_report():
         ("Sum", "eager", "right", "reduce"),
         ("Sum", "function", "right", "reduce"),
     ]
+    if launcher.is_active():  # Relu is cut for the stock kernel, and Sum runs on one of ours.
+        assert [(row["overlay_launches"], row["stock_launches"] > 1) for row in rows[::2]] == [
+            (0, True),
+            (0, False),
+        ]
     assert "[4/4] Sum/all/float16" in child.stderr
+
+
+def test_a_case_that_needs_the_patches_is_chosen_only_with_them(monkeypatch):
+    case = Case("Imagined", "", "float16", CASES["Relu/float16"].build, needs_patches=True)
+    monkeypatch.setitem(CASES, case.name, case)
+    assert case.name not in {job.case for job in command.select([], ["small"], False, False)}
+    with pytest.raises(ValueError, match=r"only on the patched kernels.*2\.14\.1"):
+        command.select(["Imagined"], ["small"], False, False)
+    monkeypatch.setattr(_release, "built_for", lambda: "2.14.1")
+    assert command.select(["Imagined"], ["small"], True, False, ["function"]) == [
+        Job(case.name, "small", "function", True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("release", "setting"), [("2.22.0", "TF_INT64_SPLIT_AT"), ("2.14.1", "TF_GPU_MAX_32BIT_COUNT")]
+)
+def test_only_small_cases_run_at_a_lowered_threshold(release, setting, monkeypatch):
+    monkeypatch.setattr(_release, "built_for", lambda: release)
+    names = "TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"
+    for name in names:
+        monkeypatch.setenv(name, "7")
+    for size, expected in [("small", {setting: str(SMALL_THRESHOLD)}), ("2^31", {})]:
+        given = supervisor._environment(Job("Relu/float16", size, "eager", False))
+        assert {name: given[name] for name in names if name in given} == expected
 
 
 def test_one_command_builds_and_checks_the_kernels_without_tensorflow(tmp_path):

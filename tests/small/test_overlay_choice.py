@@ -1,0 +1,74 @@
+"""What the import chooses on TensorFlow 2.14.1. The release and its metadata are mocked."""
+
+import os
+import subprocess
+import types
+
+import pytest
+import tensorflow as tf
+
+from tf_int64 import _activation, _overlay, _release
+
+pytestmark = pytest.mark.filterwarnings("ignore:tf_int64 was imported after")
+
+
+@pytest.fixture
+def stock(monkeypatch, tmp_path):
+    """Stock 2.14.1, with an empty library for an overlay. Gives that library's path."""
+    library = tmp_path / "overlay.so"
+    compiler = os.environ.get("CXX", "c++").split()
+    subprocess.run([*compiler, "-shared", "-xc++", os.devnull, "-o", library], check=True)
+    monkeypatch.setenv("TF_INT64_OVERLAY", str(library))
+    monkeypatch.setattr(_release, "built_for", lambda: "2.14.1")
+    monkeypatch.setattr(_release, "installed", lambda: "2.14.1")
+    monkeypatch.setattr(tf, "__version__", "2.14.1")
+    monkeypatch.setattr(tf, "version", types.SimpleNamespace(GIT_VERSION=_overlay._STOCK_BUILD))
+    monkeypatch.setattr(_activation, "_hook", None)
+    monkeypatch.setattr(_overlay, "_loaded", None)
+    return library
+
+
+def test_the_stock_wheel_gets_the_overlay_and_no_hook(stock):
+    _activation.activate()
+    assert (_overlay.loaded(), _activation.hook()) == (stock, None)
+    with open("/proc/self/maps") as maps:
+        assert str(stock) in maps.read()
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "answer"),
+    [
+        (_release, "installed", "2.14.1+int64"),
+        (tf.test, "is_built_with_cuda", False),
+        (_activation, "_has_driver", False),
+    ],
+    ids=["patched", "CPU only", "no driver"],
+)
+def test_nothing_loads_where_no_stock_gpu_kernel_can_run(owner, name, answer, stock, monkeypatch):
+    monkeypatch.setattr(owner, name, lambda: answer)
+    _activation.activate()
+    assert (_overlay.loaded(), _activation.hook()) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("version", "commit"),
+    [("2.14.1+site", _overlay._STOCK_BUILD), (None, _overlay._STOCK_BUILD), ("2.14.1", "unknown")],
+)
+def test_another_build_is_refused(version, commit, stock, monkeypatch):
+    monkeypatch.setattr(_release, "installed", lambda: version)
+    tf.version.GIT_VERSION = commit
+    with pytest.raises(ImportError, match=r"this is another build.*TF_INT64_DISABLE"):
+        _activation.activate()
+    assert _overlay.loaded() is None
+
+
+def test_a_missing_or_broken_overlay_is_an_error(stock, monkeypatch):
+    stock.write_text("not a library")
+    with pytest.raises(ImportError, match="can't load its overlay"):
+        _activation.activate()
+    stock.unlink()
+    with pytest.raises(ImportError, match=r"TF_INT64_OVERLAY names .* not a file"):
+        _activation.activate()
+    monkeypatch.delenv("TF_INT64_OVERLAY")
+    with pytest.raises(ImportError, match="has no overlay"):
+        _activation.activate()
