@@ -80,7 +80,7 @@ def _print_sites(title: str, listed: list[Site], reasons: dict[str, str]) -> Non
 
 
 def run(tree: Path, substrings: Sequence[str], notes: Path, list_all: bool = False) -> bool:
-    """Prints the report. Returns whether every 32-bit site has a reason, and every reason a site."""
+    """Prints the report. Returns whether each 32-bit site has a reason, and each reason a site."""
     reasons = read_reasons(notes)
     found = scan(tree, substrings)
     shipped = [site for site in found if not _NOT_SHIPPED.search(site.path)]

@@ -1,0 +1,1 @@
+exports_files(["series"] + glob(["*.patch"]))
