@@ -39,6 +39,14 @@ cublasStatus_t Set(const void* handle, int name, const void* value, size_t size)
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t Get(const void* handle, int name, void* value, size_t size, size_t* written) {
+  if (!Of(handle).count(name)) Unsupported(Cat("reading the unset cuBLASLt attribute ", name));
+  if (size > sizeof(int64_t)) return CUBLAS_STATUS_INVALID_VALUE;
+  std::memcpy(value, &Of(handle).at(name), size);
+  if (written) *written = size;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 double Relu(double x) { return x < 0 ? 0 : x; }
 double Gelu(double x) {
   return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
@@ -116,13 +124,17 @@ SIM_API cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t
   return Create(preference, {});
 }
 
-#define DESCRIPTOR(kind, Attribute)                                                              \
-  SIM_API cublasStatus_t cublasLt##kind##Destroy(cublasLt##kind##_t handle) {                    \
-    return Destroy(handle);                                                                      \
-  }                                                                                              \
-  SIM_API cublasStatus_t cublasLt##kind##SetAttribute(cublasLt##kind##_t handle, Attribute name, \
-                                                      const void* value, size_t size) {          \
-    return Set(handle, name, value, size);                                                       \
+#define DESCRIPTOR(kind, Attribute)                                                                \
+  SIM_API cublasStatus_t cublasLt##kind##Destroy(cublasLt##kind##_t handle) {                      \
+    return Destroy(handle);                                                                        \
+  }                                                                                                \
+  SIM_API cublasStatus_t cublasLt##kind##SetAttribute(cublasLt##kind##_t handle, Attribute name,   \
+                                                      const void* value, size_t size) {            \
+    return Set(handle, name, value, size);                                                         \
+  }                                                                                                \
+  SIM_API cublasStatus_t cublasLt##kind##GetAttribute(cublasLt##kind##_t handle, Attribute name,   \
+                                                      void* value, size_t size, size_t* written) { \
+    return Get(handle, name, value, size, written);                                                \
   }
 
 DESCRIPTOR(MatrixLayout, cublasLtMatrixLayoutAttribute_t)

@@ -209,6 +209,18 @@ SIM_API cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return Record(cuStreamSynchronize(stream));
 }
 
+SIM_API cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
+  *status = cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+#if CUDA_VERSION < 12000
+SIM_API cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                             unsigned long long*) {
+  return cudaStreamIsCapturing(stream, status);
+}
+#endif
+
 SIM_API cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return Record(cuEventCreate(event, flags));
 }
