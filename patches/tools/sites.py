@@ -54,7 +54,7 @@ class Helpers:
         )
         macros = {name for name, body in bodies.items() if re.search(r"\bint(32\w*)?\b", body)}
         macros |= {name for name, body in bodies.items() if any(m in body for m in macros)}
-        counts = re.search(r"\b(int|dim3) virtual_thread_count\b[^;]*;[^}]*\};\s*CREATE", header)
+        counts = re.search(r"struct GpuLaunchConfig \{[^}]*\bint virtual_thread_count", header)
         return Helpers(frozenset(configs), frozenset(macros), bool(counts))
 
 
