@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+
 from compare import run_on, same_as_cpu
 
 
@@ -37,7 +38,7 @@ def test_gamma_draws_as_on_the_cpu():
 def test_truncated_normal_keeps_each_row_within_its_own_bounds():
     # One row for each of the kernel's samplers: normal, uniform and exponential.
     low, high = np.array([[-3, 0.25, 4], [3, 0.5, 9]], np.float32)
-    arguments = {"means": np.float32(0), "stddevs": np.float32(1), "minvals": low, "maxvals": high}
+    arguments = {"means": np.float32(0), "stdevs": np.float32(1), "minvals": low, "maxvals": high}
     (rows,) = run_on(
         "/GPU:0", "ParameterizedTruncatedNormal", {"shape": [3, 2000], "seed": 1, **arguments}
     )

@@ -82,7 +82,7 @@ def truncated_normal(make: Maker) -> Problem:
     """Each row has its own mean, and a deviation too small to count."""
     shape = (make.count(1000), 1000)
     means = make.tensor(shape[0])
-    constants = {"stddevs": 2**-10, "minvals": -9, "maxvals": 9}
+    constants = {"stdevs": 2**-10, "minvals": -9, "maxvals": 9}
     arguments = {name: Given(np.array(value), make.dtype) for name, value in constants.items()}
     return Problem(
         {"shape": list(shape), "means": means, **arguments},
@@ -109,12 +109,12 @@ def multinomial(make: Maker) -> Problem:
     def oracle(row: Array, sample: Array) -> Array:
         index = (row * samples + sample) * classes + likely[row].T
         first, second = _uniform(mixed[:2], mixed[2:], index, bits=23)
-        return np.where(first > second, *likely[row].T)
+        return np.where(first > second, likely[row, 0], likely[row, 1])
 
     arguments = {
         "logits": Given(logits, make.dtype),
         "num_samples": samples,
         "seed": [make.seed, 7],
-        "output_dtype": "int32",
+        "output_dtype": "int64",
     }
-    return Problem(arguments, (rows, samples), oracle, dtype="int32", copies=2 * classes + 1)
+    return Problem(arguments, (rows, samples), oracle, dtype="int64", copies=classes + 1)
