@@ -109,7 +109,7 @@ def multinomial(make: Maker) -> Problem:
     def oracle(row: Array, sample: Array) -> Array:
         index = (row * samples + sample) * classes + likely[row].T
         first, second = _uniform(mixed[:2], mixed[2:], index, bits=23)
-        return np.where(first > second, likely[row, 0], likely[row, 1])
+        return np.asarray(np.where(first > second, likely[row, 0], likely[row, 1]))
 
     arguments = {
         "logits": Given(logits, make.dtype),
