@@ -10,6 +10,18 @@ usage: ./build.sh COMMAND [ARGUMENTS...]
   test [ARGUMENTS]   lint, then run all tests; with arguments, run just pytest with them
   lint               ruff, mypy and clang-format
   kernels [OPTIONS]  check our CUDA kernels above 2^32, without TensorFlow or a network
+  wheel [--tensorflow 2.22.0|2.14.1] [--no-overlay] [--out DIR]
+                     build our wheel into dist/; for 2.14.1 it holds the patched kernels
+  image [--target current|overlay|source] [--base IMAGE] [--tag TAG] [--test] [-- OPTIONS]
+                     build the container image; OPTIONS go to docker or buildah
+
+The patch series:
+  patches COMMAND    import, export, check or audit it
+  overlay [--sample] [ARGUMENTS]
+                     apply and compile all of it, or a sample, and test it on stock 2.14.1;
+                     with arguments, run just pytest with them
+  tensorflow [OPTIONS]
+                     build the patched TensorFlow with Bazel
 
 PYTHON names the interpreter to use (default: python3).
 EOF
@@ -26,10 +38,29 @@ fail() {
 
 digest() { sha256sum | cut -c1-12; }
 
-check_tools() {
-  command -v "${CXX:-c++}" >/dev/null || fail "a C++ compiler is needed (Debian: apt install g++)"
+# The value of the option that "$@" starts with.
+value_of() {
+  [[ -n ${2:-} ]] || fail "$1 needs a value"
+  printf '%s' "$2"
+}
+
+# Runs one of the modules in patches/, from any folder.
+run_module() { PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} "$1" -B -P -m "patches.$2" "${@:3}"; }
+
+pip_install() { python -m pip install --quiet --disable-pip-version-check "$@"; }
+
+source "$root/scripts/wheel.sh"
+source "$root/scripts/overlay.sh"
+source "$root/scripts/image.sh"
+
+check_python() {
   "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
     fail "Python 3.11 or later is needed; set PYTHON to one"
+}
+
+check_tools() {
+  command -v "${CXX:-c++}" >/dev/null || fail "a C++ compiler is needed (Debian: apt install g++)"
+  check_python
   # CMake's build folders are tied to one checkout and one interpreter.
   interpreter=$("$python" -c 'import sys; print(sys.base_prefix, sys.version)' | digest)
   build=$cache/build-$(echo "$root $interpreter" | digest)
@@ -47,9 +78,8 @@ install() {
   mapfile -t requirements < <(python -c 'import sys, tomllib
 print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' <"$root/pyproject.toml")
   if nvidia-smi >/dev/null 2>&1; then requirements+=("tensorflow[and-cuda]"); fi
-  local pip=(python -m pip install --quiet --disable-pip-version-check)
-  "${pip[@]}" cmake ninja "pip>=23.1" "${requirements[@]}"
-  "${pip[@]}" --no-build-isolation -Cbuild-dir="$build/wheel" "${root}[sim,keras2,dev]"
+  pip_install cmake ninja "pip>=23.1" "${requirements[@]}"
+  pip_install --no-build-isolation -Cbuild-dir="$build/wheel" "${root}[sim,keras2,dev]"
   echo "$sources" >"$venv/installed"
 }
 
@@ -66,7 +96,7 @@ lint() {
   ruff check --no-cache .
   ruff format --no-cache --check .
   mypy --cache-dir "$build/mypy"
-  find python tf_int64_ops -regex '.*\.\(cc\|h\|cu\|cuh\)' -print0 |
+  find patches python tf_int64_ops -regex '.*\.\(cc\|h\|cu\|cuh\)' -print0 |
     xargs -0 clang-format --dry-run --Werror
 }
 
@@ -100,6 +130,8 @@ case $command in
     (($#)) && exec pytest "$@"
     lint
     pytest -q --numprocesses=2 --dist=loadfile tests/small
+    pytest -q --confcutdir=tests/patches tests/patches
+    "$root/build.sh" overlay --sample
     pytest -v -rs tests/real_size # One at a time: each needs most of a 24 GiB host.
     ;;
   lint)
@@ -107,7 +139,15 @@ case $command in
     cd "$root"
     lint
     ;;
-  kernels) kernels "$@" ;;
+  kernels | wheel | overlay | image) "$command" "$@" ;;
+  patches)
+    check_python
+    run_module "$python" tools "$@"
+    ;;
+  tensorflow)
+    check_python
+    run_module "$python" tools tensorflow "$@"
+    ;;
   -h | --help) usage ;;
   *)
     usage >&2

@@ -1,58 +1,50 @@
-"""The command line: python -m patches.overlay."""
+"""The command line behind `./build.sh overlay` and `./build.sh wheel --tensorflow 2.14.1`."""
 
 import argparse
 import os
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import toolchain
+from ..tools import ToolError, series, trees
+from . import build, toolchain, units
 from .compiler import Compiler
 from .toolchain import BuildError
 
 
-def _compile_all(compiler: Compiler, names: list[str], jobs: int) -> list[Path]:
-    def one(name: str) -> Path | None:
-        started = time.monotonic()
-        try:
-            folder = compiler.compile(name)
-        except BuildError as error:
-            print(f"{name} does not compile:\n{str(error)[:6000]}", file=sys.stderr)
-            return None
-        if (seconds := time.monotonic() - started) > 0.5:
-            print(f"{seconds:5.0f} s  {name}", file=sys.stderr)
-        return folder
-
-    with ThreadPoolExecutor(jobs) as pool:
-        folders = list(pool.map(one, names))
-    if failed := [name for name, folder in zip(names, folders, strict=True) if not folder]:
-        raise BuildError(f"these do not compile: {' '.join(failed)}")
-    return [folder for folder in folders if folder]
-
-
-def main() -> int:
+def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m patches.overlay")
-    parser.add_argument("command", choices=["build", "narrowings"])
-    parser.add_argument("files", nargs="+")
-    parser.add_argument("--tree", type=Path, required=True)
-    parser.add_argument("--out", type=Path)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    options = parser.parse_intermixed_args()
-    try:
-        compiler = Compiler(options.tree, toolchain.find())
-        if options.command == "narrowings":
-            for name in options.files:
-                print(*compiler.narrowings(name), sep="\n")
-            return 0
-        folders = _compile_all(compiler, options.files, options.jobs)
-        if options.out:
-            compiler.link([folder / "object.o" for folder in folders], options.out)
-    except BuildError as error:
-        print(str(error)[:8000], file=sys.stderr)
-        return 1
-    return 0
+    add = parser.add_argument
+    add(
+        "command",
+        choices=["build", "files", "narrowings"],
+        help="compile; list what is compiled; or list the lines that narrow 64 bits to 32",
+    )
+    add("files", nargs="*", help="paths in the tree (default: all that the series affects)")
+    add("--sample", action="store_true", help="only the files in sample.txt")
+    add("--tree", type=Path, help="a TensorFlow 2.14.1 tree (default: the pinned one, patched)")
+    add("--out", type=Path, help="link the result into this library")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="compilers to run at once")
+    return parser.parse_intermixed_args()
+
+
+def _run(options: argparse.Namespace) -> None:
+    compiler = Compiler(options.tree or trees.patched(), toolchain.find())
+    if options.files or options.sample:
+        chosen = units.Units(options.files or units.sample(), [], [])
+    else:
+        chosen = units.select(compiler.includes, series.changed_files())
+    if options.command == "build":
+        build.run(compiler, chosen, options.out, options.jobs)
+    elif options.command == "files":
+        for kind, names in vars(chosen).items():
+            print(*(f"{kind}\t{name}" for name in names), sep="\n")
+    else:
+        for name in chosen.linked:
+            print(*compiler.narrowings(name), sep="\n")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        _run(_parse())
+    except (BuildError, ToolError, OSError) as error:
+        sys.exit(str(error))

@@ -102,11 +102,11 @@ class Compiler:
         fatbin.write_bytes(pack(self.toolchain.nvfatbin, cubin.read_bytes(), ptx.read_bytes()))
         embed: list[str | Path] = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", fatbin]
         self._with_prelude("host", *embed, "-c", name, "-o", folder / "object.o")
-        ptx.unlink()
-        fatbin.unlink()
+        for embedded in ptx, cubin, fatbin:
+            embedded.unlink()
 
     def compile(self, name: str) -> Path:
-        """A folder with the file's `object.o` and, for CUDA, its machine code in `device.cubin`."""
+        """The object file."""
 
         def make(folder: Path) -> None:
             if is_cuda(name):
@@ -115,7 +115,7 @@ class Compiler:
                 self._with_prelude("plain", "-c", name, "-o", folder / "object.o")
 
         key = digest(self._setup, self.includes.digest(name))
-        return _cached(cache_folder() / "objects" / key, make)
+        return _cached(cache_folder() / "objects" / key, make) / "object.o"
 
     def narrowings(self, name: str) -> list[str]:
         """The kernels' lines that turn 64 bits into 32 unasked. It generates no code."""

@@ -235,16 +235,19 @@ def histogram(make: Maker) -> Problem:
     return Problem(arguments, (17,), lambda i: counts[i], dtype="int32")
 
 
-@patched_case("Where", "large-output", ("bool",))
+class _Rare(Pattern):
+    """A mask with one true element in each period."""
+
+    def period(self) -> Array:
+        mask: Array = np.arange(PERIOD) == self.seed % 1000
+        return mask
+
+
+@patched_case("Where", dtypes=("bool",))
 def where(make: Maker) -> Problem:
-    """Half of the elements are true, and each takes 8 coordinates."""
-    true = np.flatnonzero(make.tensor(1).period())
-    rows = make.count(8)
-    size = (rows - 1) // true.size * PERIOD + int(true[(rows - 1) % true.size]) + 1
-    x = Pattern((1,) * 7 + (size,), "bool", make.seed)
-    return Problem(
-        {"condition": x},
-        (rows, 8),
-        lambda i, j: (j == 7) * (i // true.size * PERIOD + true[i % true.size]),
-        dtype="int64",
-    )
+    # A real size runs a few periods over, so that some true elements lie past the limit.
+    extra = 0 if make.size == "under-2^31" else make.pick(3000, 1000)
+    x = _Rare((make.count(1000) + extra, 1000), "bool", make.seed + 1)
+    true = np.arange(x.seed % 1000, x.size, PERIOD)
+    found = np.stack(np.unravel_index(true, x.shape), axis=1)
+    return Problem({"condition": x}, found.shape, lambda i, j: found[i, j], dtype="int64")
