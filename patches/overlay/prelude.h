@@ -8,6 +8,7 @@
 #define EIGEN_USE_THREADS
 
 #include <string_view>
+#include <type_traits>
 
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/register_types.h"
@@ -15,9 +16,6 @@
 #include "tensorflow/core/platform/stream_executor.h"
 
 namespace tf_int64 {
-
-// Stock kernels have priority 0, and TensorFlow takes the highest that matches.
-constexpr int kOverlayPriority = 1;
 
 constexpr bool IsForGpu(std::string_view builder) {
   return builder.find("DEVICE_GPU") != std::string_view::npos;
@@ -27,8 +25,11 @@ constexpr bool IsForGpu(std::string_view builder) {
 template <bool kForGpu, class Kernel>
 bool Register(::tensorflow::KernelDefBuilder& builder, const char* class_name) {
   if constexpr (kForGpu) {
+    // TensorFlow takes the kernel with the highest priority, so go one above the stock one's.
+    auto* definition = const_cast<::tensorflow::KernelDef*>(builder.Build());
+    definition->set_priority(definition->priority() + 1);
     ::tensorflow::kernel_factory::OpKernelRegistrar(
-        builder.Priority(kOverlayPriority).Build(), class_name,
+        definition, class_name,
         [](::tensorflow::OpKernelConstruction* context) -> ::tensorflow::OpKernel* {
           return new Kernel(context);
         });
@@ -42,10 +43,12 @@ inline ::tensorflow::KernelDefBuilder& AsBuilder(const ::tensorflow::KernelDefBu
 
 }  // namespace tf_int64
 
+// Some files give the class in parentheses, which `new` accepts and a template argument doesn't.
 #undef REGISTER_KERNEL_BUILDER_IMPL_3
-#define REGISTER_KERNEL_BUILDER_IMPL_3(counter, op, builder, is_system, ...) \
-  static const bool register_kernel_##counter TF_ATTRIBUTE_UNUSED =          \
-      ::tf_int64::Register<::tf_int64::IsForGpu(#builder), __VA_ARGS__>(     \
+#define REGISTER_KERNEL_BUILDER_IMPL_3(counter, op, builder, is_system, ...)           \
+  static const bool register_kernel_##counter TF_ATTRIBUTE_UNUSED =                    \
+      ::tf_int64::Register<::tf_int64::IsForGpu(#builder),                             \
+                           std::remove_pointer_t<decltype(new __VA_ARGS__(nullptr))>>( \
           ::tf_int64::AsBuilder(builder), #__VA_ARGS__);
 
 // The wheel has made these registrations, and a second one aborts.
