@@ -22,7 +22,9 @@ def run(compiler: Compiler, units: Units, library: Path | None, jobs: int) -> No
             print(f"{name} does not compile:\n{str(error)[:6000]}", file=sys.stderr)
             return None
         if (seconds := time.monotonic() - started) > 0.5:  # Or else it was in the cache.
-            print(f"[{names.index(name) + 1}/{len(names)}] {seconds:4.0f} s  {name}", file=sys.stderr)
+            print(
+                f"[{names.index(name) + 1}/{len(names)}] {seconds:4.0f} s  {name}", file=sys.stderr
+            )
         return made
 
     pool = ThreadPoolExecutor(jobs)

@@ -51,7 +51,9 @@ def select(includes: Includes, changed_files: Iterable[str]) -> Units:
     linked = {_GUARD, *_callers()}
     for path in (tree / _KERNELS).rglob("*.cc"):
         name, text = str(path.relative_to(tree)), path.read_bytes()
-        if _NOT_BUILT.search(name) or not (name in changed or is_cuda(name) or _FOR_GPU.search(text)):
+        if _NOT_BUILT.search(name) or not (
+            name in changed or is_cuda(name) or _FOR_GPU.search(text)
+        ):
             continue
         if _GENERATED_KERNELS in text or includes.closure(name) & changed:
             linked.add(name)

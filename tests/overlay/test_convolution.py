@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from compare import run_on, same_as_cpu
 from tensorflow.python.eager import context
+
+from compare import run_on, same_as_cpu
 
 BFLOAT16 = tf.bfloat16.as_numpy_dtype
 

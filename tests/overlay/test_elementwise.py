@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from compare import run_on, same_as_cpu
 from tensorflow.python.eager import context, execute
+
+from compare import run_on, same_as_cpu
 
 
 def numbers(*shape, dtype=np.float32, seed=0):
