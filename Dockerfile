@@ -15,7 +15,7 @@ RUN apt-get update && \
 FROM python AS current-wheel
 RUN apt-get update && apt-get install -y --no-install-recommends g++ python3-dev
 COPY . /src
-RUN /src/build.sh wheel --out /wheels && rm -rf /root/.cache
+RUN /src/build.sh wheel --out /wheels
 
 FROM python AS clang
 RUN apt-get update && apt-get install -y --no-install-recommends \
@@ -29,9 +29,14 @@ FROM ${CUDA_TOOLKIT} AS cuda-toolkit
 
 FROM clang AS source-wheels
 COPY --from=cuda-toolkit /usr/local/cuda-11.8 /usr/local/cuda-11.8
-RUN apt-get install -y --no-install-recommends lld-16 npm patchelf rsync unzip && \
-    npm install --global @bazel/bazelisk
-RUN /src/build.sh tensorflow --out /wheels && \
+RUN apt-get install -y --no-install-recommends \
+    libstdc++-11-dev lld-16 npm patchelf rsync unzip && \
+    npm install --global @bazel/bazelisk && \
+    python3 -m venv /opt/cudnn && /opt/cudnn/bin/pip install --no-deps nvidia-cudnn-cu11==8.7.0.84
+# Clang 16 can't compile CUDA 11 code with libstdc++ 12.
+RUN echo --gcc-install-dir=/usr/lib/gcc/x86_64-linux-gnu/11 >/usr/lib/llvm-16/bin/clang.cfg
+RUN /src/build.sh tensorflow --out /wheels \
+    --cudnn /opt/cudnn/lib/python3.11/site-packages/nvidia/cudnn && \
     /src/build.sh wheel --tensorflow 2.14.1 --no-overlay --out /wheels
 
 
@@ -48,17 +53,17 @@ CMD ["verify-node"]
 
 FROM runtime AS current
 RUN --mount=type=bind,from=current-wheel,source=/wheels,target=/wheels \
-    pip install --no-cache-dir /wheels/*.whl "tensorflow[and-cuda]"
+    pip install --no-cache-dir "$(echo /wheels/*.whl)[cuda]"
 USER tensorflow
 
 FROM runtime AS overlay
 RUN --mount=type=bind,from=overlay-wheel,source=/wheels,target=/wheels \
-    pip install --no-cache-dir /wheels/*.whl "tensorflow[and-cuda]"
+    pip install --no-cache-dir "$(echo /wheels/*.whl)[cuda]"
 USER tensorflow
 
 FROM runtime AS source
 RUN --mount=type=bind,from=source-wheels,source=/wheels,target=/wheels \
-    pip install --no-cache-dir /wheels/*.whl "tensorflow[and-cuda]"
+    pip install --no-cache-dir /wheels/tensorflow-*.whl "$(echo /wheels/tf_int64-*.whl)[cuda]"
 USER tensorflow
 
 

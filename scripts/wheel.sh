@@ -23,12 +23,16 @@ set_up_for_patches() {
 
 # Builds the wheel for that release into the folder $1, with the overlay $2 if there is one.
 wheel_for_patches() {
-  local copy=$build/source
+  local copy=$build/source cuda
+  # The libraries of tensorflow[and-cuda], which can't be installed on Python 3.11 for its TensorRT.
+  cuda=$(sed -nE 's/^Requires-Dist: (nvidia-\S+) \((.*)\).*and-cuda.*/"\1\2"/p' \
+    "$venv"/lib/*/site-packages/tensorflow-*.dist-info/METADATA | paste -sd,)
   rm -rf "$copy" && mkdir "$copy"
   cp -a "$root"/{CMakeLists.txt,LICENSE,README.md,python,tf_int64_ops} "$copy"
   # Such a wheel differs from the one that pyproject.toml describes only in these lines.
   sed -E -e "s/^(version = \".*)\"/\1+tf$patches_release\"/" \
     -e "s/^dependencies = .*/dependencies = [\"tensorflow==$patches_release\", \"numpy<2\"]/" \
+    -e "s/^cuda = .*/cuda = [$cuda]/" \
     -e 's/^keras2 = .*/keras2 = []/' "$root/pyproject.toml" >"$copy/pyproject.toml"
   # The overlay is compiled from TensorFlow's source and the libraries whose headers it uses.
   [[ -z $2 ]] || cp "$venv"/lib/*/site-packages/tensorflow/THIRD_PARTY_NOTICES.txt "$copy/NOTICE"

@@ -50,6 +50,7 @@ class Toolchain:
             "farmhash_archive/src",
             "farmhash_gpu_archive/_virtual_includes/farmhash_gpu",
             "cudnn_frontend_archive/_virtual_includes/cudnn_frontend",
+            "com_github_grpc_grpc/include",
             "gemmlowp",
         ]
         ours = [self.toolkit / "include", self.toolkit, self.toolkit / "third_party/gpus/cudnn"]

@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -119,6 +120,22 @@ def check_cuda(cuda: Path) -> Iterator[str]:
         yield f"{cuda} is CUDA {version}. {advice}"
     elif missing := [part for part, file in _CUDA_PARTS.items() if not any(cuda.glob(file))]:
         yield f"The toolkit in {cuda} lacks {', '.join(missing)}. Install all of CUDA {CUDA}."
+
+
+def check_cuda_compiles(clang: str, cuda: Path) -> Iterator[str]:
+    """Finds in a second what Bazel would find at its first CUDA file, hours into the build."""
+    command = [clang, "-x", "cuda", "-std=c++17", f"--cuda-path={cuda}", "--cuda-gpu-arch=sm_80"]
+    command += ["--cuda-host-only", "-fsyntax-only", "-w", "-"]
+    done = subprocess.run(command, input="#include <memory>\n", capture_output=True, text=True)
+    if done.returncode and "__noinline__" in done.stderr:
+        settings = Path(shutil.which(clang) or clang).resolve().with_name("clang.cfg")
+        yield (
+            f"CUDA {CUDA}'s macro __noinline__ breaks this libstdc++. Install release 11 of it "
+            "(Debian: apt install libstdc++-11-dev), and put the line "
+            f"--gcc-install-dir=/usr/lib/gcc/x86_64-linux-gnu/11 into {settings}."
+        )
+    elif done.returncode:
+        yield f"{clang} can't compile CUDA with the toolkit in {cuda}:\n{done.stderr.strip()[:1000]}"
 
 
 def _cudnn_header(folder: Path) -> Path | None:

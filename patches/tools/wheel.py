@@ -44,13 +44,13 @@ class _Step:
 
 
 def _problems(options: Options) -> list[str]:
+    compilers = [*requirements.check_clang(options.clang), *requirements.check_cuda(options.cuda)]
     problems = [
         *requirements.check_folder(options.work, "--work"),
         *requirements.check_folder(options.out, "--out"),
         *requirements.check_resources(options.work),
         *requirements.check_programs(options.bazelisk),
-        *requirements.check_clang(options.clang),
-        *requirements.check_cuda(options.cuda),
+        *(compilers or requirements.check_cuda_compiles(options.clang, options.cuda)),
         *requirements.check_cudnn(options.cudnn),
     ]
     if any(character.isspace() for character in str(options.work)):

@@ -139,6 +139,17 @@ def test_an_incomplete_toolkit_is_named(machine):
     assert "lacks cuFFT" in machine.run("tensorflow", *OPTIONS, status=1)
 
 
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [("expanded from macro __noinline__", "libstdc++-11-dev"), ("no libdevice", "no libdevice")],
+)
+def test_a_compiler_that_fails_on_cuda_is_found_before_the_build(machine, error, advice):
+    script = f"[ $1 = --version ] && echo clang version 16.0.6 && exit; echo {error} >&2; exit 1"
+    machine.write("bin", {"clang": f"#!/bin/sh\n{script}\n"})
+    assert advice in machine.run("tensorflow", *OPTIONS, status=1)
+    assert not (machine.folder / "work").exists()
+
+
 def test_a_failed_build_can_be_run_again(machine):
     machine.env["FAIL_TO_COMPILE"] = "1"
     assert '"Compile" failed with status 7' in machine.run("tensorflow", *OPTIONS, status=1)

@@ -230,7 +230,7 @@ def _second_gradient(make: Maker, rank: int) -> Problem:
     def oracle(n: Array, *rest: Array) -> Array:
         return x.at(n, *(step * p for p in rest[:-1]), rest[-1])
 
-    pooled = np.empty(shape, np.int8)
+    pooled: Any = np.empty(shape, np.int8)
     for place in _taps(rank):
         index = np.arange(shape[0])[:, None], *map(np.array, place), np.arange(_DEPTH)
         pooled[(slice(None), *place)] = oracle(*index)
