@@ -125,8 +125,8 @@ def check_cuda(cuda: Path) -> Iterator[str]:
 def check_cuda_compiles(clang: str, cuda: Path) -> Iterator[str]:
     """Finds in a second what Bazel would find at its first CUDA file, hours into the build."""
     command = [clang, "-x", "cuda", "-std=c++17", f"--cuda-path={cuda}", "--cuda-gpu-arch=sm_80"]
-    command += ["--cuda-host-only", "-fsyntax-only", "-w", "-"]
-    done = subprocess.run(command, input="#include <memory>\n", capture_output=True, text=True)
+    command += ["--cuda-host-only", "-fsyntax-only", "-w", "-include", "memory", os.devnull]
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode and "__noinline__" in done.stderr:
         settings = Path(shutil.which(clang) or clang).resolve().with_name("clang.cfg")
         yield (
