@@ -44,6 +44,11 @@ def test_division_of_either_sign(op, dtype):
     same_as_cpu(op, x=numbers(101, 1, dtype=dtype), y=np.array([[-4, 2, 8]], dtype))
 
 
+def test_remainder_of_what_is_not_finite():
+    x = np.array([[np.inf], [-np.inf], [np.nan], [5]], np.float32)
+    same_as_cpu("FloorMod", x=x, y=np.array([[3, np.inf, np.nan]], np.float32))
+
+
 def test_half_rint_rounds_to_even():
     x = np.arange(-100, 101, dtype=np.float16) / 4
     np.testing.assert_array_equal(run_on("/GPU:0", "Rint", {"x": x})[0], np.rint(x))

@@ -9,6 +9,12 @@ _LIBM = {"ex2": "exp2", "lg2": "log2", "abs": "fabs"} | {
     name: name for name in ("sqrt", "sin", "cos", "tanh")
 }
 _TO_INTEGER = {"rni": "nearbyint", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
+_TESTS = {
+    "finite": "__builtin_isfinite",
+    "infinite": "!!__builtin_isinf",
+    "number": "!__builtin_isnan",
+    "notanumber": "__builtin_isnan",
+}
 _DIRECTED = {"rz": "kToZero", "rm": "kDown", "rp": "kUp"}
 
 _COMPARISONS = {*_ORDER, *_UNSIGNED_ORDER, *(f"{how}u" for how in _ORDER), "nan", "num"}
@@ -30,6 +36,7 @@ MODIFIERS: dict[str, set[str]] = {
         ("shf", {"l", "r", "wrap", "clamp"}),
         ("set", _COMPARISONS | {"ftz"}),
         ("setp", _COMPARISONS | {"ftz", "and", "or", "xor"}),
+        ("testp", set(_TESTS)),
         ("cvt", _ROUNDING | set(_TO_INTEGER)),
     ]
     for opcode in opcodes.split()
@@ -80,6 +87,8 @@ def expression(instruction: Instruction, arguments: list[str]) -> str:
         return _convert(instruction, arguments)
     if instruction.opcode == "selp":
         return f"({arguments[2]}?{arguments[0]}:{arguments[1]})"
+    if instruction.opcode == "testp":
+        return f"({_TESTS[instruction.modifiers[0]]}({decode(ptx_type, arguments[0])}))"
     if not ptx_type.endswith("x2"):
         return _scalar(instruction, ptx_type, arguments)
     low, high = (

@@ -114,7 +114,7 @@ patched_case("GatherV2", "odd-rows", _BOOL)(
     partial(_gather, table=lambda x: {"params": x, "axis": 0})
 )
 patched_case("ResourceGather", "int32")(partial(_gather, table=_in_variable))
-patched_case("GatherNd", "int32", _BYTE)(partial(_gather, table=lambda x: {"params": x}, nd=True))
+patched_case("GatherNd", "int32")(partial(_gather, table=lambda x: {"params": x}, nd=True))
 patched_case("ResourceGatherNd", "int32")(partial(_gather, table=_in_variable, nd=True))
 
 

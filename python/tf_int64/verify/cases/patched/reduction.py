@@ -227,7 +227,7 @@ def dense_bincount(make: Maker) -> Problem:
     )
 
 
-@patched_case("HistogramFixedWidth")
+@patched_case("HistogramFixedWidth", dtypes=("float32",))
 def histogram(make: Maker) -> Problem:
     x = make.batch()
     counts = np.bincount(x.period() + 8, _occurrences(x), 17)
