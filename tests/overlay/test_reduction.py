@@ -37,7 +37,7 @@ def test_mean_divides_once(shape, axis):
 
 
 def test_max_finds_the_last_piece_and_keeps_nan():
-    x = numbers(3, 257)
+    x = numbers(3, 257, dtype=np.float32)  # In float16, stock's comparison loses a NaN.
     x[0, -1], x[1, 150] = 99, np.nan
     same_as_cpu("Max", input=x, axis=[1])
 

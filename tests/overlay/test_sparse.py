@@ -122,7 +122,9 @@ def test_csr_refuses_more_row_pointers_than_it_can_number():
 
 
 def test_csr_softmax_refuses_a_batch_that_shared_memory_cannot_hold():
-    with tf.device("/GPU:0"):
-        zeros = tf.raw_ops.SparseMatrixZeros(dense_shape=[2**16, 1, 1], type=tf.float32)
-        with pytest.raises(tf.errors.ResourceExhaustedError, match="batch of 65536"):
-            tf.raw_ops.SparseMatrixSoftmax(logits=zeros, type=tf.float32)
+    with tf.device("/CPU:0"):
+        matrices = tf.raw_ops.SparseTensorToCSRSparseMatrix(
+            indices=[[0, 0, 0]], values=[1.0], dense_shape=[2**16, 1, 1]
+        )
+    with pytest.raises(tf.errors.ResourceExhaustedError, match="batch of 65536"):
+        run_on("/GPU:0", "SparseMatrixSoftmax", {"logits": matrices, "type": tf.float32})
