@@ -24,6 +24,11 @@ _OUTSIDE_LAUNCHERS = [
     "tensorflow/python/framework/test_ops.cu.cc",
     "tensorflow/tools/ci_build/builds/user_ops/cuda_op_kernel.cu.cc",
 ]
+_TESTS_THAT_LAUNCH = [
+    "tensorflow/core/kernels/gpu_prim_helpers_test.cu.cc",
+    "tensorflow/core/util/gpu_kernel_helper_test.cu.cc",
+]
+_GOOGLETEST = Path("/usr/include/gmock/gmock.h")
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ def select(includes: Includes, changed_files: Iterable[str]) -> Units:
         if _GENERATED_KERNELS in text or includes.closure(name) & changed:
             linked.add(name)
     outside = {name for name in changed if name.endswith(".cc") and not _NOT_BUILT.search(name)}
-    compiled_only = {*outside, *_OUTSIDE_LAUNCHERS} - linked
+    tests = _TESTS_THAT_LAUNCH if _GOOGLETEST.exists() else []
+    compiled_only = {*outside, *_OUTSIDE_LAUNCHERS, *tests} - linked
     applied_only = changed - includes.closure(*linked, *compiled_only)
     return Units(sorted(linked), sorted(compiled_only), sorted(applied_only))

@@ -15,6 +15,8 @@ def tf_int64(*arguments, **variables):
 
 
 def verify(case, size, *options, **variables):
-    child = tf_int64("verify", case, f"--size={size}", "--json", *options, **variables)
+    """Runs every case if `case` is None."""
+    cases = [case] if case else []
+    child = tf_int64("verify", *cases, f"--size={size}", "--json", *options, **variables)
     assert child.stdout, child.stderr
     return json.loads(child.stdout)["results"]

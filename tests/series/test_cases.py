@@ -1,0 +1,56 @@
+"""Each row of the manual's table: stock 2.14.1 fails the case, and the overlay gets it right."""
+
+import re
+
+import pytest
+
+from commands import ROOT, verify
+
+SIZES = "2^31", "2^32"
+ROWS = {
+    case: outcomes
+    for case, *outcomes in re.findall(
+        r"(?m)^\| `(\w+/\S+)` \| (\w+) \| (\w+) \|$", (ROOT / "docs/overlay.md").read_text()
+    )
+}
+# The sample's other ops, which are too slow for CI at real size, are in test_header_only.py or
+# run at the small size.
+IN_SAMPLE = {"SparseToDense/int8", "UpperBound/int8", "LowerBound/int8"}
+
+
+def outcome(case, size, *options):
+    results = verify(case, size, "--mode=eager", *options)
+    [result] = (row for row in results if row["case"] == case)
+    if result["status"] == "skipped":
+        pytest.skip(result["detail"])
+    return result
+
+
+@pytest.mark.sample
+def test_the_table_has_40_op_types_that_fail_on_stock():
+    failing = {case.split("/")[0] for case, stock in ROWS.items() if set(stock) != {"right"}}
+    assert len(failing) >= 40 and set(ROWS) >= IN_SAMPLE
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[pytest.mark.sample] * (case in IN_SAMPLE)) for case in ROWS]
+)
+def test_case(case):
+    for size, on_stock in zip(SIZES, ROWS[case], strict=True):
+        patched = outcome(case, size)
+        assert patched["status"] == "right", patched["detail"]
+        assert patched["overlay_launches"] != 0
+        # Whether a wrapped address faults or reads another tensor depends on the allocator.
+        if on_stock != "right":
+            assert outcome(case, size, "--stock")["status"] != "right"
+
+
+@pytest.mark.sample
+def test_the_sample_on_its_64_bit_paths():
+    for case in "ResizeNearestNeighbor/float16", "MatrixBandPart", "Roll", "SparseToDense":
+        for result in verify(case, "small"):
+            assert result["status"] == "right" and not result["stock_launches"], result
+
+
+def test_every_case_on_its_64_bit_paths():
+    assert [row for row in verify(None, "small") if row["status"] != "right"] == []
