@@ -25,9 +25,10 @@ def test_relu_int64():
 
 def test_relu_qint8():
     x = numbers(1000, dtype=np.int8)
-    with tf.device("/GPU:0"):
-        got = tf.raw_ops.Relu(features=tf.constant(x, tf.qint8))
-    np.testing.assert_array_equal(got.numpy().view(np.int8), np.maximum(x, 0))
+    with tf.device("/CPU:0"):
+        quantized = tf.constant(x, tf.qint8)
+    (got,) = run_on("/GPU:0", "Relu", {"features": quantized})
+    np.testing.assert_array_equal(got.view(np.int8), np.maximum(x, 0))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from commands import tf_int64
 
 
 def test_the_overlay_agrees_with_the_oracle():
-    child = tf_int64("demo", "--batch=576")
+    child = tf_int64("demo")
     print(child.stdout)
     assert child.returncode == 0, child.stdout + child.stderr
     assert int(re.search(r"PASS: batch (\d+) agrees", child.stdout)[1]) >= 537
@@ -14,5 +14,5 @@ def test_the_overlay_agrees_with_the_oracle():
 
 
 def test_stock_dies():
-    child = tf_int64("demo", "--batch=576", "--stock")
+    child = tf_int64("demo", "--stock")
     assert child.returncode == 1 and "Check failed: work_element_count" in child.stdout
