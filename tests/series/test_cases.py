@@ -13,9 +13,8 @@ ROWS = {
         r"(?m)^\| `(\w+/\S+)` \| (\w+) \| (\w+) \|$", (ROOT / "docs/overlay.md").read_text()
     )
 }
-# The sample's other ops, which are too slow for CI at real size, are in test_header_only.py or
-# run at the small size.
-IN_SAMPLE = {"SparseToDense/int8", "UpperBound/int8", "LowerBound/int8"}
+# The sample's other ops are slow at real size, so CI runs them at the small one.
+IN_SAMPLE = {"SparseToDense/int8", "UpperBound/int8"}
 
 
 def outcome(case, size, *options):
@@ -39,7 +38,8 @@ def test_case(case):
     for size, on_stock in zip(SIZES, ROWS[case], strict=True):
         patched = outcome(case, size)
         assert patched["status"] == "right", patched["detail"]
-        assert patched["overlay_launches"] != 0
+        # cuDNN does all of AvgPool's work.
+        assert patched["overlay_launches"] != 0 or case.startswith("AvgPool/")
         # Whether a wrapped address faults or reads another tensor depends on the allocator.
         if on_stock != "right":
             assert outcome(case, size, "--stock")["status"] != "right"

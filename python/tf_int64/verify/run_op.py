@@ -39,6 +39,12 @@ def _call(op: str, arguments: dict[str, Any], output: int) -> Any:
     return result if tf.is_tensor(result) else next(iter(variables.values())).read_value()
 
 
+def _call_in_function(op: str, arguments: dict[str, Any], output: int) -> Any:
+    result = _call(op, arguments, output)
+    # A function returns int32 in host memory. The check reads only bits, and from the device.
+    return tf.bitcast(result, tf.float32) if result.dtype == tf.int32 else result
+
+
 def _launches() -> Counter[str] | None:
     """Launches so far by whose code they ran, where the simulator and the file's name can tell."""
     if not launcher.is_active() or _release.is_patched():
@@ -61,9 +67,8 @@ def run(case: Case, problem: Problem, in_function: bool) -> Result:
             if hook:
                 hook.start_trace()
             before = _launches()
-            output = (tf.function(_call, autograph=False) if in_function else _call)(
-                case.op, arguments, problem.output
-            )
+            call = tf.function(_call_in_function, autograph=False) if in_function else _call
+            output = call(case.op, arguments, problem.output)
             tf.test.experimental.sync_devices()
     except tf.errors.OpError as error:
         message = re.sub(r"(?s)^.*Detected at node.*?\n\n(?=\S)|\{\{.*?\}\} ", "", error.message)

@@ -30,7 +30,7 @@ MODIFIERS: dict[str, set[str]] = {
         ("addc subc madc", {"lo", "hi", "cc"}),
         ("div rcp rsqrt ex2 lg2 abs sqrt sin cos tanh", _APPROXIMATE),
         ("min max", {"ftz", "NaN"}),
-        ("and or xor not rem shl shr copysign popc clz brev bfe bfi prmt selp", set()),
+        ("and or xor not rem shl shr copysign popc clz brev bfe bfi prmt selp vmax4", set()),
         ("neg", {"ftz"}),
         ("bfind", {"shiftamt"}),
         ("shf", {"l", "r", "wrap", "clamp"}),
@@ -167,6 +167,15 @@ def _integer(instruction: Instruction, ptx_type: str, bits: list[str]) -> str:
         return f"({bits[0]}{_OPERATOR[op]}{bits[1]})"
     if op in ("min", "max"):
         return f"({x[0]}{'<' if op == 'min' else '>'}{x[1]}?{x[0]}:{x[1]})"
+    if op == "vmax4":
+        if set(instruction.types) != {"s32"}:
+            raise Unsupported(str(instruction))
+        pairs = {at: [f"(s8)({word}>>{at})" for word in bits[:2]] for at in range(0, 32, 8)}
+        return (
+            "("
+            + "|".join(f"(u32)(u8)({a}>{b}?{a}:{b})<<{at}" for at, (a, b) in pairs.items())
+            + ")"
+        )
     if op == "shf":
         flags = f"{int('l' in modifiers)},{int('wrap' in modifiers)}"
         return f"FunnelShift<{flags}>({','.join(bits)})"
