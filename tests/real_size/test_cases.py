@@ -20,6 +20,14 @@ JOBS = [Job(case.name, "2^31", "function", stock=False) for case in runnable_cas
 ]
 
 
+def marks(job):
+    """At 2^31 CI runs only the GAN's ops, which have cases in several types, and only in float16."""
+    in_ci = job.size == "2^32" or (
+        job.case.endswith("/float16") and job.case.replace("/float16", "/bfloat16") in CASES
+    )
+    return [] if in_ci else [pytest.mark.long]
+
+
 @pytest.fixture(scope="module")
 def results(request):
     """One child runs the selected jobs, and each test takes the next result."""
@@ -40,7 +48,9 @@ def results(request):
         yield (Result(**json.loads(line)) for line in child.stdout)
 
 
-@pytest.mark.parametrize("job", JOBS, ids=lambda job: f"{job.case}-{job.size}")
+@pytest.mark.parametrize(
+    "job", [pytest.param(job, id=f"{job.case}-{job.size}", marks=marks(job)) for job in JOBS]
+)
 def test_case(job, results):
     result = next(results)
     if result.status == "skipped":

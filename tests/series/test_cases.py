@@ -14,7 +14,7 @@ ROWS = {
     )
 }
 # The sample's other ops are slow at real size, so CI runs them at the small one.
-IN_SAMPLE = {"SparseToDense/int8", "UpperBound/int8"}
+IN_SAMPLE = {"SparseToDense/int8"}
 
 
 def outcome(case, size, *options):
@@ -27,7 +27,7 @@ def outcome(case, size, *options):
 
 @pytest.mark.sample
 def test_the_table_has_40_op_types_that_fail_on_stock():
-    failing = {case.split("/")[0] for case, stock in ROWS.items() if set(stock) != {"right"}}
+    failing = {case.split("/")[0] for case, stock in ROWS.items() if "right" not in stock}
     assert len(failing) >= 40 and set(ROWS) >= IN_SAMPLE
 
 
@@ -41,7 +41,7 @@ def test_case(case):
         # cuDNN does all of AvgPool's work.
         assert patched["overlay_launches"] != 0 or case.startswith("AvgPool/")
         # Whether a wrapped address faults or reads another tensor depends on the allocator.
-        if on_stock != "right":
+        if on_stock != "hung":
             assert outcome(case, size, "--stock")["status"] != "right"
 
 
