@@ -135,7 +135,7 @@ def check_cuda_compiles(clang: str, cuda: Path) -> Iterator[str]:
             f"--gcc-install-dir=/usr/lib/gcc/x86_64-linux-gnu/11 into {settings}."
         )
     elif done.returncode:
-        yield f"{clang} can't compile CUDA with the toolkit in {cuda}:\n{done.stderr.strip()[:1000]}"
+        yield f"{clang} can't compile with the toolkit in {cuda}:\n{done.stderr.strip()[:1000]}"
 
 
 def _cudnn_header(folder: Path) -> Path | None:

@@ -21,7 +21,7 @@ JOBS = [Job(case.name, "2^31", "function", stock=False) for case in runnable_cas
 
 
 def marks(job):
-    """At 2^31 CI runs only the GAN's ops, which have cases in several types, and only in float16."""
+    """At 2^31 CI runs only the ops with cases in several types, the GAN's, and only in float16."""
     in_ci = job.size == "2^32" or (
         job.case.endswith("/float16") and job.case.replace("/float16", "/bfloat16") in CASES
     )
