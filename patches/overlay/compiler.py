@@ -48,7 +48,8 @@ def _first_errors(report: str) -> str:
     errors = [re.sub(r"(?m)^In file included.*\n", "", m) for m in messages if "error:" in m]
     distinct = {tuple(re.findall(r"(?m)^\S+:\d+:\d+", error)[:2]): error for error in errors}
     lines = ("".join(distinct.values()) or report).splitlines()
-    return "\n".join(line[:300] for line in lines)
+    # A static assertion gives its reason last, after a long condition.
+    return "\n".join(re.sub(r"^(.{150}).{5,}(.{200})$", r"\1 ... \2", line) for line in lines)
 
 
 def _cached(folder: Path, make: Callable[[Path], object]) -> Path:
