@@ -1,12 +1,11 @@
 """Compiles one of TensorFlow's files as its own build would, with a cache keyed on the contents."""
 
-import fcntl
 import re
-import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+from ..tools import host
 from .fatbin import pack
 from .includes import Includes
 from .toolchain import ARCHITECTURE, BuildError, Toolchain, cache_folder, digest
@@ -54,15 +53,10 @@ def _first_errors(report: str) -> str:
 
 def _cached(folder: Path, make: Callable[[Path], object]) -> Path:
     """`folder`, which `make` fills unless an earlier or a concurrent build has."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            unfinished = folder.with_suffix(".unfinished")
-            shutil.rmtree(unfinished, ignore_errors=True)
-            unfinished.mkdir()
-            make(unfinished)
-            unfinished.rename(folder)
+    with host.producing(folder) as partial:
+        if partial:
+            partial.mkdir()
+            make(partial)
     return folder
 
 

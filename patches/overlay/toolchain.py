@@ -9,6 +9,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..tools import host
+
 RELEASE = "2.14.1"
 #: The A100's. The PTX is kept too, which the driver compiles for later cards.
 ARCHITECTURE = "80"
@@ -21,7 +23,7 @@ class BuildError(RuntimeError):
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tf-int64" / "overlay"
+    return host.cache() / "overlay"
 
 
 def digest(*parts: str | bytes) -> str:
