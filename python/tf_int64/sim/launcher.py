@@ -52,11 +52,22 @@ class Machine:
     cudnn_takes_large: bool = False
     cudnn_workspace_gib: float = 1 / 64
     log: Path | None = None
+    #: A kernel that is set to take this many seconds is compiled again, to run in lockstep.
+    lockstep_after: float = 2
 
 
 def is_active() -> bool:
     """Whether this process runs on the simulator."""
     return f"{_PREFIX}GPUS" in os.environ
+
+
+def _processor_has(*features: str) -> bool:
+    return set(features) <= set(Path("/proc/cpuinfo").read_text().split())
+
+
+def has_lockstep() -> bool:
+    """Whether this processor can run a kernel's threads 16 at a time."""
+    return _processor_has("avx512f", "avx512dq", "avx512bw", "avx512vl")
 
 
 def launches_so_far() -> Counter[str]:
@@ -80,6 +91,7 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
         "REVERSE": int(machine.reverse),
         "CUDNN_TAKES_LARGE": int(machine.cudnn_takes_large),
         "CUDNN_WORKSPACE": int(machine.cudnn_workspace_gib * GIB),
+        "LOCKSTEP_AFTER": machine.lockstep_after if has_lockstep() else "inf",
         "LOG": machine.log.absolute() if machine.log else "",
         "CACHE": _kernel_cache(),
         "PYTHON": sys.executable,
@@ -111,7 +123,7 @@ def _check_host() -> None:
     compiler = shlex.split(os.environ.get("CXX") or "c++")[0]
     if not shutil.which(compiler):
         raise Unavailable(f"the simulator compiles kernels with `{compiler}`, which is not on PATH")
-    if not {"avx2", "fma", "f16c", "bmi2"} <= set(Path("/proc/cpuinfo").read_text().split()):
+    if not _processor_has("avx2", "fma", "f16c", "bmi2"):
         raise Unavailable("the simulator needs an x86-64 processor with AVX2")
 
 

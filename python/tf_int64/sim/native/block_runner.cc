@@ -57,7 +57,9 @@ std::optional<BlockFault> BlockRunner::Run(uint64_t index) {
   ctaid[0] = index % nctaid[0];
   ctaid[1] = index / nctaid[0] % nctaid[1];
   ctaid[2] = index / nctaid[0] / nctaid[1];
-  for (Thread& thread : threads_) thread.state = kReady, thread.resume = 0;
+  for (u32 i = 0; i < threads_.size(); i += kernel_.lanes) {
+    threads_[i].state = kReady, threads_[i].resume = 0;
+  }
   if (settings().poison) std::memset(Pointer(shared), 0xff, shared_bytes);
   if (setjmp(on_fault_)) return fault_;
   if (kernel_.cooperative) {

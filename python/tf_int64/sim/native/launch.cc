@@ -13,6 +13,8 @@
 namespace sim {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // Device-side copies of a launch's arguments.
 constexpr uint64_t kParameterBytes = 32 << 10;
 // A kernel that has run this long on one core gets the others too.
@@ -75,18 +77,28 @@ CUresult ReportFault(const BlockFault& fault, const std::string& where) {
   return error;
 }
 
-std::optional<BlockFault> RunGrid(const KernelInfo& kernel, const Block& shape, uint64_t blocks) {
+// Whether the time that a kernel has taken, and is set to take, pays for compiling it again.
+bool IsWorthLockstep(CUfunction function, const Block& shape, Clock::duration expected) {
+  const KernelInfo& kernel = *function->info;
+  if (kernel.cooperative || kernel.atomic || kernel.polls || shape.reverse) return false;
+  return function->lockstep || std::chrono::duration<double>(function->spent + expected).count() >=
+                                   settings().lockstep_after;
+}
+
+std::optional<BlockFault> RunGrid(CUfunction function, const Block& shape, uint64_t blocks) {
+  const KernelInfo* kernel = function->info;
+  if (IsWorthLockstep(function, shape, {})) kernel = &CompileLockstep(function);
   // Atomics are plain updates here, and sums made with them come out alike in every run. A block
   // that polls needs the earlier ones to have run, so those kernels are never reversed.
-  const bool one_core = kernel.atomic || kernel.polls;
-  const bool backwards = shape.reverse && !kernel.polls;
-  const uint64_t batch = std::clamp<uint64_t>(blocks / (64 * Cores()), 1, 256);
+  const bool one_core = kernel->atomic || kernel->polls;
+  const bool backwards = shape.reverse && !kernel->polls;
+  const uint64_t batch = std::clamp<uint64_t>(blocks / (512 * Cores()), 1, 256);
   std::atomic<uint64_t> next{0};
   std::mutex mutex;
   std::optional<BlockFault> first_fault;
 
   const auto run_while = [&](int core, auto keep_going) {
-    BlockRunner runner(kernel, shape, core);
+    BlockRunner runner(*kernel, shape, core);
     for (uint64_t at; keep_going() && (at = next.fetch_add(batch)) < blocks;) {
       for (const uint64_t end = std::min(at + batch, blocks); at < end; ++at) {
         if (auto fault = runner.Run(backwards ? blocks - 1 - at : at)) {
@@ -98,9 +110,14 @@ std::optional<BlockFault> RunGrid(const KernelInfo& kernel, const Block& shape, 
       }
     }
   };
-  const auto deadline = std::chrono::steady_clock::now() + kWorthThreads;
-  run_while(0, [&] { return one_core || std::chrono::steady_clock::now() < deadline; });
-  if (next < blocks) RunOnCores(Cores(), [&](int core) { run_while(core, [] { return true; }); });
+  const auto start = Clock::now();
+  run_while(0, [&] { return one_core || next == 0 || Clock::now() < start + kWorthThreads; });
+  if (next < blocks) {
+    const Clock::duration expected = (Clock::now() - start) / next.load() * (blocks - next);
+    if (IsWorthLockstep(function, shape, expected)) kernel = &CompileLockstep(function);
+    RunOnCores(Cores(), [&](int core) { run_while(core, [] { return true; }); });
+  }
+  function->spent += Clock::now() - start;
   return first_fault;
 }
 
@@ -142,7 +159,7 @@ CUresult LaunchKernel(CUfunction function, const Launch& launch) {
   shape.globals = globals.data();
   shape.limits = Limits(device);
   shape.reverse = settings().reverse;
-  const std::optional<BlockFault> fault = RunGrid(kernel, shape, Volume(launch.grid));
+  const std::optional<BlockFault> fault = RunGrid(function, shape, Volume(launch.grid));
   return fault ? ReportFault(*fault, Describe(function, launch)) : CUDA_SUCCESS;
 }
 

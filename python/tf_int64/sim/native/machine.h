@@ -33,6 +33,7 @@ struct Settings {
   int devices;
   uint64_t memory, cudnn_workspace;
   bool poison, reverse, cudnn_takes_large;
+  double lockstep_after;
   std::string cache, python, blas, log;
 };
 const Settings& settings();

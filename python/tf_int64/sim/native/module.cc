@@ -45,10 +45,11 @@ void RunTranslator(const std::string& image, const std::string& kernel, const st
   while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
 }
 
-void* Translate(CUmodule module, const std::string& kernel) {
+// The translator reads the form that is wanted from the library's name.
+void* Translate(CUmodule module, const std::string& kernel, const char* form = "") {
   const std::hash<std::string_view> hash;
   const std::string stem =
-      Cat(settings().cache, "/", std::hex, hash(module->image), "-", hash(kernel));
+      Cat(settings().cache, "/", std::hex, hash(module->image), "-", hash(kernel), form);
   const std::string library = stem + ".so";
   if (access(library.c_str(), R_OK)) {
     const std::string image = Cat(stem, ".", getpid(), ".image");
@@ -131,6 +132,14 @@ const KernelInfo& Compile(CUfunction function) {
     function->globals = static_cast<const Global*>(dlsym(library, "globals"));
   }
   return *function->info;
+}
+
+const KernelInfo& CompileLockstep(CUfunction function) {
+  if (!function->lockstep) {
+    void* library = Translate(function->module, function->name, ".lockstep");
+    function->lockstep = static_cast<const KernelInfo*>(dlsym(library, "kernel"));
+  }
+  return *function->lockstep;
 }
 
 std::vector<uint64_t> GlobalAddresses(CUfunction function, int device) {

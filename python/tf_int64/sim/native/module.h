@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -16,7 +17,8 @@ struct CUfunc_st {
   CUmodule module;
   std::string name;
   unsigned max_dynamic_shared = 0;  // What the program opted in to.
-  const sim::KernelInfo* info = nullptr;
+  const sim::KernelInfo *info = nullptr, *lockstep = nullptr;
+  std::chrono::steady_clock::duration spent{};  // On running it one thread at a time.
   const sim::Global* globals = nullptr;
 };
 
@@ -42,6 +44,9 @@ std::string LibraryAt(const void* data);
 CUfunction FindFunction(CUmodule module, const std::string& name);
 std::optional<Region> FindVariable(CUmodule module, const std::string& name, int device);
 const KernelInfo& Compile(CUfunction function);
+// The translation that runs 16 threads at once. It gives the same results, several times faster,
+// but takes seconds to compile.
+const KernelInfo& CompileLockstep(CUfunction function);
 std::vector<uint64_t> GlobalAddresses(CUfunction function, int device);
 
 }  // namespace sim

@@ -1,7 +1,7 @@
 """`python -m tf_int64.sim.ptx IMAGE KERNEL OUT`: compiles one kernel of a module image.
 
 The simulator calls this at a kernel's first launch. An empty KERNEL asks for the module's
-variables alone.
+variables alone, and an OUT that ends in `.lockstep.so` for the form that runs 16 threads at once.
 """
 
 import os
@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 
 from .fatbin import read_ptx
-from .program import globals_source, kernel_source
+from .lockstep import LockstepProgram
+from .program import Program, globals_source, kernel_source
 from .syntax import Module, Unsupported
 
 # PTX's integers wrap, its memory has no types, and it spells out each fused multiply-add.
@@ -20,14 +21,17 @@ _TARGET = ["-march=haswell", "-mtune=generic", "-fPIC", "-shared", "-fno-excepti
 
 
 def main(image: str, kernel: str, out: str) -> int:
+    lockstep = out.endswith(".lockstep.so")
     try:
         module = Module(read_ptx(Path(image).read_bytes()))
-        source = kernel_source(module, kernel) if kernel else globals_source(module)
+        form = LockstepProgram if lockstep else Program
+        source = kernel_source(module, kernel, form) if kernel else globals_source(module)
     except Unsupported as error:
         print(f"tf-int64 sim: unsupported PTX: {error}", file=sys.stderr)
         return 1
     compiler = shlex.split(os.environ.get("CXX") or "c++")
     flags = ["-std=c++17", "-O2", "-w", *_SEMANTICS, *_TARGET, f"-I{Path(__file__).parent}"]
+    flags += ["-march=skylake-avx512", "-O1"] if lockstep else []
     unfinished = f"{out}.{os.getpid()}"
     command = [*compiler, *flags, "-xc++", "-", "-o", unfinished]
     status = subprocess.run(command, input=source, text=True, check=False).returncode

@@ -2,12 +2,10 @@
 
 from .syntax import Instruction, Unsupported, width
 
-_OPERATOR = {"add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|", "xor": "^"}
+OPERATOR = {"add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|", "xor": "^"}
 _ORDER = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _UNSIGNED_ORDER = {"lo": "<", "ls": "<=", "hi": ">", "hs": ">="}
-_LIBM = {"ex2": "exp2", "lg2": "log2", "abs": "fabs"} | {
-    name: name for name in ("sqrt", "sin", "cos", "tanh")
-}
+_LIBM = {"lg2": "log2", "abs": "fabs"} | {name: name for name in ("sqrt", "sin", "cos", "tanh")}
 _TO_INTEGER = {"rni": "nearbyint", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
 _TESTS = {
     "finite": "__builtin_isfinite",
@@ -109,14 +107,14 @@ def _scalar(instruction: Instruction, ptx_type: str, arguments: list[str]) -> st
     return encode(ptx_type, f"Clamp01({value})" if "sat" in instruction.modifiers else value)
 
 
-def _direction(instruction: Instruction) -> str | None:
+def direction_of(instruction: Instruction) -> str | None:
     return next((_DIRECTED[m] for m in instruction.modifiers if m in _DIRECTED), None)
 
 
 def _real(instruction: Instruction, ptx_type: str, x: list[str]) -> str:
     op = "fma" if instruction.opcode == "mad" else instruction.opcode
     suffix = "" if ptx_type == "f64" else "f"
-    if direction := _direction(instruction):
+    if direction := direction_of(instruction):
         if ptx_type != "f32":
             raise Unsupported(f"directed rounding in {instruction}")
         terms = {
@@ -126,8 +124,8 @@ def _real(instruction: Instruction, ptx_type: str, x: list[str]) -> str:
             "fma": ",".join(x),
         }
         return f"DirectedFma({terms[op]},{direction})"
-    if op in _OPERATOR:
-        return f"({x[0]}{_OPERATOR[op]}{x[1]})"
+    if op in OPERATOR:
+        return f"({x[0]}{OPERATOR[op]}{x[1]})"
     if op in _LIBM:
         return f"__builtin_{_LIBM[op]}{suffix}({x[0]})"
     if op in ("min", "max"):
@@ -138,6 +136,7 @@ def _real(instruction: Instruction, ptx_type: str, x: list[str]) -> str:
         return f"__builtin_copysign{suffix}({x[1]},{x[0]})"
     return {
         "neg": f"(-{x[0]})",
+        "ex2": f"Exp2({x[0]})",
         "rcp": f"(1/{x[0]})",
         "rsqrt": f"(1/__builtin_sqrt{suffix}({x[0]}))",
     }[op]
@@ -163,8 +162,8 @@ def _integer(instruction: Instruction, ptx_type: str, bits: list[str]) -> str:
         return f"{op[:3].title()}Carry<u{size},{carries}>({bits[0]},{bits[1]},carry)"
     if op in ("div", "rem"):
         return f"{op.title()}({x[0]},{x[1]})"
-    if op in _OPERATOR:
-        return f"({bits[0]}{_OPERATOR[op]}{bits[1]})"
+    if op in OPERATOR:
+        return f"({bits[0]}{OPERATOR[op]}{bits[1]})"
     if op in ("min", "max"):
         return f"({x[0]}{'<' if op == 'min' else '>'}{x[1]}?{x[0]}:{x[1]})"
     if op == "vmax4":
@@ -211,7 +210,7 @@ def _convert(instruction: Instruction, arguments: list[str]) -> str:
         if is_real(source):
             return f"RealToInteger<{to}>({value})"
         return f"ClampTo<{to}>({value})" if saturates else f"({to}){value}"
-    if direction := _direction(instruction):
+    if direction := direction_of(instruction):
         if to != "f32" or source in ("s64", "u64"):
             raise Unsupported(f"directed rounding in {instruction}")
         value = f"Directed({value},0,{direction})"

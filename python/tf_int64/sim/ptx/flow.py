@@ -16,8 +16,30 @@ def touches_global_memory(item: Instruction | Label) -> bool:
     )
 
 
-def _labels(function: Function) -> dict[str, int]:
+def label_places(function: Function) -> dict[str, int]:
     return {item.name: at for at, item in enumerate(function.body) if isinstance(item, Label)}
+
+
+def results_and_arguments(item: Instruction) -> tuple[set[str], set[str]]:
+    """The names that an instruction writes, and those that it reads."""
+    is_barrier = item.opcode in ("bar", "barrier") and "red" not in item.modifiers
+    count = 0 if item.opcode in _NO_RESULT or is_barrier else 1
+    results, arguments = item.operands[:count], [*item.operands[count:], item.guard or ""]
+    return set(NAME.findall(" ".join(results))), set(NAME.findall(" ".join(arguments)))
+
+
+def registers_between_blocks(function: Function) -> set[str]:
+    """The registers that some run of instructions after a label reads before it writes them."""
+    exposed: set[str] = set()
+    written: set[str] = set()
+    for item in function.body:
+        if isinstance(item, Label):
+            written = set()
+            continue
+        results, arguments = results_and_arguments(item)
+        exposed |= (arguments | (results if item.guard else set())) - written
+        written = set() if item.opcode == "bra" else written | results
+    return exposed & set(function.registers)
 
 
 def time_slices(function: Function) -> set[int]:
@@ -26,7 +48,7 @@ def time_slices(function: Function) -> set[int]:
     Threads take turns there. Run to its end, one thread of a grid-stride loop would use a few
     bytes of every cache line that it loads, and a thread that polls would never be answered.
     """
-    labels = _labels(function)
+    labels = label_places(function)
     return {
         at
         for at, item in enumerate(function.body)
@@ -41,20 +63,18 @@ def surviving_registers(function: Function, pauses: set[int]) -> set[str]:
     if not pauses:
         return set()
     bit = {name: 1 << index for index, name in enumerate(function.registers)}
-    labels = _labels(function)
+    labels = label_places(function)
 
-    def mask(operands: list[str]) -> int:
-        return sum({bit.get(name, 0) for operand in operands for name in NAME.findall(operand)})
+    def mask(names: set[str]) -> int:
+        return sum(bit.get(name, 0) for name in names)
 
     steps: list[tuple[int, int, list[int]]] = []  # (read, overwritten, successors)
     for at, item in enumerate(function.body):
         if isinstance(item, Label):
             steps.append((0, 0, [at + 1]))
             continue
-        is_barrier = item.opcode in ("bar", "barrier") and "red" not in item.modifiers
-        results = 0 if item.opcode in _NO_RESULT or is_barrier else 1
-        read = mask([*item.operands[results:], item.guard or ""])
-        overwritten = 0 if item.guard else mask(item.operands[:results])
+        results, arguments = results_and_arguments(item)
+        read, overwritten = mask(arguments), 0 if item.guard else mask(results)
         successors = [labels[item.operands[0]]] if item.opcode == "bra" else []
         if item.guard or item.opcode not in ("bra", "ret", "exit", "trap"):
             successors.append(at + 1)

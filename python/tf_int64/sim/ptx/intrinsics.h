@@ -187,6 +187,21 @@ SIM_INLINE T Max(T a, T b) {
   return a > b ? a : b;
 }
 
+// Within the 2 units in the last place that `ex2.approx` promises. It is not the C library's, so
+// that a lockstep kernel gets the same bits. The series is Taylor's, highest power first.
+constexpr f32 kExp2Range = 160;
+constexpr f32 kExp2Series[] = {1.52527338e-5f, 1.54035304e-4f, 1.33335581e-3f, 9.61812911e-3f,
+                               5.55041087e-2f, 2.40226507e-1f, 6.93147181e-1f, 1};
+SIM_INLINE f32 Exp2(f32 x) {
+  if (x != x) return x;
+  x = x < -kExp2Range ? -kExp2Range : x > kExp2Range ? kExp2Range : x;
+  const f32 whole = __builtin_nearbyintf(x);
+  f32 sum = 0;
+#pragma GCC unroll 8
+  for (f32 term : kExp2Series) sum = __builtin_fmaf(sum, x - whole, term);
+  return sum * Decode_f64(u64(1023 + s32(whole)) << 52);
+}
+
 // ---- Warps. These run when a thread goes on after its warp's exchange.
 
 enum ShuffleMode { kShuffleUp, kShuffleDown, kShuffleBfly, kShuffleIdx };

@@ -66,6 +66,7 @@ struct KernelInfo {
   bool cooperative;  // Has barriers, shuffles or votes.
   bool atomic;       // Has atomics on global memory.
   bool polls;        // May wait for what an earlier block writes.
+  u32 lanes;         // How many threads run as one, and share the first one's state.
 };
 
 }  // namespace sim

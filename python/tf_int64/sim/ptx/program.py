@@ -26,7 +26,7 @@ def _round_up(value: int, multiple: int) -> int:
     return -(-value // multiple) * multiple
 
 
-def _register_type(ptx_type: str) -> str:
+def register_type(ptx_type: str) -> str:
     return "bool" if ptx_type == "pred" else f"u{width(ptx_type)}"
 
 
@@ -44,7 +44,11 @@ def _describe_globals(variables: list[Variable]) -> str:
     return f'extern "C" const Global globals[]={{{"".join(rows)}{{}}}};'
 
 
-class _Program:
+class Program:
+    """The form that runs one thread at a time."""
+
+    _HEADER = "intrinsics.h"
+
     def __init__(self, module: Module, kernel: Function) -> None:
         self._module, self._kernel = module, kernel
         self._parameters, self._shared, self._local = _Layout(), _Layout(), _Layout()
@@ -58,6 +62,29 @@ class _Program:
         parameters = "".join(
             f"{{{self._parameters.place(p)},{p.size}}}," for p in kernel.parameters
         )
+        run, step, frame_bytes, lanes = self._entry()
+        shared = _round_up(self._shared.size, _DYNAMIC_SHARED_ALIGNMENT)
+        memory = [item for item in self._seen if flow.touches_global_memory(item)]
+        atomic = any(item.opcode in ("atom", "red") for item in memory)
+        polls = any(item.opcode == "ld" and ORDERING & set(item.modifiers) for item in memory)
+        cooperative = any(item.opcode in flow.COOPERATIVE for item in self._seen)
+        return "\n".join(
+            [
+                f'#include "{self._HEADER}"',
+                f"constexpr u32 kDynamicShared={shared};",
+                *self._definitions,
+                run,
+                _describe_globals(self._globals),
+                f"static const Parameter parameters[]={{{parameters}{{}}}};",
+                f'extern "C" const KernelInfo kernel={{{step}<Frame,Run>,parameters,{frame_bytes},'
+                f"{_round_up(self._local.size, 16)},kDynamicShared,{kernel.max_threads},"
+                f"{int(cooperative)},{int(atomic)},{int(polls)},{lanes}}};",
+            ]
+        )
+
+    def _entry(self) -> tuple[str, str, str, str]:
+        """`Frame` and `Run`; the template that steps them; a thread's frame bytes; the lanes."""
+        kernel = self._kernel
         slices = flow.time_slices(kernel)
         meetings = {
             at
@@ -65,37 +92,25 @@ class _Program:
             if isinstance(item, Instruction) and item.opcode in flow.COOPERATIVE
         }
         saved = flow.surviving_registers(kernel, slices | meetings)
-        body = self._body(kernel, saved, slices)
         members = "".join(
-            f"{_register_type(kernel.registers[name])} {identifier(name)};"
+            f"{register_type(kernel.registers[name])} {identifier(name)};"
             for name in sorted(saved, key=lambda name: (-width(kernel.registers[name]), name))
         )
-        shared = _round_up(self._shared.size, _DYNAMIC_SHARED_ALIGNMENT)
-        memory = [item for item in self._seen if flow.touches_global_memory(item)]
-        atomic = any(item.opcode in ("atom", "red") for item in memory)
-        polls = any(item.opcode == "ld" and ORDERING & set(item.modifiers) for item in memory)
-        return "\n".join(
-            [
-                '#include "intrinsics.h"',
-                f"constexpr u32 kDynamicShared={shared};",
-                *self._definitions,
-                f"struct Frame{{{members}}};",
-                "SIM_INLINE State Run(Block*__restrict b,Thread*__restrict t,Frame*__restrict f)",
-                body,
-                _describe_globals(self._globals),
-                f"static const Parameter parameters[]={{{parameters}{{}}}};",
-                'extern "C" const KernelInfo kernel={Step<Frame,Run>,parameters,sizeof(Frame),'
-                f"{_round_up(self._local.size, 16)},kDynamicShared,{kernel.max_threads},"
-                f"{int(bool(meetings))},{int(atomic)},{int(polls)}}};",
-            ]
+        run = (
+            f"struct Frame{{{members}}};\n"
+            "SIM_INLINE State Run(Block*__restrict b,Thread*__restrict t,Frame*__restrict f)"
         )
+        return run + self._body(kernel, saved, slices), "Step", "sizeof(Frame)", "1"
 
-    def _body(self, function: Function, saved: set[str], slices: set[int]) -> str:
+    def _define_callees(self, function: Function) -> None:
         instructions = _instructions(function)
         self._seen += instructions
         for instruction in instructions:
             if instruction.opcode == "call":
                 self._define(callee(instruction))
+
+    def _body(self, function: Function, saved: set[str], slices: set[int]) -> str:
+        self._define_callees(function)
         declarations: dict[str, str] = {}
         translator = Translator(lambda name: self._resolve(function, saved, declarations, name))
         lines = [
@@ -142,7 +157,7 @@ class _Program:
         if name in saved:
             return f"f->{spelled}"
         if name in function.registers:
-            declarations[name] = f"{_register_type(function.registers[name])} {spelled};"
+            declarations[name] = f"{register_type(function.registers[name])} {spelled};"
             return spelled
         for parameter in function.parameters:
             if parameter.name == name:
@@ -165,12 +180,12 @@ class _Program:
         return f"b->globals[{self._globals.index(variable)}]"
 
 
-def kernel_source(module: Module, name: str) -> str:
+def kernel_source(module: Module, name: str, form: type[Program] = Program) -> str:
     """The source of a library that exports `kernel` and the `globals` that it uses."""
     kernel = module.function(name)
     if kernel is None:
         raise Unsupported(f"no kernel named {name}")
-    return _Program(module, kernel).source()
+    return form(module, kernel).source()
 
 
 def globals_source(module: Module) -> str:

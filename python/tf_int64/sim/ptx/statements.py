@@ -42,7 +42,7 @@ def identifier(name: str) -> str:
     return "v" + re.sub(r"[^A-Za-z0-9]", lambda match: f"_{ord(match[0]):x}", name)
 
 
-def _space(instruction: Instruction) -> str:
+def space_of(instruction: Instruction) -> str:
     spaces = (modifier.partition("::")[0] for modifier in instruction.modifiers)
     return next((space for space in spaces if space in _SPACES), "generic")
 
@@ -108,7 +108,7 @@ class Translator:
 
     def _pointer(self, instruction: Instruction, operand: str, size: int) -> str:
         address = self._value(operand.strip("[] "))
-        space = _space(instruction)
+        space = space_of(instruction)
         if space == "param":
             return f"(u8*){address}"
         return f"{'Shared' if space == 'shared' else 'Checked'}<{size}>(b,{address})"
@@ -148,7 +148,7 @@ class Translator:
     def _convert_address(self, instruction: Instruction) -> str:
         # A shared address is an offset into the block's memory; all others are generic already.
         result, address = map(self._value, instruction.operands)
-        if _space(instruction) == "shared":
+        if space_of(instruction) == "shared":
             address += "-b->shared" if "to" in instruction.modifiers else "+b->shared"
         return f"{result}={address};"
 
@@ -162,7 +162,7 @@ class Translator:
         if not stores:
             moves = [f"{v}=Load<{kind}>(p+{i * size});" for i, v in enumerate(values)]
         else:
-            store = "StoreIfChanged" if _space(instruction) in ("global", "generic") else "Store"
+            store = "StoreIfChanged" if space_of(instruction) in ("global", "generic") else "Store"
             moves = [f"{store}<{kind}>(p+{i * size},{v});" for i, v in enumerate(values)]
         return (
             f"{{u8*p={self._pointer(instruction, address, size * len(values))};{''.join(moves)}}}"
