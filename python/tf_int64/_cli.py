@@ -136,18 +136,26 @@ def _add_verify(parser: argparse.ArgumentParser) -> None:
     add("--stock", action="store_true", help="run without the package")
     add("--kernels", action="store_true", help="check tf_int64.ops, which needs no TensorFlow")
     add("--json", action="store_true", help="print the results as JSON")
+    add(
+        "--record",
+        metavar="FILE",
+        type=Path,
+        help="add each result to FILE, and leave out the runs that it holds already",
+    )
     parser.set_defaults(run=_verify)
 
 
 def _verify(options: argparse.Namespace) -> int:
-    from .verify import command
+    from .verify import command, records
 
     try:
         sizes = options.size or ["2^31"]
         jobs = command.select(options.ops, sizes, options.stock, options.kernels, options.mode)
+        if options.record:
+            records.check(options.record)
     except ValueError as error:
         options.parser.error(str(error))
-    return command.run(jobs, options.json)
+    return command.run(jobs, options.json, options.record)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

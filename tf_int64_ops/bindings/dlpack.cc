@@ -16,12 +16,13 @@ struct Layout {
 };
 constexpr int kCudaDevice = 2, kManagedDevice = 13, kFloatCode = 2, kBfloatCode = 4;
 
-std::optional<Real> RealOf(const Layout& layout) {
-  if (layout.code == kBfloatCode && layout.bits == 16) return Real::kBfloat16;
-  if (layout.code != kFloatCode) return std::nullopt;
-  if (layout.bits == 16) return Real::kFloat16;
-  if (layout.bits == 32) return Real::kFloat32;
-  return layout.bits == 64 ? std::optional(Real::kFloat64) : std::nullopt;
+// The kernels that take these tensors compute only with real numbers.
+Type TypeOf(const Layout& layout) {
+  if (layout.code == kBfloatCode && layout.bits == 16) return Type::kBfloat16;
+  if (layout.code != kFloatCode) return Type::kOpaque;
+  if (layout.bits == 16) return Type::kFloat16;
+  if (layout.bits == 32) return Type::kFloat32;
+  return layout.bits == 64 ? Type::kFloat64 : Type::kOpaque;
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ DlTensor::DlTensor(pybind11::capsule source) : capsule(std::move(source)) {
   data = layout.data + layout.byte_offset;
   shape.assign(layout.shape, layout.shape + layout.rank);
   element_bytes = layout.bits / 8;
-  real = RealOf(layout);
+  dtype = TypeOf(layout);
   device = layout.device;
   type = {layout.code, layout.bits};
   const Shape dense = DenseStrides(shape, 1);

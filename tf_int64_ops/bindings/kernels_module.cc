@@ -105,7 +105,7 @@ PYBIND11_MODULE(_kernels, module) {
                              [](const DlTensor& t) { return py::tuple(py::cast(t.shape)); })
       .def_property_readonly("address", [](const DlTensor& t) { return AddressOf(t.data); })
       .def_property_readonly("bytes", [](const DlTensor& t) { return t.bytes(); })
-      .def_property_readonly("is_real", [](const DlTensor& t) { return t.real.has_value(); });
+      .def_property_readonly("is_real", [](const DlTensor& t) { return IsReal(t.dtype); });
   module.def("transpose", [](const DlTensor& in, const DlTensor& out, const Shape& permutation) {
     return Copy(in, out, TransposeAxes(in, permutation));
   });

@@ -40,6 +40,8 @@ inline const Call<Handle> DestroyStream{"cuStreamDestroy_v2"};
 inline const Call<char**, size_t> Allocate{"cuMemAlloc_v2"};
 inline const Call<char*> Free{"cuMemFree_v2"};
 inline const Call<char*, const char*, size_t, Handle> CopyAsync{"cuMemcpyDtoDAsync_v2"};
+inline const Call<char*, const void*, size_t, Handle> UploadAsync{"cuMemcpyHtoDAsync_v2"};
+inline const Call<void*, const char*, size_t, Handle> DownloadAsync{"cuMemcpyDtoHAsync_v2"};
 inline const Call<char*, unsigned char, size_t, Handle> FillAsync{"cuMemsetD8Async"};
 inline const Call<Handle*, const void*> LoadModule{"cuModuleLoadData"};
 inline const Call<Handle*, Handle, const char*> GetFunction{"cuModuleGetFunction"};

@@ -49,9 +49,22 @@ void Queue::FillBytes(char* to, unsigned char value, int64_t bytes) {
   if (bytes) driver::FillAsync(to, value, bytes, stream_);
 }
 
-std::string VectorName(Real type, int count) {
-  constexpr const char* kNames[] = {"f16", "bf16", "f32", "f64"};
-  return kNames[static_cast<int>(type)] + ("x" + std::to_string(count));
+void Queue::Upload(char* to, const void* from, int64_t bytes) {
+  if (bytes) driver::UploadAsync(to, from, bytes, stream_), driver::SynchronizeStream(stream_);
+}
+
+void Queue::Download(void* to, const char* from, int64_t bytes) {
+  if (bytes) driver::DownloadAsync(to, from, bytes, stream_), driver::SynchronizeStream(stream_);
+}
+
+std::string TypeName(Type type) {
+  constexpr const char* kNames[] = {"f16", "bf16", "f32", "f64", "c64", "c128", "s8",   "s16",
+                                    "s32", "s64",  "u8",  "u16", "u32", "u64",  "bool", "opaque"};
+  return kNames[static_cast<int>(type)];
+}
+
+std::string VectorName(Type type, int count) {
+  return TypeName(type) + "x" + std::to_string(count);
 }
 
 }  // namespace tf_int64

@@ -25,6 +25,9 @@ class Queue {
   void Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments);
   void CopyBytes(char* to, const char* from, int64_t bytes);
   void FillBytes(char* to, unsigned char value, int64_t bytes);
+  // Both wait for the queue, so the host's memory is free to use afterwards.
+  void Upload(char* to, const void* from, int64_t bytes);
+  void Download(void* to, const char* from, int64_t bytes);
 
  protected:
   driver::Handle stream() const { return stream_; }
@@ -34,7 +37,8 @@ class Queue {
   int64_t piece_;
 };
 
-// The end of a kernel's name: the type, and how many elements it loads at once.
-std::string VectorName(Real type, int count);
+// The end of a kernel's name: a real or integer type, and how many elements it loads at once.
+std::string TypeName(Type type);
+std::string VectorName(Type type, int count);
 
 }  // namespace tf_int64

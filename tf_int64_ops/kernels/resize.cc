@@ -63,7 +63,7 @@ void ResizeNearest(Queue& queue, const Tensor& in, const Tensor& out, Sampling s
 void ResizeNearestGradient(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling) {
   const int unit =
       WidestUnit(in, out) == device::kVectorBytes ? device::kVectorBytes : in.element_bytes;
-  Run(queue, "resize_gradient_" + VectorName(*in.real, unit / in.element_bytes),
+  Run(queue, "resize_gradient_" + VectorName(in.dtype, unit / in.element_bytes),
       device::kBlockThreads, unit, in, out, out.shape, in.shape, sampling);
 }
 

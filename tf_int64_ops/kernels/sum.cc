@@ -44,14 +44,14 @@ struct Layout {
   Index log_lanes = 0;
 };
 
-}  // namespace
+enum class Terms { kPlain, kSquares };
 
-void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
-         double scale) {
+void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
+           double scale, Terms terms_are, bool root) {
   if (in.size() == 0) return queue.FillBytes(out.data, 0, out.bytes());
   const Layout layout(in, summed, out);
   const std::string kernel =
-      (layout.by_rows ? "sum_rows_" : "sum_columns_") + VectorName(*in.real, layout.vector);
+      (layout.by_rows ? "sum_rows_" : "sum_columns_") + VectorName(in.dtype, layout.vector);
   const Shape kept = SizesOf(layout.kept), terms = SizesOf(layout.terms);
   // A launch must add up several terms, or summing its partial results would never end.
   std::vector<Box> runs;
@@ -68,7 +68,7 @@ void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const 
     const Tensor result = out.View(box.first * per_position, {width});
     Tensor partial = result;
     if (parts > 1) {
-      const Real wide = std::max(*in.real, Real::kFloat32);
+      const Type wide = std::max(in.dtype, Type::kFloat32);
       partial = {nullptr, {parts, width}, std::max(in.element_bytes, 4), wide};
       partial.data = queue.Scratch(partial.bytes());
     }
@@ -77,7 +77,9 @@ void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const 
       device::SumArguments arguments{in.data + OffsetsOf(layout.kept, box.origin).in +
                                          OffsetsOf(layout.terms, runs[i].origin).in,
                                      partial.View(i * slices * width, {}).data,
-                                     *partial.real,
+                                     partial.dtype,
+                                     terms_are != Terms::kPlain,
+                                     parts == 1 && root,
                                      parts > 1 ? 1 : scale,
                                      device::Divisor::Of(count),
                                      static_cast<Index>(Product(runs[i].shape)),
@@ -87,8 +89,20 @@ void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const 
                                      MapOf(layout.terms, runs[i].shape)};
       queue.Launch("sum", kernel, DivideUp(threads * slices, device::kBlockThreads), &arguments);
     }
-    if (parts > 1) Sum(queue, partial, {true, false}, result, scale);
+    if (parts > 1) AddUp(queue, partial, {true, false}, result, scale, Terms::kPlain, root);
   });
+}
+
+}  // namespace
+
+void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
+         double scale) {
+  AddUp(queue, in, summed, out, scale, Terms::kPlain, false);
+}
+
+void SumOfSquares(Queue& queue, const Tensor& in, const std::vector<bool>& summed,
+                  const Tensor& out, double scale, bool root) {
+  AddUp(queue, in, summed, out, scale, Terms::kSquares, root);
 }
 
 std::vector<bool> MarkAxes(size_t rank, const Shape& axes) {

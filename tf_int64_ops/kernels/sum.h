@@ -10,6 +10,10 @@ namespace tf_int64 {
 void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
          double scale = 1);
 
+// As Sum, of the elements' squares. With `root`, it is the sum's square root that is scaled.
+void SumOfSquares(Queue& queue, const Tensor& in, const std::vector<bool>& summed,
+                  const Tensor& out, double scale, bool root);
+
 // Marks `axes`, which may count from the end and may repeat.
 std::vector<bool> MarkAxes(size_t rank, const Shape& axes);
 

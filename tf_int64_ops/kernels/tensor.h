@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <optional>
 #include <stdexcept>
@@ -13,7 +14,7 @@
 namespace tf_int64 {
 
 using Shape = std::vector<int64_t>;
-using device::Real;
+using device::Type;
 
 struct InvalidArgument : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
@@ -44,20 +45,39 @@ inline int64_t Dot(const Shape& a, const Shape& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), int64_t{0});
 }
 
-// It does not own its memory.
-struct Tensor {
-  char* data;
-  Shape shape;
-  int element_bytes;
-  std::optional<Real> real;  // Unset for the types that our kernels can only move.
+inline bool IsReal(Type type) { return type <= Type::kFloat64; }
+inline bool IsComplex(Type type) { return type == Type::kComplex64 || type == Type::kComplex128; }
 
+inline int BytesOf(Type type) {
+  constexpr int kBytes[] = {2, 2, 4, 8, 8, 16, 1, 2, 4, 8, 1, 2, 4, 8, 1, 1};
+  return kBytes[static_cast<int>(type)];
+}
+
+struct Tensor {
+  char* data = nullptr;
+  Shape shape;
+  int element_bytes = 1;
+  Type dtype = Type::kOpaque;
+  std::shared_ptr<void> owner{};  // Set only if nothing else keeps the memory.
+
+  int rank() const { return shape.size(); }
   int64_t size() const { return Product(shape); }
   int64_t bytes() const { return size() * element_bytes; }
   Shape strides() const { return DenseStrides(shape, element_bytes); }
 
   // The elements from `first` on, as many as `view_shape` holds.
   Tensor View(int64_t first, Shape view_shape) const {
-    return {data + first * element_bytes, std::move(view_shape), element_bytes, real};
+    return {data + first * element_bytes, std::move(view_shape), element_bytes, dtype, owner};
+  }
+  Tensor Flat() const { return View(0, {size()}); }
+
+  // A complex tensor as a real one, with a last axis of 2. Any other as it is.
+  Tensor Parts() const {
+    if (!IsComplex(dtype)) return *this;
+    Shape parts = shape;
+    parts.push_back(2);
+    return {data, parts, element_bytes / 2,
+            dtype == Type::kComplex64 ? Type::kFloat32 : Type::kFloat64, owner};
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <variant>
 
 #include "kernels/queue.h"
@@ -18,6 +19,8 @@ class CallSizes {
   virtual int64_t size(int input) const = 0;
   // An element of an integer input in host memory, such as a shape, or 0 if there is none.
   virtual int64_t integer(int input, int64_t index) const = 0;
+  // A boolean attribute, or false if the op has none of that name.
+  virtual bool flag(const char* name) const = 0;
 
   double product(int input) const {
     double all = 1;
@@ -26,30 +29,69 @@ class CallSizes {
   }
 };
 
-// An input of the stock kernel: a view of device memory, or integers in host memory.
-using Argument = std::variant<Tensor, Shape>;
+// One of the call's own inputs, as it is.
+struct Own {
+  int index;
+};
+// An input of a stock kernel. A vector or a scalar of integers is for one in host memory. A tensor
+// that stands for a variable is updated in place.
+using Argument = std::variant<Tensor, Shape, int64_t, Own>;
+using Replaced = std::vector<std::pair<int, Argument>>;
+using Attributes = std::vector<std::pair<const char*, std::variant<bool, Type>>>;
+using Tensors = std::vector<Tensor>;
+
+// Thrown by a plan that can't handle the call's form, before it has written to an input, a variable
+// or a reused input. The guard then decides.
+struct Declined {};
+
+// Thrown where the right result does not fit the type that was asked for.
+struct Overflow : std::overflow_error {
+  using std::overflow_error::overflow_error;
+};
 
 // A member that fails throws, and the op then raises that error.
 class Call : public CallSizes {
  public:
+  // A variable's value, once Lock has been called.
   virtual Tensor input(int index) const = 0;
+  virtual bool on_host(int input) const = 0;
   // The values of an integer input in host memory.
   virtual Shape integers(int index) const = 0;
-  virtual int64_t integer_attribute(const char* name) const = 0;
-  virtual bool bool_attribute(const char* name) const = 0;
-  virtual std::string string_attribute(const char* name) const = 0;
+  // The elements of a tensor list. One that was never set has no data.
+  virtual Tensors list(int index) const = 0;
+  // Holds the call's variables until it ends. One that is written gets memory of its own first.
+  virtual void Lock(bool writes) = 0;
 
-  // From the op's shape function, which has also checked the inputs.
+  virtual bool has_attribute(const char* name) const = 0;
+  virtual int64_t integer_attribute(const char* name) const = 0;
+  virtual Shape integers_attribute(const char* name) const = 0;
+  virtual float float_attribute(const char* name) const = 0;
+  virtual std::string string_attribute(const char* name) const = 0;
+  // Whether the program wants the same bits in every run.
+  virtual bool deterministic() const = 0;
+  // The size above which a tensor is large.
+  virtual int64_t limit() const = 0;
+
+  virtual int output_count() const = 0;
+  virtual Type output_type(int index = 0) const = 0;
+  // From the op's shape function, which has also checked the inputs. Declines if it can't tell.
   virtual const Shape& output_shape(int index = 0) const = 0;
+  virtual void SetOutputShape(int index, const Shape& shape) = 0;
   // Takes the memory of one of the `reusable` inputs, if it fits and nothing else needs it.
   virtual Tensor AllocateOutput(int index = 0, const std::vector<int>& reusable = {}) = 0;
   // Makes the output a view of an input's memory, from the aligned element `first` on.
   virtual void AliasOutput(int index, int input, int64_t first) = 0;
+  // Its memory goes back with its last view, for reuse by later work on the same stream.
+  virtual Tensor Temporary(Type type, const Shape& shape) = 0;
 
-  // Runs the op's stock kernel with some inputs replaced, so that it writes `out`. A view that is
-  // not aligned goes through a copy.
-  virtual void RunStock(const std::vector<std::pair<int, Argument>>& replaced,
-                        const Tensor& out) = 0;
+  // Runs the op's stock kernel with some inputs and attributes replaced, and returns its outputs.
+  // They are written to those of `outs` that have data. A view that is not aligned goes through a
+  // copy.
+  virtual Tensors RunStock(const Replaced& replaced, const Tensors& outs,
+                           const Attributes& changed = {}) = 0;
+  // The same for another op. Its type attributes follow from its inputs.
+  virtual Tensors Run(const char* op, const std::vector<Argument>& inputs, const Tensors& outs = {},
+                      const Attributes& attributes = {}) = 0;
 
   virtual Queue& queue() = 0;
 };

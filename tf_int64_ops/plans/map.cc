@@ -1,5 +1,6 @@
 // Map: each output element depends on the same element of the broadcast inputs, so the stock
 // kernel runs on one box of the output at a time.
+#include "kernels/range.h"
 #include "plans/plans.h"
 #include "plans/views.h"
 
@@ -38,13 +39,13 @@ Tensor PartUnder(const Box& box, const Tensor& in, const Shape& strides) {
   return in.View(Dot(box.origin, strides) / in.element_bytes, shape);
 }
 
-bool MapReusing(Call& call, int reusable_inputs) {
+void MapReusing(Call& call, int reusable_inputs) {
   std::vector<Tensor> inputs;
   std::vector<Shape> strides;
   for (int i = 0; i < call.input_count(); ++i) {
     inputs.push_back(call.input(i));
     const std::optional<Shape> broadcast = BroadcastStrides(inputs[i], call.output_shape());
-    if (!broadcast) return false;
+    if (!broadcast) throw Declined();
     strides.push_back(*broadcast);
   }
   const Shape shape = JoinAxes(call.output_shape(), strides);
@@ -52,51 +53,61 @@ bool MapReusing(Call& call, int reusable_inputs) {
   std::iota(reusable.begin(), reusable.end(), 0);
   const Tensor out = call.AllocateOutput(0, reusable);
   ForEachBox(shape, call.queue().piece(), [&](const Box& box) {
-    std::vector<std::pair<int, Argument>> parts;
+    Replaced parts;
     for (size_t i = 0; i < inputs.size(); ++i)
       parts.emplace_back(i, PartUnder(box, inputs[i], strides[i]));
-    call.RunStock(parts, out.View(box.first, box.shape));
+    call.RunStock(parts, {out.View(box.first, box.shape)});
   });
-  return true;
 }
 
 }  // namespace
 
-bool Map(Call& call) { return MapReusing(call, call.input_count()); }
+void Map(Call& call) { MapReusing(call, call.input_count()); }
 
 // For a kernel that takes several passes: it has overwritten the output before it reads its later
 // inputs.
-bool MapInOrder(Call& call) { return MapReusing(call, 1); }
+void MapInOrder(Call& call) { MapReusing(call, 1); }
 
 // The first version of Select takes a vector condition to choose rows, not columns.
-bool Select(Call& call) {
+void Select(Call& call) {
   if (call.rank(0) != 1 || call.rank(1) == 1) return Map(call);
   const Tensor out = call.AllocateOutput(0, {1, 2});
   ForEachBox({out.shape[0], Product(out.shape, 1)}, call.queue().piece(), [&](const Box& box) {
     call.RunStock({{0, call.input(0).View(box.origin[0], {box.shape[0]})},
                    {1, call.input(1).View(box.first, box.shape)},
                    {2, call.input(2).View(box.first, box.shape)}},
-                  out.View(box.first, box.shape));
+                  {out.View(box.first, box.shape)});
   });
-  return true;
 }
 
-bool BiasAdd(Call& call) {
+void BiasAdd(Call& call) {
   const Tensor in = call.input(0), bias = call.input(1), out = call.AllocateOutput(0, {0});
   ForEachBox(AroundChannels(call), call.queue().piece(), [&](const Box& box) {
     call.RunStock(
         {{0, in.View(box.first, box.shape)}, {1, bias.View(box.origin[1], {box.shape[1]})}},
-        out.View(box.first, box.shape));
+        {out.View(box.first, box.shape)});
   });
-  return true;
 }
 
-bool Fill(Call& call) {
+void Fill(Call& call) {
   const Tensor out = call.AllocateOutput();
   ForEachBox({out.size()}, call.queue().piece(), [&](const Box& box) {
-    call.RunStock({{0, box.shape}}, out.View(box.first, box.shape));
+    call.RunStock({{0, box.shape}}, {out.View(box.first, box.shape)});
   });
-  return true;
+}
+
+// The output is the input itself, if no piece fails.
+void Check(Call& call) {
+  const Tensor in = call.input(0);
+  ForEachBox({in.size()}, call.queue().piece(),
+             [&](const Box& box) { call.RunStock({{0, in.View(box.first, box.shape)}}, {}); });
+  call.AliasOutput(0, 0, 0);
+}
+
+void MakeRange(Call& call) {
+  const Type type = call.output_type();
+  if ((!IsReal(type) && type != Type::kInt64) || !call.on_host(0)) throw Declined();
+  Range(call.queue(), call.input(0).data, call.input(2).data, call.AllocateOutput());
 }
 
 double BroadcastBound(const CallSizes& call) {

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "kernels/indexed.h"
 #include "plans/call.h"
 
 namespace tf_int64 {
@@ -12,9 +13,8 @@ namespace tf_int64 {
 constexpr int64_t kStockLimit = (int64_t{1} << 31) - 1;
 constexpr int64_t kSafeLimit = kStockLimit + 1 - (int64_t{1} << 24);
 
-// Runs a large call. False, before it has allocated anything, if the call is not of a form that
-// it handles.
-using Plan = bool (*)(Call&);
+// Runs a large call, or throws Declined.
+using Plan = void (*)(Call&);
 
 // At least the output's size for the usual forms of a call, and cheap. It may not assume that the
 // inputs are valid.
@@ -37,6 +37,7 @@ struct Rule {
   bool passes = false;                 // The stock kernel is right at any size.
   bool fails_early = false;            // The stock kernel is wrong above kSafeLimit.
   PassCondition passes_if = nullptr;
+  bool bound_is_work = false;  // The bound is of what the kernel counts, though no tensor holds it.
 };
 
 // An op that is not listed gets the guard alone.
@@ -44,40 +45,67 @@ const std::vector<std::pair<std::string_view, Rule>>& Rules();
 
 namespace plans {
 
+// batch_norm.cc
+void BatchNorm(Call&);
+void BatchNormGradient(Call&);
+double BatchNormBound(const CallSizes&);
+double BatchNormGradientBound(const CallSizes&);
+
+// blocks.cc
+void SpaceToDepth(Call&);
+void DepthToSpace(Call&);
+void SpaceToBatch(Call&);
+void BatchToSpace(Call&);
+
+// counts.cc
+void CountBins(Call&);
+void Histogram(Call&);
+
+// diagonals.cc
+void BandPart(Call&);
+void MatrixFromDiagonals(Call&);
+void SetDiagonals(Call&);
+void DiagonalsOfMatrix(Call&);
+void TensorFromDiagonal(Call&);
+void DiagonalOfTensor(Call&);
+
+// gather.cc
+void GatherAlongAxis(Call&);
+void GatherByCoordinates(Call&);
+
+// images.cc
+void EachPlane(Call&);
+void EachPlaneGradient(Call&);
+void AdjustContrast(Call&);
+void TransformImages(Call&);
+void Crop(Call&);
+void CropImageGradient(Call&);
+void CropBoxesGradient(Call&);
+
+// lists.cc
+void StackList(Call&);
+void GatherFromList(Call&);
+void ConcatList(Call&);
+
 // map.cc
-bool Map(Call&);
-bool MapInOrder(Call&);
-bool Select(Call&);
-bool BiasAdd(Call&);
-bool Fill(Call&);
+void Map(Call&);
+void MapInOrder(Call&);
+void Select(Call&);
+void BiasAdd(Call&);
+void Fill(Call&);
+void Check(Call&);
+void MakeRange(Call&);
 double BroadcastBound(const CallSizes&);
 
-// convolution.cc
-bool Convolution(Call&);
-bool ConvolutionInputGradient(Call&);
-bool ConvolutionFilterGradient(Call&);
-double ConvolutionBound(const CallSizes&);
+// optimizers.cc
+void DenseUpdate(Call&);
+void SparseUpdate(Call&);
 
-// strided_copy.cc
-bool Transpose(Call&);
-bool Tile(Call&);
-bool BroadcastTo(Call&);
-bool Reverse(Call&);
-bool Concat(Call&);
-bool Pack(Call&);
-bool Pad(Call&);
+// pad.cc
+void Pad(Call&);
+void MirrorPad(Call&);
+void MirrorPadGradient(Call&);
 double PadBound(const CallSizes&);
-double TotalBound(const CallSizes&);
-
-// slice.cc
-bool Slice(Call&);
-bool StridedSlice(Call&);
-bool StridedSliceGradient(Call&);
-
-// reduce.cc
-bool ReduceSum(Call&);
-bool ReduceMean(Call&);
-bool BiasGradient(Call&);
 
 // passes.cc
 bool GatherPasses(const Inputs&);
@@ -86,10 +114,115 @@ bool ScatterPasses(const Inputs&);
 bool SegmentSumPasses(const Inputs&);
 bool AxesFit(const Inputs&);
 
+// product.cc
+void MatrixProduct(Call&);
+void FusedProduct(Call&);
+void BatchProduct(Call&);
+void Einsum(Call&);
+void SparseProduct(Call&);
+double SparseProductBound(const CallSizes&);
+
+// random.cc
+void Stateful(Call&, int shape_input);
+void Stateless(Call&, const char* op, bool rejects);
+void Gamma(Call&);
+void TruncatedNormalByRow(Call&);
+void Categorical(Call&);
+void StatelessCategorical(Call&);
+double CategoricalBound(const CallSizes&);
+
+// reduce.cc
+void ReduceSum(Call&);
+void ReduceMean(Call&);
+void ReduceMax(Call&);
+void ReduceMin(Call&);
+void ReduceProduct(Call&);
+void ReduceAll(Call&);
+void ReduceAny(Call&);
+void Norm(Call&);
+void HalfSumOfSquares(Call&);
+void BiasGradient(Call&);
+
 // resample.cc
-bool Resize(Call&);
-bool ResizeGradient(Call&);
+void Resize(Call&);
+void ResizeGradient(Call&);
 double ResizeBound(const CallSizes&);
+
+// rows.cc
+void Softmax(Call&);
+void LogSoftmax(Call&);
+void CrossEntropy(Call&);
+void SparseCrossEntropy(Call&);
+void InTopK(Call&);
+void SearchSorted(Call&);
+void LastAxis(Call&);
+void LastAxisOfTwo(Call&);
+void LastAxisOfThree(Call&);
+void TridiagonalProduct(Call&);
+void ReverseSequences(Call&);
+void FakeQuantize(Call&);
+void FakeQuantizeGradient(Call&);
+void FakeQuantizeGradientByChannel(Call&);
+void QuantizeAndBack(Call&);
+void QuantizeAndBackGradient(Call&);
+void LstmCell(Call&);
+
+// scan.cc
+void Scan(Call&);
+
+// scatter.cc
+void ScatterRows(Call&, Combine combine);
+void ScatterToVariable(Call&, Combine combine);
+void ScatterToCopy(Call&, Combine combine);
+void ScatterToZeros(Call&);
+void ScatterInPlace(Call&, Combine combine);
+void UnsortedSegments(Call&, Combine combine);
+void SparseToDense(Call&);
+void Stitch(Call&);
+
+// segments.cc
+void SortedSegments(Call&);
+void SegmentsByColumns(Call&);
+void SparseSegments(Call&);
+void SparseSegmentsGradient(Call&);
+
+// selection.cc
+void TopK(Call&);
+void ArgExtreme(Call&);
+void Where(Call&);
+void Partition(Call&);
+
+// slice.cc
+void Slice(Call&);
+void StridedSlice(Call&);
+void StridedSliceGradient(Call&);
+void AssignVariableSlice(Call&);
+void UpdateSlice(Call&);
+
+// strided_copy.cc
+void Transpose(Call&);
+void ConjugateTranspose(Call&);
+void Tile(Call&);
+void BroadcastTo(Call&);
+void Reverse(Call&);
+void ReverseMarked(Call&);
+void Roll(Call&);
+void Concat(Call&);
+void ConcatAxisFirst(Call&);
+void Pack(Call&);
+void Split(Call&);
+void SplitBySizes(Call&);
+void Unpack(Call&);
+void UpdateRow(Call&);
+double TotalBound(const CallSizes&);
+
+// windows.cc
+// `roles` has a letter for each input, and `result` is the output's: 'i' is like the images, 'o'
+// like the windows' results, and 'f' like the filter. 's' is the images' shape, 'k' the window's
+// sizes, which its strides follow, and '.' anything else.
+void Windows(Call&, std::string roles, char result, int64_t max_batch);
+void PoolWithIndices(Call&);
+double ConvolutionBound(const CallSizes&);
 
 }  // namespace plans
 }  // namespace tf_int64

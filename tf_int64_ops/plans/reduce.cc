@@ -1,34 +1,89 @@
-// Reduce: sums of real tensors, run by our kernel.
+// Reduce: sums of real and complex tensors run on our kernel, and the rest on stock's, in pieces.
 #include "kernels/sum.h"
+#include "plans/cut.h"
 #include "plans/plans.h"
 #include "plans/views.h"
 
 namespace tf_int64::plans {
 namespace {
 
-bool Reduce(Call& call, const Tensor& in, const std::vector<bool>& summed, bool averages) {
+std::vector<bool> Reduced(const Call& call) { return MarkAxes(call.rank(0), call.integers(1)); }
+
+// For an axis in the middle, the stock kernel first makes a transposed copy.
+void ReduceInPieces(Call& call, const char* join) {
+  const Tensor in = call.input(0);
+  if (in.size() == Product(call.output_shape())) return call.AliasOutput(0, 0, 0);
+  const std::vector<bool> reduced = Reduced(call);
+  Shape shape, axes, kept;
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    if (axis == 0 || reduced[axis] != reduced[axis - 1]) shape.push_back(1);
+    shape.back() *= in.shape[axis];
+  }
+  const std::string labels = Labels(shape.size());
+  std::string kept_labels;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (reduced[0] == (i % 2 == 0)) {
+      axes.push_back(i);
+    } else {
+      kept.push_back(shape[i]), kept_labels += labels[i];
+    }
+  }
+  Cut cut(call, shape.size() > 3 ? 2 : 1);
+  cut.In(0, in.View(0, shape), labels).Out(call.AllocateOutput().View(0, kept), kept_labels);
+  cut.JoinBy(join).Run([&](Piece& piece) {
+    piece.inputs.emplace_back(1, axes);
+    call.RunStock(piece.inputs, piece.outputs);
+  });
+}
+
+void Add(Call& call, const Tensor& in, std::vector<bool> summed, bool averages) {
   const int64_t results = Product(call.output_shape());
-  if (in.size() == results) return call.AliasOutput(0, 0, 0), true;
-  if (!in.real || in.size() == 0) return false;
-  Sum(call.queue(), in, summed, call.AllocateOutput(), averages ? 1.0 / (in.size() / results) : 1);
-  return true;
+  if (in.size() == results) return call.AliasOutput(0, 0, 0);
+  if (averages && in.size() == 0) return ReduceInPieces(call, "AddV2");
+  summed.resize(in.Parts().rank());
+  Sum(call.queue(), in.Parts(), summed, call.AllocateOutput().Parts(),
+      averages ? 1.0 / (in.size() / results) : 1);
 }
 
 }  // namespace
 
-bool ReduceSum(Call& call) {
-  return Reduce(call, call.input(0), MarkAxes(call.rank(0), call.integers(1)), false);
+void ReduceSum(Call& call) {
+  const Tensor in = call.input(0);
+  IsReal(in.Parts().dtype) ? Add(call, in, Reduced(call), false) : ReduceInPieces(call, "AddV2");
 }
 
-bool ReduceMean(Call& call) {
-  return Reduce(call, call.input(0), MarkAxes(call.rank(0), call.integers(1)), true);
+void ReduceMean(Call& call) {
+  if (!IsReal(call.input(0).Parts().dtype)) throw Declined();
+  Add(call, call.input(0), Reduced(call), true);
 }
 
-bool BiasGradient(Call& call) {
+void ReduceMax(Call& call) { ReduceInPieces(call, "Maximum"); }
+void ReduceMin(Call& call) { ReduceInPieces(call, "Minimum"); }
+void ReduceProduct(Call& call) { ReduceInPieces(call, "Mul"); }
+void ReduceAll(Call& call) { ReduceInPieces(call, "LogicalAnd"); }
+void ReduceAny(Call& call) { ReduceInPieces(call, "LogicalOr"); }
+
+void Norm(Call& call) {
+  const Tensor in = call.input(0), parts = in.Parts(), out = call.AllocateOutput();
+  std::vector<bool> summed = Reduced(call);
+  if (!IsComplex(in.dtype)) return SumOfSquares(call.queue(), in, summed, out, 1, /*root=*/true);
+  summed.push_back(true);
+  const Tensor norms = call.Temporary(parts.dtype, {out.size()});
+  SumOfSquares(call.queue(), parts, summed, norms, 1, /*root=*/true);
+  FillWith(call, out, nullptr);
+  Write(call, norms.View(0, {out.size(), 1}), out.Flat().Parts(), {0, 0});
+}
+
+void HalfSumOfSquares(Call& call) {
+  SumOfSquares(call.queue(), call.input(0).Flat(), {true}, call.AllocateOutput(), 0.5, false);
+}
+
+void BiasGradient(Call& call) {
   const Tensor in = call.input(0).View(0, AroundChannels(call));
+  if (!IsReal(in.dtype)) throw Declined();
   std::vector<bool> summed(in.shape.size(), true);
   summed[1] = false;
-  return Reduce(call, in, summed, false);
+  Add(call, in, summed, false);
 }
 
 }  // namespace tf_int64::plans

@@ -6,20 +6,18 @@ namespace tf_int64::plans {
 namespace {
 
 Sampling SamplingOf(const Call& call) {
-  return {call.bool_attribute("align_corners"), call.bool_attribute("half_pixel_centers")};
+  return {call.flag("align_corners"), call.flag("half_pixel_centers")};
 }
 
 }  // namespace
 
-bool Resize(Call& call) {
+void Resize(Call& call) {
   ResizeNearest(call.queue(), call.input(0), call.AllocateOutput(), SamplingOf(call));
-  return true;
 }
 
-bool ResizeGradient(Call& call) {
-  if (!call.input(0).real) return false;
+void ResizeGradient(Call& call) {
+  if (!IsReal(call.input(0).dtype)) throw Declined();
   ResizeNearestGradient(call.queue(), call.input(0), call.AllocateOutput(), SamplingOf(call));
-  return true;
 }
 
 double ResizeBound(const CallSizes& call) {

@@ -1,4 +1,5 @@
-// Strided copy: slices, and the gradient of one.
+// Strided copy: reading and writing slices.
+#include "plans/parts.h"
 #include "plans/plans.h"
 #include "plans/views.h"
 
@@ -9,6 +10,7 @@ namespace {
 struct Part {
   Axes axes;
   int64_t offset;
+  Shape shape;  // With new axes, and without shrunk ones.
 };
 
 // Reads a StridedSlice's index expression, which is in the inputs 1 to 3 and in five bit masks.
@@ -21,16 +23,21 @@ Part ReadIndex(const Call& call, const Shape& shape, int element_bytes) {
     throw InvalidArgument("begin, end and strides must be of one length");
   }
   Shape sizes = shape, strides = DenseStrides(shape, element_bytes);
+  Shape result;
   int64_t offset = 0, axis = 0;
   for (size_t i = 0; i < begins.size(); ++i) {
     if (has("ellipsis_mask", i)) {
-      axis = shape.size();
+      int64_t end = shape.size();
       for (size_t later = i + 1; later < begins.size(); ++later)
-        axis -= !has("new_axis_mask", later);
+        end -= !has("new_axis_mask", later);
+      while (axis < end) result.push_back(shape[axis++]);
       continue;
     }
-    if (has("new_axis_mask", i)) continue;
-    if (axis < 0 || axis >= static_cast<int64_t>(shape.size()) || steps[i] == 0) {
+    if (has("new_axis_mask", i)) {
+      result.push_back(1);
+      continue;
+    }
+    if (axis >= static_cast<int64_t>(shape.size()) || steps[i] == 0) {
       throw InvalidArgument("a slice has too many indices, or a stride of 0");
     }
     const int64_t size = shape[axis], step = steps[i];
@@ -46,17 +53,39 @@ Part ReadIndex(const Call& call, const Shape& shape, int element_bytes) {
           has("end_mask", i) ? (step > 0 ? high : low) : std::clamp(wrap(ends[i]), low, high);
       const int64_t span = step > 0 ? end - begin : begin - end;
       sizes[axis] = span > 0 ? 1 + std::abs((span - 1) / step) : 0;
+      result.push_back(sizes[axis]);
     }
     offset += begin * strides[axis];
     strides[axis] *= sizes[axis] > 1 ? step : 1;
     ++axis;
   }
-  return {DenseOutput(sizes, strides, element_bytes), offset};
+  result.insert(result.end(), shape.begin() + axis, shape.end());
+  return {DenseOutput(sizes, strides, element_bytes), offset, result};
+}
+
+// Writes input 4, which may be broadcast, to the slice of `target`.
+void AssignSlice(Call& call, const Tensor& target) {
+  const Part part = ReadIndex(call, target.shape, target.element_bytes);
+  Tensor value = call.input(4);
+  while (value.shape.size() > part.shape.size() && value.shape[0] == 1) {
+    value.shape.erase(value.shape.begin());
+  }
+  const std::optional<Shape> strides = BroadcastStrides(value, part.shape);
+  if (!strides) throw InvalidArgument("the value can't be broadcast to the slice's shape");
+  // The two lists differ only in axes of size 1.
+  Axes axes;
+  size_t at = 0;
+  for (const Axis& axis : part.axes) {
+    if (axis.size == 1) continue;
+    while (part.shape[at] == 1) ++at;
+    axes.push_back({axis.size, (*strides)[at++], axis.in});
+  }
+  StridedCopy(call.queue(), value.data, target.data + part.offset, axes, target.element_bytes);
 }
 
 }  // namespace
 
-bool Slice(Call& call) {
+void Slice(Call& call) {
   const Tensor in = call.input(0);
   const Shape begin = call.integers(1), &shape = call.output_shape();
   for (size_t axis = 0; axis < in.shape.size(); ++axis) {
@@ -65,18 +94,16 @@ bool Slice(Call& call) {
     }
   }
   CopyToOutput(call, DenseOutput(shape, in.strides(), in.element_bytes), Dot(begin, in.strides()));
-  return true;
 }
 
-bool StridedSlice(Call& call) {
+void StridedSlice(Call& call) {
   const Tensor in = call.input(0);
   const Part part = ReadIndex(call, in.shape, in.element_bytes);
-  if (Product(SizesOf(part.axes)) != Product(call.output_shape())) return false;
+  if (Product(SizesOf(part.axes)) != Product(call.output_shape())) throw Declined();
   CopyToOutput(call, part.axes, part.offset);
-  return true;
 }
 
-bool StridedSliceGradient(Call& call) {
+void StridedSliceGradient(Call& call) {
   const Tensor gradient = call.input(4);
   Part part = ReadIndex(call, call.output_shape(), gradient.element_bytes);
   const auto without_ones = [](Shape shape) {
@@ -90,7 +117,14 @@ bool StridedSliceGradient(Call& call) {
   const Tensor out = call.AllocateOutput();
   call.queue().FillBytes(out.data, 0, out.bytes());
   StridedCopy(call.queue(), gradient.data, out.data + part.offset, part.axes, out.element_bytes);
-  return true;
 }
+
+void AssignVariableSlice(Call& call) {
+  if (call.on_host(4)) throw Declined();
+  call.Lock(/*writes=*/true);
+  AssignSlice(call, call.input(0));
+}
+
+void UpdateSlice(Call& call) { AssignSlice(call, OutputAsCopyOf(call, 0)); }
 
 }  // namespace tf_int64::plans

@@ -1,110 +1,157 @@
 // Strided copy: ops that rearrange whole tensors, run by our kernel.
 #include "kernels/sum.h"
+#include "plans/parts.h"
 #include "plans/plans.h"
 #include "plans/views.h"
 
 namespace tf_int64::plans {
 namespace {
 
-// Copies an array of `shape`, read with `strides`, into `out` at `origin`.
-void Place(Call& call, const char* in, const Shape& shape, const Shape& strides, const Tensor& out,
-           const Shape& origin) {
-  const Shape out_strides = out.strides();
-  Axes axes;
-  for (size_t i = 0; i < shape.size(); ++i) axes.push_back({shape[i], strides[i], out_strides[i]});
-  StridedCopy(call.queue(), in, out.data + Dot(origin, out_strides), axes, out.element_bytes);
-}
-
-// Lays the first `count` inputs side by side, from output axis `axis` inwards.
-bool Join(Call& call, int count, int64_t axis) {
+// Lays `count` inputs from `first` on side by side, from output axis `axis` inwards.
+void Join(Call& call, int first, int count, int64_t axis) {
   const Shape& shape = call.output_shape();
   if (axis < 0) axis += shape.size();
-  if (count == 1) return call.AliasOutput(0, 0, 0), true;
+  if (count == 1) return call.AliasOutput(0, first, 0);
   const int64_t rows = Product(shape, 0, axis);
   const Tensor out = call.AllocateOutput().View(0, {rows, Product(shape, axis)});
   int64_t column = 0;
-  for (int i = 0; i < count && rows > 0; ++i) {
+  for (int i = first; i < first + count && rows > 0; ++i) {
     const Tensor in = call.input(i).View(0, {rows, call.size(i) / rows});
     Place(call, in.data, in.shape, in.strides(), out, {0, column});
     column += in.shape[1];
   }
-  return true;
 }
 
-}  // namespace
+// The reverse: each output takes the next `lengths[i]` positions along `axis`.
+void Divide(Call& call, int input, int axis, const Shape& lengths, bool keeps_axis) {
+  const Tensor whole = call.input(input), in = whole.View(0, Around(whole.shape, axis));
+  int64_t start = 0;
+  for (size_t i = 0; i < lengths.size(); start += lengths[i++]) {
+    if (lengths[i] < 0 || lengths[i] > in.shape[1] - start) {
+      throw InvalidArgument("the parts are longer than the axis");
+    }
+    Shape shape = whole.shape;
+    keeps_axis ? void(shape[axis] = lengths[i]) : void(shape.erase(shape.begin() + axis));
+    call.SetOutputShape(i, shape);
+    const Window part{{0, start, 0}, {in.shape[0], lengths[i], in.shape[2]}};
+    // As in stock TensorFlow, aligned parts of the outermost axis are views.
+    if (in.shape[0] == 1 && start * in.shape[2] * in.element_bytes % kAlignment == 0) {
+      call.AliasOutput(i, input, start * in.shape[2]);
+    } else {
+      Copy(call, in, part, call.AllocateOutput(i).View(0, part.shape), {0, 0, 0});
+    }
+  }
+  if (start != in.shape[1]) throw InvalidArgument("the parts do not add up to the axis");
+}
 
-bool Transpose(Call& call) {
+Axes Transposed(const Call& call) {
   Shape permutation = call.integers(1);
   for (int64_t& axis : permutation) axis += axis < 0 ? call.rank(0) : 0;
-  CopyToOutput(call, TransposeAxes(call.input(0), permutation));
-  return true;
+  return TransposeAxes(call.input(0), permutation);
 }
 
-bool Tile(Call& call) {
-  CopyToOutput(call, TileAxes(call.input(0), call.integers(1)));
-  return true;
-}
-
-bool BroadcastTo(Call& call) {
+void ReverseAxes(Call& call, const std::vector<bool>& reversed) {
   const Tensor in = call.input(0);
-  const std::optional<Shape> strides = BroadcastStrides(in, call.output_shape());
-  if (!strides) throw InvalidArgument("the input can't be broadcast to this shape");
-  CopyToOutput(call, DenseOutput(call.output_shape(), *strides, in.element_bytes));
-  return true;
-}
-
-bool Reverse(Call& call) {
-  const Tensor in = call.input(0);
-  const std::vector<bool> reversed = MarkAxes(in.shape.size(), call.integers(1));
   Shape strides = in.strides();
   int64_t offset = 0;
   for (size_t axis = 0; axis < strides.size(); ++axis) {
-    if (!reversed[axis]) continue;
+    if (!reversed.at(axis)) continue;
     offset += (in.shape[axis] - 1) * strides[axis];
     strides[axis] *= -1;
   }
   CopyToOutput(call, DenseOutput(in.shape, strides, in.element_bytes), offset);
-  return true;
 }
 
-bool Concat(Call& call) {
-  const int count = call.input_count() - 1;
-  return Join(call, count, call.integers(count).at(0));
-}
+}  // namespace
 
-bool Pack(Call& call) { return Join(call, call.input_count(), call.integer_attribute("axis")); }
+void Transpose(Call& call) { CopyToOutput(call, Transposed(call)); }
 
-// The inputs are the tensor, the paddings and, in the second version, the value in host memory.
-bool Pad(Call& call) {
+void ConjugateTranspose(Call& call) {
   const Tensor in = call.input(0);
-  if (in.shape == call.output_shape()) return call.AliasOutput(0, 0, 0), true;
-  const Shape paddings = call.integers(1), repeat(in.shape.size(), 0);
+  if (!IsComplex(in.dtype)) return Transpose(call);
   const Tensor out = call.AllocateOutput();
-  char* value = call.queue().Scratch(in.element_bytes);
-  for (int i = 0; i < in.element_bytes; ++i) {
-    call.queue().FillBytes(value + i, call.input_count() > 2 ? call.input(2).data[i] : 0, 1);
-  }
-  // Each axis in turn loses its two borders, until only the input's place is left.
-  Shape origin = repeat, shape = out.shape;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t before = paddings[2 * axis];
-    shape[axis] = before;
-    Place(call, value, shape, repeat, out, origin);
-    origin[axis] = before + in.shape[axis], shape[axis] = paddings[2 * axis + 1];
-    Place(call, value, shape, repeat, out, origin);
-    origin[axis] = before, shape[axis] = in.shape[axis];
-  }
-  Place(call, in.data, in.shape, in.strides(), out, origin);
-  return true;
+  StridedCopy(call.queue(), in.data, out.data, Transposed(call), in.element_bytes);
+  MapInPieces(call, "Conj", out, out);
 }
 
-double PadBound(const CallSizes& call) {
-  double size = 1;
-  for (int axis = 0; axis < call.rank(0); ++axis) {
-    size *= static_cast<double>(call.dim(0, axis)) + call.integer(1, 2 * axis) +
-            call.integer(1, 2 * axis + 1);
+void Tile(Call& call) { CopyToOutput(call, TileAxes(call.input(0), call.integers(1))); }
+
+void BroadcastTo(Call& call) {
+  const Tensor in = call.input(0);
+  const std::optional<Shape> strides = BroadcastStrides(in, call.output_shape());
+  if (!strides) throw InvalidArgument("the input can't be broadcast to this shape");
+  CopyToOutput(call, DenseOutput(call.output_shape(), *strides, in.element_bytes));
+}
+
+void Reverse(Call& call) { ReverseAxes(call, MarkAxes(call.rank(0), call.integers(1))); }
+
+void ReverseMarked(Call& call) {
+  const Tensor marks = call.input(1);
+  ReverseAxes(call, std::vector<bool>(marks.data, marks.data + marks.size()));
+}
+
+// Each rolled axis has two blocks, which change places.
+void Roll(Call& call) {
+  const Tensor in = call.input(0), out = call.AllocateOutput();
+  const Shape amounts = call.integers(1), axes = call.integers(2);
+  if (amounts.size() != axes.size()) throw InvalidArgument("shift and axis must be of one size");
+  Shape shifts(in.rank()), blocks(in.rank(), 1);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int axis = AxisIn(in.rank(), axes[i]);
+    shifts[axis] = (shifts[axis] + amounts[i] % in.shape[axis] + in.shape[axis]) % in.shape[axis];
+    blocks[axis] = shifts[axis] ? 2 : 1;
   }
-  return size;
+  ForEachBox(blocks, 1, [&](const Box& block) {
+    Window from{Shape(in.rank()), in.shape};
+    Shape to = shifts;
+    for (int axis = 0; axis < in.rank(); ++axis) {
+      from.shape[axis] -= shifts[axis];
+      if (!block.origin[axis]) continue;
+      from.origin[axis] = std::exchange(from.shape[axis], shifts[axis]);
+      to[axis] = 0;
+    }
+    Copy(call, in, from, out, to);
+  });
+}
+
+void Concat(Call& call) {
+  const int count = call.input_count() - 1;
+  Join(call, 0, count, call.integers(count).at(0));
+}
+
+void ConcatAxisFirst(Call& call) { Join(call, 1, call.input_count() - 1, call.integers(0).at(0)); }
+
+void Pack(Call& call) { Join(call, 0, call.input_count(), call.integer_attribute("axis")); }
+
+void Split(Call& call) {
+  const int axis = AxisIn(call.rank(1), call.integers(0).at(0)), count = call.output_count();
+  Divide(call, 1, axis, Shape(count, call.dim(1, axis) / count), true);
+}
+
+void SplitBySizes(Call& call) {
+  const int axis = AxisIn(call.rank(0), call.integers(2).at(0));
+  Shape lengths = call.integers(1);
+  const auto rest = std::find(lengths.begin(), lengths.end(), -1);
+  if (rest != lengths.end()) *rest += call.dim(0, axis) - Dot(lengths, Shape(lengths.size(), 1));
+  if (int64_t(lengths.size()) != call.output_count())
+    throw InvalidArgument("num_split is not the number of sizes");
+  Divide(call, 0, axis, lengths, true);
+}
+
+void Unpack(Call& call) {
+  const int axis = AxisIn(call.rank(0), call.integer_attribute("axis"));
+  Divide(call, 0, axis, Shape(call.output_count(), 1), false);
+}
+
+// The output is the first input, with one row replaced.
+void UpdateRow(Call& call) {
+  const Tensor all = call.input(0), row = call.input(1);
+  const int64_t at = call.integer_attribute("loc");
+  if (!all.rank() || at < 0 || at >= all.shape[0] || row.size() != Product(all.shape, 1)) {
+    throw InvalidArgument("the update is not a row of the value");
+  }
+  call.queue().CopyBytes(all.data + at * row.bytes(), row.data, row.bytes());
+  call.AliasOutput(0, 0, 0);
 }
 
 double TotalBound(const CallSizes& call) {

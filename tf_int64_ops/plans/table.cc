@@ -1,4 +1,6 @@
 // The rule of each op. Adding an op of a known kind is one name here.
+#include <cmath>
+
 #include "plans/plans.h"
 
 namespace tf_int64 {
@@ -13,18 +15,35 @@ double ShapeBound(const CallSizes& call) {
 double TileBound(const CallSizes& call) { return call.size(0) * call.product(1); }
 
 constexpr Rule kPass{"pass", nullptr, nullptr, /*passes=*/true};
-constexpr Rule kEarlyGuard{"guard", nullptr, nullptr, false, /*fails_early=*/true};
 
 constexpr Rule FailingEarly(Rule rule) {
   rule.fails_early = true;
   return rule;
 }
 
-constexpr Rule PassIf(PassCondition condition) {
-  Rule rule{"pass"};
-  rule.passes_if = condition;
+constexpr Rule PassIf(PassCondition condition, Rule otherwise) {
+  otherwise.passes_if = condition;
+  return otherwise;
+}
+
+constexpr Rule ByWork(Rule rule) {
+  rule.bound_is_work = true;
   return rule;
 }
+
+// cuDNN's average pooling takes no more samples.
+constexpr int64_t kMaxAverageBatch = 65535;
+template <int kInput>
+double AverageBatchBound(const CallSizes& call) {
+  return call.rank(kInput) && call.dim(kInput, 0) > kMaxAverageBatch ? INFINITY : 0;
+}
+
+// A plan that takes further arguments, with these.
+#define WITH(plan, ...) [](Call& call) { plan(call, __VA_ARGS__); }
+#define WINDOWS(roles, result) WITH(Windows, roles, result, INT64_MAX)
+#define STATELESS(op, rejects) FailingEarly({"random", WITH(Stateless, op, rejects), ShapeBound<0>})
+#define SCATTER(plan, how) \
+  Rule { "scatter", WITH(plan, Combine::how) }
 
 // Op names are separated by spaces.
 constexpr std::pair<Rule, std::string_view> kTable[] = {
@@ -59,12 +78,11 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "CollectiveReduce CollectiveReduceScatterV2 CollectiveReduceV2 CollectiveReduceV3 "
      "NcclAllReduce _NcclBroadcastRecv _NcclBroadcastSend _NcclReduceRecv _NcclReduceSend"},
     // Their stock kernels count in 64 bits, and each kernel has a real-size case in `verify`.
-    {kPass, "AssignAddVariableOp AssignSubVariableOp OneHot"},
-    {PassIf(AxesFit), "ArgMax ArgMin ExtractImagePatches"},
-    {PassIf(GatherPasses), "GatherV2 ResourceGather"},
-    {PassIf(GatherNdPasses), "GatherNd"},
-    {PassIf(ScatterPasses), "ResourceScatterAdd ResourceScatterSub ResourceScatterUpdate"},
-    {PassIf(SegmentSumPasses), "UnsortedSegmentSum"},
+    {kPass,
+     "Assign AssignAdd AssignAddVariableOp AssignSub AssignSubVariableOp DestroyTemporaryVariable "
+     "OneHot TemporaryVariable TensorListFromTensor TensorListGetItem TensorListPopBack "
+     "TensorListScatter TensorListScatterIntoExistingList TensorListScatterV2 TensorListSplit "
+     "_ParallelConcatStart"},
 
     {{"map", Map},
      "Abs Acos Acosh Angle Asin Asinh Atan Atanh BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 "
@@ -77,6 +95,9 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "Sign "
      "Sin Sinh Softplus SoftplusGrad Softsign SoftsignGrad Spence Sqrt SqrtGrad Square Tan Tanh "
      "TanhGrad ZerosLike"},
+    {{"map", Map},
+     "ApproximateEqual Betainc Bucketize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient "
+     "_TensorToHashBucketFast"},
     // Many of these allocate past the guard's eyes, so only the bound finds a large broadcast.
     {{"map", Map, BroadcastBound},
      "Add AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor Complex Div DivNoNan Equal FloorDiv FloorMod "
@@ -86,39 +107,203 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "RightShift SelectV2 SquaredDifference Sub TruncateDiv Xdivy Xlog1py Xlogy Zeta"},
     {{"map", MapInOrder}, "AddN"},
     {{"map", Select}, "Select"},
-    {{"map", BiasAdd}, "BiasAdd"},
+    {{"map", BiasAdd}, "BiasAdd BiasAddV1"},
     {{"map", Fill, ShapeBound<0>}, "Fill"},
+    {{"map", Check}, "CheckNumerics CheckNumericsV2"},
+    {{"map", MakeRange}, "Range"},
+    {{"map", FakeQuantize}, "FakeQuantWithMinMaxVars"},
+    {{"map", QuantizeAndBack},
+     "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4"},
+    {{"map", DenseUpdate},
+     "ApplyAdaMax ApplyAdadelta ApplyAdagrad ApplyAdagradV2 ApplyAdam ApplyAddSign "
+     "ApplyCenteredRMSProp ApplyFtrl ApplyFtrlV2 ApplyGradientDescent ApplyMomentum ApplyPowerSign "
+     "ApplyProximalAdagrad ApplyRMSProp ResourceApplyAdaMax ResourceApplyAdadelta "
+     "ResourceApplyAdagrad ResourceApplyAdagradV2 ResourceApplyAdam ResourceApplyAdamWithAmsgrad "
+     "ResourceApplyAddSign ResourceApplyCenteredRMSProp ResourceApplyFtrl ResourceApplyFtrlV2 "
+     "ResourceApplyGradientDescent ResourceApplyKerasMomentum ResourceApplyMomentum "
+     "ResourceApplyPowerSign ResourceApplyProximalAdagrad ResourceApplyRMSProp"},
 
-    {{"rows", Convolution, ConvolutionBound}, "Conv2D _FusedConv2D"},
-    {{"rows", ConvolutionInputGradient, ShapeBound<0>}, "Conv2DBackpropInput"},
-    {{"accumulate", ConvolutionFilterGradient}, "Conv2DBackpropFilter"},
+    {{"rows", SparseUpdate},
+     "ResourceSparseApplyAdadelta ResourceSparseApplyAdagrad ResourceSparseApplyAdagradV2 "
+     "ResourceSparseApplyFtrl ResourceSparseApplyFtrlV2 ResourceSparseApplyKerasMomentum "
+     "ResourceSparseApplyProximalAdagrad SparseApplyAdadelta SparseApplyAdagrad "
+     "SparseApplyAdagradV2 SparseApplyFtrl SparseApplyFtrlV2 SparseApplyProximalAdagrad"},
+    {{"rows", Softmax}, "Softmax"},
+    {{"rows", LogSoftmax}, "LogSoftmax"},
+    {{"rows", CrossEntropy}, "SoftmaxCrossEntropyWithLogits"},
+    {{"rows", SparseCrossEntropy}, "SparseSoftmaxCrossEntropyWithLogits"},
+    {{"rows", InTopK}, "InTopKV2"},
+    {{"rows", TopK}, "TopKV2"},
+    {{"rows", Where}, "Where"},
+    {{"rows", Partition}, "DynamicPartition"},
+    {{"rows", SearchSorted}, "LowerBound UpperBound"},
+    {{"rows", LastAxis},
+     "AdjustHue AdjustSaturation FakeQuantWithMinMaxVarsPerChannel HSVToRGB LRN RGBToHSV"},
+    {{"rows", LastAxisOfTwo}, "Cross"},
+    {{"rows", LastAxisOfThree}, "LRNGrad"},
+    {{"rows", TridiagonalProduct}, "TridiagonalMatMul"},
+    {{"rows", ReverseSequences}, "ReverseSequence"},
+    {{"rows", LstmCell}, "LSTMBlockCell"},
+    {{"rows", EachPlane, ResizeBound}, "ResizeBilinear"},
+    {{"rows", EachPlaneGradient}, "ResizeBilinearGrad"},
+    {{"rows", AdjustContrast}, "AdjustContrastv2"},
+    {{"rows", TransformImages}, "ImageProjectiveTransformV2 ImageProjectiveTransformV3"},
+    {{"rows", Crop}, "CropAndResize"},
+    {{"rows", CropImageGradient}, "CropAndResizeGradImage"},
+    {{"rows", SortedSegments}, "SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum"},
+    {{"rows", SparseSegments},
+     "SparseSegmentMean SparseSegmentMeanWithNumSegments SparseSegmentSqrtN "
+     "SparseSegmentSqrtNWithNumSegments SparseSegmentSum SparseSegmentSumWithNumSegments"},
+    {{"rows", SparseSegmentsGradient},
+     "SparseSegmentMeanGrad SparseSegmentMeanGradV2 SparseSegmentSqrtNGrad "
+     "SparseSegmentSqrtNGradV2 SparseSegmentSumGrad SparseSegmentSumGradV2"},
+    {{"rows", PoolWithIndices},
+     "MaxPoolGradGradWithArgmax MaxPoolGradWithArgmax MaxPoolWithArgmax"},
+
+    {{"accumulate", CountBins}, "Bincount DenseBincount"},
+    {{"accumulate", Histogram}, "HistogramFixedWidth"},
+    {{"accumulate", CropBoxesGradient}, "CropAndResizeGradBoxes"},
+    {{"accumulate", FakeQuantizeGradient}, "FakeQuantWithMinMaxVarsGradient"},
+    {{"accumulate", FakeQuantizeGradientByChannel}, "FakeQuantWithMinMaxVarsPerChannelGradient"},
+    {{"accumulate", QuantizeAndBackGradient}, "QuantizeAndDequantizeV4Grad"},
+    {{"accumulate", WINDOWS("i.o", 'f')},
+     "Conv2DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropFilter"},
+    {{"accumulate", WINDOWS("ifo", 'f')}, "Dilation2DBackpropFilter"},
+
+    {{"halo", WINDOWS("if", 'o'), ConvolutionBound}, "Conv Conv2D Conv3D _FusedConv2D"},
+    {{"halo", WINDOWS("if", 'o')}, "DepthwiseConv2dNative Dilation2D"},
+    {{"halo", WINDOWS("sfo", 'i'), ShapeBound<0>},
+     "Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput"},
+    {{"halo", WINDOWS("ifo", 'i')}, "Dilation2DBackpropInput"},
+    {{"halo", WINDOWS("i", 'o')}, "ExtractVolumePatches MaxPool MaxPool3D"},
+    {PassIf(AxesFit, {"halo", WINDOWS("i", 'o')}), "ExtractImagePatches"},
+    {{"halo", WINDOWS("ik.", 'o')}, "MaxPoolV2"},
+    {{"halo", WINDOWS("ioo", 'i')}, "MaxPool3DGrad MaxPoolGrad"},
+    {{"halo", WINDOWS("iook.", 'i')}, "MaxPoolGradV2"},
+    {{"halo", WINDOWS("ioi", 'o')}, "MaxPool3DGradGrad MaxPoolGradGrad"},
+    {{"halo", WINDOWS("ioik.", 'o')}, "MaxPoolGradGradV2"},
+    {ByWork({"halo", WITH(Windows, "i", 'o', kMaxAverageBatch), AverageBatchBound<0>}),
+     "AvgPool AvgPool3D"},
+    {ByWork({"halo", WITH(Windows, "so", 'i', kMaxAverageBatch), AverageBatchBound<1>}),
+     "AvgPool3DGrad AvgPoolGrad"},
+
+    {{"product", MatrixProduct}, "MatMul"},
+    {{"product", FusedProduct}, "_FusedMatMul"},
+    {{"product", BatchProduct}, "BatchMatMul BatchMatMulV2 BatchMatMulV3"},
+    {{"product", Einsum}, "Einsum"},
+    {ByWork({"product", SparseProduct, SparseProductBound}), "SparseTensorDenseMatMul"},
 
     {{"strided copy", Transpose}, "Transpose"},
+    {{"strided copy", ConjugateTranspose}, "ConjugateTranspose"},
     {{"strided copy", Tile, TileBound}, "Tile"},
     {{"strided copy", BroadcastTo, ShapeBound<1>}, "BroadcastTo"},
     {{"strided copy", Reverse}, "ReverseV2"},
+    {{"strided copy", ReverseMarked}, "Reverse"},
+    {{"strided copy", Roll}, "Roll"},
     {{"strided copy", Concat, TotalBound}, "ConcatV2"},
+    {{"strided copy", ConcatAxisFirst, TotalBound}, "Concat"},
     {{"strided copy", Pack, TotalBound}, "Pack"},
+    {{"strided copy", Split}, "Split"},
+    {{"strided copy", SplitBySizes}, "SplitV"},
+    {{"strided copy", Unpack}, "Unpack"},
+    {{"strided copy", UpdateRow}, "_ParallelConcatUpdate"},
     {{"strided copy", Pad, PadBound}, "Pad PadV2"},
+    {{"strided copy", MirrorPad, PadBound}, "MirrorPad"},
+    {{"strided copy", MirrorPadGradient}, "MirrorPadGrad"},
     {{"strided copy", Slice}, "Slice"},
     {{"strided copy", StridedSlice}, "StridedSlice"},
     {{"strided copy", StridedSliceGradient, ShapeBound<0>}, "StridedSliceGrad"},
+    {{"strided copy", AssignVariableSlice}, "ResourceStridedSliceAssign StridedSliceAssign"},
+    {{"strided copy", UpdateSlice}, "TensorStridedSliceUpdate"},
+    {{"strided copy", SpaceToDepth}, "SpaceToDepth"},
+    {{"strided copy", DepthToSpace}, "DepthToSpace"},
+    {{"strided copy", SpaceToBatch}, "SpaceToBatch SpaceToBatchND"},
+    {{"strided copy", BatchToSpace}, "BatchToSpace BatchToSpaceND"},
+    {{"strided copy", StackList}, "TensorListStack"},
+    {{"strided copy", GatherFromList}, "TensorListGather"},
+    {{"strided copy", ConcatList}, "TensorListConcat TensorListConcatV2"},
+    {{"strided copy", BandPart}, "MatrixBandPart"},
+    {{"strided copy", MatrixFromDiagonals}, "MatrixDiag MatrixDiagV2 MatrixDiagV3"},
+    {{"strided copy", SetDiagonals}, "MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3"},
+    {{"strided copy", DiagonalsOfMatrix}, "MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3"},
+    {{"strided copy", TensorFromDiagonal}, "Diag"},
+    {{"strided copy", DiagonalOfTensor}, "DiagPart"},
 
     {{"reduce", ReduceSum}, "Sum"},
     {{"reduce", ReduceMean}, "Mean"},
+    {{"reduce", ReduceMax}, "Max"},
+    {{"reduce", ReduceMin}, "Min"},
+    {{"reduce", ReduceProduct}, "Prod"},
+    {{"reduce", ReduceAll}, "All"},
+    {{"reduce", ReduceAny}, "Any"},
+    {{"reduce", Norm}, "EuclideanNorm"},
+    {{"reduce", HalfSumOfSquares}, "L2Loss"},
     {FailingEarly({"reduce", BiasGradient}), "BiasAddGrad"},
+    {PassIf(AxesFit, {"reduce", ArgExtreme}), "ArgMax ArgMin"},
+    {ByWork({"reduce", BatchNorm, BatchNormBound}),
+     "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx"},
+    {ByWork({"reduce", BatchNormGradient, BatchNormGradientBound}),
+     "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 _FusedBatchNormGradEx"},
+    {{"scan", Scan}, "Cumprod Cumsum CumulativeLogsumexp"},
+
+    {PassIf(GatherPasses, {"gather", GatherAlongAxis}), "GatherV2 ResourceGather"},
+    {{"gather", GatherAlongAxis}, "Gather"},
+    {PassIf(GatherNdPasses, {"gather", GatherByCoordinates}), "GatherNd"},
+    {{"gather", GatherByCoordinates}, "ResourceGatherNd"},
+
+    {PassIf(ScatterPasses, SCATTER(ScatterRows, kAssign)), "ResourceScatterUpdate"},
+    {PassIf(ScatterPasses, SCATTER(ScatterRows, kAdd)), "ResourceScatterAdd"},
+    {PassIf(ScatterPasses, SCATTER(ScatterRows, kSubtract)), "ResourceScatterSub"},
+    {SCATTER(ScatterRows, kAssign), "ScatterUpdate"},
+    {SCATTER(ScatterRows, kAdd), "ScatterAdd"},
+    {SCATTER(ScatterRows, kSubtract), "ScatterSub"},
+    {SCATTER(ScatterRows, kMultiply), "ResourceScatterMul ScatterMul"},
+    {SCATTER(ScatterRows, kDivide), "ResourceScatterDiv ScatterDiv"},
+    {SCATTER(ScatterRows, kMin), "ResourceScatterMin ScatterMin"},
+    {SCATTER(ScatterRows, kMax), "ResourceScatterMax ScatterMax"},
+    {SCATTER(ScatterToVariable, kAssign), "ResourceScatterNdUpdate ScatterNdUpdate"},
+    {SCATTER(ScatterToVariable, kAdd), "ResourceScatterNdAdd ScatterNdAdd"},
+    {SCATTER(ScatterToVariable, kSubtract), "ResourceScatterNdSub ScatterNdSub"},
+    {SCATTER(ScatterToVariable, kMin), "ResourceScatterNdMin ScatterNdMin"},
+    {SCATTER(ScatterToVariable, kMax), "ResourceScatterNdMax ScatterNdMax"},
+    {SCATTER(ScatterToCopy, kAssign), "TensorScatterUpdate"},
+    {SCATTER(ScatterToCopy, kAdd), "ScatterNdNonAliasingAdd TensorScatterAdd"},
+    {SCATTER(ScatterToCopy, kSubtract), "TensorScatterSub"},
+    {SCATTER(ScatterToCopy, kMin), "TensorScatterMin"},
+    {SCATTER(ScatterToCopy, kMax), "TensorScatterMax"},
+    {SCATTER(ScatterInPlace, kAssign), "InplaceUpdate"},
+    {SCATTER(ScatterInPlace, kAdd), "InplaceAdd"},
+    {SCATTER(ScatterInPlace, kSubtract), "InplaceSub"},
+    {PassIf(SegmentSumPasses, SCATTER(UnsortedSegments, kAdd)), "UnsortedSegmentSum"},
+    {SCATTER(UnsortedSegments, kMultiply), "UnsortedSegmentProd"},
+    {SCATTER(UnsortedSegments, kMin), "UnsortedSegmentMin"},
+    {SCATTER(UnsortedSegments, kMax), "UnsortedSegmentMax"},
+    {{"scatter", ScatterToZeros, ShapeBound<2>}, "ScatterNd"},
+    {{"scatter", SparseToDense, ShapeBound<1>}, "SparseToDense"},
+    {{"scatter", Stitch}, "DynamicStitch"},
 
     {{"resample", Resize, ResizeBound}, "ResizeNearestNeighbor"},
     {{"resample", ResizeGradient, ResizeBound}, "ResizeNearestNeighborGrad"},
 
-    // These share one kernel, which writes out of bounds just under 2^31.
-    {kEarlyGuard,
-     "RandomStandardNormal RandomUniform RandomUniformInt StatefulStandardNormalV2 "
-     "StatefulTruncatedNormal StatefulUniform StatefulUniformFullInt StatefulUniformInt "
-     "StatelessRandomNormal StatelessRandomNormalV2 StatelessRandomUniform "
-     "StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2 StatelessRandomUniformInt "
-     "StatelessRandomUniformIntV2 StatelessRandomUniformV2 StatelessTruncatedNormal "
-     "StatelessTruncatedNormalV2 TruncatedNormal"},
+    // The plain distributions share one kernel, which writes out of bounds just under 2^31.
+    {FailingEarly({"random", WITH(Stateful, 0), ShapeBound<0>}),
+     "RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal"},
+    {FailingEarly({"random", WITH(Stateful, 2), ShapeBound<2>}),
+     "StatefulStandardNormalV2 StatefulTruncatedNormal StatefulUniform StatefulUniformFullInt "
+     "StatefulUniformInt"},
+    {STATELESS("StatelessRandomNormalV2", false), "StatelessRandomNormal StatelessRandomNormalV2"},
+    {STATELESS("StatelessRandomUniformV2", false),
+     "StatelessRandomUniform StatelessRandomUniformV2"},
+    {STATELESS("StatelessRandomUniformFullIntV2", false),
+     "StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2"},
+    {STATELESS("StatelessRandomUniformIntV2", false),
+     "StatelessRandomUniformInt StatelessRandomUniformIntV2"},
+    {STATELESS("StatelessTruncatedNormalV2", true),
+     "StatelessTruncatedNormal StatelessTruncatedNormalV2"},
+    {{"random", Gamma, ShapeBound<0>}, "StatelessRandomGammaV2 StatelessRandomGammaV3"},
+    {{"random", TruncatedNormalByRow, ShapeBound<0>}, "ParameterizedTruncatedNormal"},
+    {ByWork({"random", Categorical, CategoricalBound}), "Multinomial"},
+    {ByWork({"random", StatelessCategorical, CategoricalBound}), "StatelessMultinomial"},
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "plans/views.h"
 
+#include "kernels/sum.h"
+
 namespace tf_int64::plans {
 
 std::optional<Shape> BroadcastStrides(const Tensor& in, const Shape& shape) {
@@ -15,10 +17,36 @@ std::optional<Shape> BroadcastStrides(const Tensor& in, const Shape& shape) {
   return strides;
 }
 
+bool ChannelsComeFirst(const Call& call) {
+  if (!call.has_attribute("data_format")) return false;
+  const std::string format = call.string_attribute("data_format");
+  return format.rfind("NC", 0) == 0 || format == "CHANNELS_FIRST";
+}
+
+int AxisIn(int rank, int64_t axis) {
+  const std::vector<bool> marked = MarkAxes(rank, {axis});
+  return std::find(marked.begin(), marked.end(), true) - marked.begin();
+}
+
+Shape Around(const Shape& shape, int axis) {
+  return {Product(shape, 0, axis), shape[axis], Product(shape, axis + 1)};
+}
+
+Lookup LookupByCoordinates(const Shape& table, const Shape& indices) {
+  if (indices.empty() || indices.back() > static_cast<int64_t>(table.size())) {
+    throw InvalidArgument("the indices' last axis is longer than the table has axes");
+  }
+  const int64_t depth = indices.back(), row = Product(table, depth);
+  if (depth > device::kMaxAxes) throw Declined();
+  return {
+      1, 1,  Product(indices, 0, indices.size() - 1), {table.begin(), table.begin() + depth}, row,
+      0, row};
+}
+
 Shape AroundChannels(const Call& call) {
   const Shape shape = call.input(0).shape;
-  if (call.string_attribute("data_format") == "NCHW")
-    return {shape[0], shape[1], Product(shape, 2)};
+  if (shape.size() < 2) throw InvalidArgument("the input must have at least 2 axes");
+  if (ChannelsComeFirst(call)) return {shape[0], shape[1], Product(shape, 2)};
   return {Product(shape, 0, shape.size() - 1), shape.back()};
 }
 

@@ -6,17 +6,31 @@
 namespace tf_int64 {
 namespace {
 
+// In the order of Type.
+constexpr tf::DataType kTypes[] = {tf::DT_HALF,      tf::DT_BFLOAT16,   tf::DT_FLOAT, tf::DT_DOUBLE,
+                                   tf::DT_COMPLEX64, tf::DT_COMPLEX128, tf::DT_INT8,  tf::DT_INT16,
+                                   tf::DT_INT32,     tf::DT_INT64,      tf::DT_UINT8, tf::DT_UINT16,
+                                   tf::DT_UINT32,    tf::DT_UINT64,     tf::DT_BOOL,  tf::DT_UINT8};
+
 Tensor Describe(void* data, tf::DataType type, const tf::TensorShape& shape) {
   const auto dims = shape.dim_sizes();
-  const std::optional<Real> real = type == tf::DT_HALF       ? Real::kFloat16
-                                   : type == tf::DT_BFLOAT16 ? Real::kBfloat16
-                                   : type == tf::DT_FLOAT    ? Real::kFloat32
-                                   : type == tf::DT_DOUBLE   ? std::optional(Real::kFloat64)
-                                                             : std::nullopt;
-  return {static_cast<char*>(data), {dims.begin(), dims.end()}, tf::DataTypeSize(type), real};
+  return {
+      static_cast<char*>(data), {dims.begin(), dims.end()}, tf::DataTypeSize(type), TypeOf(type)};
 }
 
 }  // namespace
+
+Type TypeOf(tf::DataType type) {
+  return std::min(static_cast<Type>(absl::c_find(kTypes, type) - kTypes), Type::kOpaque);
+}
+
+tf::DataType DataTypeOf(Type type) { return kTypes[static_cast<int>(type)]; }
+
+Tensor Keep(const tf::Tensor& tensor) {
+  Tensor kept = Describe(tensor);
+  kept.owner = std::make_shared<tf::Tensor>(tensor);
+  return kept;
+}
 
 Tensor Describe(const tf::Tensor& tensor) {
   return Describe(tensor.data(), tensor.dtype(), tensor.shape());

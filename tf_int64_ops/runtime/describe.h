@@ -6,7 +6,12 @@
 
 namespace tf_int64 {
 
+Type TypeOf(tf::DataType type);
+tf::DataType DataTypeOf(Type type);
+
 Tensor Describe(const tf::Tensor& tensor);
+// As Describe, but the result holds on to the memory.
+Tensor Keep(const tf::Tensor& tensor);
 
 // Nothing if a variable's shape is not fixed.
 std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context);

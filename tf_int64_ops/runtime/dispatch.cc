@@ -1,5 +1,9 @@
 #include "runtime/dispatch.h"
 
+#include <mutex>
+#include <set>
+
+#include "absl/strings/match.h"
 #include "runtime/describe.h"
 #include "runtime/guard.h"
 #include "runtime/op_call.h"
@@ -10,13 +14,37 @@ namespace {
 
 using Context = tf::OpKernelContext;
 
-// A stock kernel that is running although its op has a plan. If it asks for a large tensor, it is
-// stopped, and the plan gets its turn. Ops nest on one thread, so this names the call.
-struct Attempt {
-  const Context* context;
-  bool stopped = false;
+// A stock kernel whose op has a plan is stopped with this if it asks for a large tensor, and the
+// plan gets its turn.
+constexpr std::string_view kStop = "not a failure: tf_int64 runs this op in pieces instead";
+
+// Marks a call whose plan has had its turn. An asynchronous kernel allocates on another thread.
+class PastItsPlan {
+ public:
+  explicit PastItsPlan(const Context* context) : context_(context) {
+    std::lock_guard lock(all().mutex);
+    all().contexts.insert(context);
+  }
+  ~PastItsPlan() {
+    std::lock_guard lock(all().mutex);
+    all().contexts.erase(context_);
+  }
+  static bool Holds(const Context* context) {
+    std::lock_guard lock(all().mutex);
+    return all().contexts.count(context);
+  }
+
+ private:
+  struct All {
+    std::mutex mutex;
+    std::set<const Context*> contexts;
+  };
+  static All& all() {
+    static auto* one = new All;
+    return *one;
+  }
+  const Context* const context_;
 };
-thread_local Attempt* attempt;
 
 // `status_` is protected, and a failed status can't be replaced through the public members.
 struct StatusAccess : Context {
@@ -53,76 +81,101 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
   }
   const tf::OpKernel& kernel = context->op_kernel();
   const Rule& rule = RuleOf(kernel.type_string_view());
-  if (attempt && attempt->context == context && !RunsWhole(context, rule)) {
-    attempt->stopped = true;
-    return absl::OutOfRangeError("not a failure: tf_int64 runs this op in pieces instead");
+  if (rule.plan && !RunsWhole(context, rule) && !PastItsPlan::Holds(context)) {
+    return absl::OutOfRangeError(kStop);
   }
   return Guard(context, rule, tensor);
 }
 
-// Returns whether the stock kernel was stopped, and has left the context as it found it.
-bool TryStock(tf::Device* device, tf::OpKernel* kernel, Context* context) {
-  Attempt mine{context};
-  Attempt* const outer = std::exchange(attempt, &mine);
-  StockCompute(device, kernel, context);
-  attempt = outer;
-  if (ABSL_PREDICT_TRUE(!mine.stopped) || context->status().ok()) return false;
+// Whether the stock kernel was stopped. The context is then put back as it was before.
+bool WasStopped(Context* context) {
+  if (ABSL_PREDICT_TRUE(context->status().ok()) ||
+      !absl::StrContains(context->status().message(), kStop)) {
+    return false;
+  }
   StatusAccess::Clear(context);
   context->ResetOutputs(context->num_outputs());
   return true;
 }
 
-void RunGuarded(tf::Device* device, tf::OpKernel* kernel, Context* context, const Rule& rule,
-                const std::optional<Oversized>& large) {
-  const absl::Status status = large ? Guard(context, rule, *large) : absl::OkStatus();
-  status.ok() ? StockCompute(device, kernel, context) : context->SetStatus(status);
+// What is known of a call's size before its kernel runs.
+struct Sizing {
+  std::optional<Oversized> large;  // The largest input, if that is large.
+  bool may_be_large = false;
+  bool needs_plan = false;  // Whatever the shape function says.
+};
+
+Sizing SizeUp(Context* context, const Rule& rule) {
+  const int64_t limit = threshold.load(std::memory_order_relaxed);
+  Sizing sizing{FindLargeInput(context, limit)};
+  const bool over = rule.output_bound && rule.output_bound(OpSizes<CallSizes>(context)) > limit;
+  sizing.may_be_large = sizing.large || over;
+  sizing.needs_plan = sizing.large || (over && rule.bound_is_work);
+  return sizing;
 }
 
-// `large` is the largest input, if that is large. `stopped` says that the stock kernel has asked
-// for a large tensor.
-void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const Rule& rule,
-             std::optional<Oversized> large, bool stopped) {
-  if (RunsWhole(context, rule) || context->output_memory_type(0) == tf::HOST_MEMORY) {
-    return StockCompute(device, kernel, context);
-  }
-  OpCall call(device, kernel, context);
-  const absl::Status shapes = call.InferShapes();
-  if (absl::IsInvalidArgument(shapes) && large) return context->SetStatus(shapes);
-  if (shapes.ok()) {
-    const tf::TensorShape out(call.output_shape(0));
-    if (out.num_elements() > (large ? large->shape.num_elements() : threshold.load())) {
-      large = {"output", out};
-    }
-    if (!large && !stopped && !TryStock(device, kernel, context)) return;
-    const absl::StatusOr<bool> ran = call.Run(rule);
-    if (!ran.ok() || *ran) return context->SetStatus(ran.status());
-  }
-  RunGuarded(device, kernel, context, rule, large);
+// Whether the call may go on to its stock kernel.
+bool PassesGuard(Context* context, const Rule& rule, const std::optional<Oversized>& large) {
+  if (large) context->SetStatus(Guard(context, rule, *large));
+  return !large || context->status().ok();
 }
+
+// An asynchronous kernel is waited for here, which costs little beside the work of a large call.
+void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const Rule& rule,
+             Sizing sizing) {
+  const bool on_host = context->num_outputs() && context->output_memory_type(0) == tf::HOST_MEMORY;
+  if (!on_host && !RunsWhole(context, rule)) {
+    OpCall call(device, kernel, context);
+    const absl::Status shapes = call.InferShapes();
+    if (absl::IsInvalidArgument(shapes) && sizing.large) return context->SetStatus(shapes);
+    if (shapes.ok()) {
+      const tf::TensorShape out = call.LargestOutput();
+      if (out.num_elements() >
+          (sizing.large ? sizing.large->shape.num_elements() : threshold.load())) {
+        sizing.large = {"output", out};
+      } else if (!sizing.needs_plan) {
+        StockCompute(device, kernel, context);
+        if (!WasStopped(context)) return;
+      }
+      const absl::StatusOr<bool> ran = call.RunPlan(rule);
+      if (!ran.ok() || *ran) return context->SetStatus(ran.status());
+    }
+  }
+  const PastItsPlan mark(context);
+  if (PassesGuard(context, rule, sizing.large)) StockCompute(device, kernel, context);
+}
+
+const Sizing kAfterStop{std::nullopt, true, true};
 
 }  // namespace
 
 void Dispatch(tf::Device* device, tf::OpKernel* kernel, Context* context) {
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockCompute(device, kernel, context);
-  const int64_t limit = threshold.load(std::memory_order_relaxed);
-  const std::optional<Oversized> large = FindLargeInput(context, limit);
-  if (!rule.plan) return RunGuarded(device, kernel, context, rule, large);
-  const bool may_be_large =
-      large || (rule.output_bound && rule.output_bound(OpSizes<CallSizes>(context)) > limit);
-  if (may_be_large || TryStock(device, kernel, context)) {
-    RunPlan(device, kernel, context, rule, large, /*stopped=*/!may_be_large);
-  }
+  const Sizing sizing = SizeUp(context, rule);
+  if (rule.plan && sizing.may_be_large) return RunPlan(device, kernel, context, rule, sizing);
+  if (!PassesGuard(context, rule, sizing.large)) return;
+  StockCompute(device, kernel, context);
+  if (rule.plan && WasStopped(context)) RunPlan(device, kernel, context, rule, kAfterStop);
 }
 
 void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* context,
                    tf::AsyncOpKernel::DoneCallback done) {
   const Rule& rule = RuleOf(kernel->type_string_view());
-  if (const auto large = rule.passes ? std::nullopt : FindLargeInput(context, threshold)) {
-    context->SetStatus(Guard(context, rule, *large));
-    if (!context->status().ok()) return done();
-  }
-  StockComputeAsync(device, kernel, context, std::move(done));
+  if (rule.passes) return StockComputeAsync(device, kernel, context, std::move(done));
+  const Sizing sizing = SizeUp(context, rule);
+  if (rule.plan && sizing.may_be_large)
+    return RunPlan(device, kernel, context, rule, sizing), done();
+  if (!PassesGuard(context, rule, sizing.large)) return done();
+  if (!rule.plan) return StockComputeAsync(device, kernel, context, std::move(done));
+  StockComputeAsync(device, kernel, context, [=, &rule, done = std::move(done)] {
+    if (!WasStopped(context)) return done();
+    // This may be the thread on which the plan's own pieces would have to be told of their end.
+    tf::Env::Default()->SchedClosure([=, &rule] {
+      RunPlan(device, kernel, context, rule, kAfterStop);
+      done();
+    });
+  });
 }
 
 absl::Status AdmitOutput(Context* context, const tf::TensorShape& shape,

@@ -1,24 +1,16 @@
 #include "runtime/op_call.h"
 
 #include "runtime/describe.h"
-#include "runtime/piece.h"
 #include "runtime/settings.h"
 #include "tensorflow/core/framework/shape_inference.h"
+#include "tensorflow/core/kernels/tensor_list.h"
 #include "tensorflow/core/public/version.h"
+#include "tensorflow/core/util/determinism.h"
 #include "xla/stream_executor/stream.h"
 #include "xla/stream_executor/stream_executor.h"
 
 namespace tf_int64 {
 namespace {
-
-// Carries a status through a plan, which knows nothing of TensorFlow.
-struct Failure {
-  absl::Status status;
-};
-
-void Require(const absl::Status& status) {
-  if (!status.ok()) throw Failure{status};
-}
 
 stream_executor::Stream* StreamOf(tf::Device* device, tf::OpKernelContext* context) {
   tf::DeviceContext* chosen = context->op_device_context();
@@ -26,8 +18,12 @@ stream_executor::Stream* StreamOf(tf::Device* device, tf::OpKernelContext* conte
       ->stream();
 }
 
-bool IsAligned(const Tensor& view) {
-  return reinterpret_cast<uintptr_t>(view.data) % kAlignment == 0;
+tf::TensorShape Checked(const Shape& shape) {
+  tf::TensorShape checked;
+  Require(tf::TensorShape::BuildTensorShape(shape, &checked));
+  if (checked.num_elements() > INT64_MAX / kAlignment)
+    throw OutOfMemory("OOM: a tensor is too large for any device");
+  return checked;
 }
 
 }  // namespace
@@ -43,42 +39,60 @@ absl::Status OpCall::InferShapes() {
   TF_RETURN_IF_ERROR(tf::OpRegistry::Global()->LookUp(kernel_->type_string(), &op));
   std::vector<tf::PartialTensorShape> shapes;
   std::vector<const tf::Tensor*> values;
+  using Handles = std::vector<std::pair<tf::PartialTensorShape, tf::DataType>>;
+  std::vector<std::unique_ptr<Handles>> handles(input_count());
   for (int i = 0; i < input_count(); ++i) {
-    if (!tf::DataTypeCanUseMemcpy(tensor(i).dtype()))
-      return absl::UnimplementedError("not numbers");
+    // A variable's shape may change until it is locked, so the plan checks that itself.
+    if (tensor(i).dtype() == tf::DT_RESOURCE) {
+      handles[i] = std::make_unique<Handles>(1, Handles::value_type(tf::PartialTensorShape(), VariableType(*kernel_)));
+    }
     shapes.push_back(tensor(i).shape());
     values.push_back(context_->input_memory_type(i) == tf::HOST_MEMORY ? &tensor(i) : nullptr);
   }
-  using Handles = std::vector<std::pair<tf::PartialTensorShape, tf::DataType>>;
   tf::shape_inference::InferenceContext inference(TF_GRAPH_DEF_VERSION, kernel_->def(), op->op_def,
                                                   shapes, values, {},
-                                                  std::vector<std::unique_ptr<Handles>>());
+                                                  handles);
   TF_RETURN_IF_ERROR(inference.construction_status());
   TF_RETURN_IF_ERROR(inference.Run(op->shape_inference_fn));
   for (int i = 0; i < inference.num_outputs(); ++i) {
     const auto output = inference.output(i);
-    if (!inference.FullyDefined(output)) return absl::UnimplementedError("an unknown shape");
-    Shape& shape = output_shapes_.emplace_back();
+    std::optional<Shape>& shape = output_shapes_.emplace_back();
+    if (!inference.FullyDefined(output)) continue;
+    shape.emplace();
     for (int axis = 0; axis < inference.Rank(output); ++axis) {
-      shape.push_back(inference.Value(inference.Dim(output, axis)));
+      shape->push_back(inference.Value(inference.Dim(output, axis)));
     }
     tf::TensorShape checked;
-    TF_RETURN_IF_ERROR(tf::TensorShape::BuildTensorShape(shape, &checked));
-    if (checked.num_elements() > INT64_MAX / kAlignment)
-      return absl::UnimplementedError("no size in bytes");
+    TF_RETURN_IF_ERROR(tf::TensorShape::BuildTensorShape(*shape, &checked));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> OpCall::Run(const Rule& rule) {
+tf::TensorShape OpCall::LargestOutput() const {
+  Shape largest;
+  for (const auto& shape : output_shapes_) {
+    if (shape && Product(*shape) > Product(largest)) largest = *shape;
+  }
+  return tf::TensorShape(largest);
+}
+
+absl::StatusOr<bool> OpCall::RunPlan(const Rule& rule) {
   // The hook is outside the device's own Compute, which would have done this.
   const auto active = StreamOf(device_, context_)->parent()->Activate();
   const std::string& op = kernel_->type_string();
   drops_piece_ = DropsFirstPiece(op);
   try {
-    if (!rule.plan(*this)) return false;
+    rule.plan(*this);
+    if (output_count() && tf::IsRefType(kernel_->output_type(0))) {
+      context_->forward_ref_input_to_ref_output(0, 0);
+    }
     Record({op, std::string(rule.kind), cuts_});
     return true;
+  } catch (const Declined&) {
+    context_->ResetOutputs(output_count());
+    return false;
+  } catch (const Overflow& error) {
+    return absl::InvalidArgumentError(absl::StrCat(op, ": ", error.what()));
   } catch (const Failure& failure) {
     return failure.status;
   } catch (const std::logic_error& error) {
@@ -90,7 +104,42 @@ absl::StatusOr<bool> OpCall::Run(const Rule& rule) {
   }
 }
 
-Tensor OpCall::input(int index) const { return Describe(tensor(index)); }
+const tf::Tensor& OpCall::tensor(int input) const {
+  const tf::Tensor* value = variables_ ? variables_->value(input) : nullptr;
+  return value ? *value : OpSizes::tensor(input);
+}
+
+Tensor OpCall::input(int index) const {
+  if (!tf::DataTypeCanUseMemcpy(tensor(index).dtype())) throw Declined();
+  return Describe(tensor(index));
+}
+
+Tensors OpCall::list(int index) const {
+  const auto* list = tensor(index).scalar<tf::Variant>()().get<tf::TensorList>();
+  if (!list || !tf::DataTypeCanUseMemcpy(list->element_dtype)) throw Declined();
+  Tensors elements;
+  for (const tf::Tensor& element : list->tensors()) {
+    elements.push_back(element.dtype() == tf::DT_INVALID ? Tensor() : Describe(element));
+  }
+  return elements;
+}
+
+void OpCall::Lock(bool writes) {
+  Require(variables_.emplace().Lock(context_, writes));
+  for (int i = input_count(); writes && i-- > 0;) {
+    tf::Tensor* value = variables_->value(i);
+    if (!value) continue;
+    // Earlier reads of a resource variable may share its memory.
+    if (!context_->input_is_ref(i) && !value->RefCountIsOne()) {
+      tf::Tensor own;
+      Require(
+          context_->OpKernelContext::allocate_temp(value->dtype(), value->shape(), &own, {}, {}));
+      CopyBytes(Describe(own).data, input(i).data, own.TotalBytes());
+      *value = own;
+    }
+    first_output_ = input(i);
+  }
+}
 
 Shape OpCall::integers(int index) const {
   if (!HoldsHostIntegers(index)) throw Failure{absl::InternalError("an index is not on the host")};
@@ -99,18 +148,26 @@ Shape OpCall::integers(int index) const {
   return values;
 }
 
-template <class T>
-T OpCall::Attribute(const char* name) const {
-  T value;
-  Require(tf::GetNodeAttr(kernel_->def(), name, &value));
-  return value;
+bool OpCall::has_attribute(const char* name) const { return tf::HasNodeAttr(kernel_->def(), name); }
+
+bool OpCall::deterministic() const { return tf::OpDeterminismRequired(); }
+
+int64_t OpCall::limit() const { return threshold; }
+
+Type OpCall::output_type(int index) const { return TypeOf(kernel_->output_type(index)); }
+
+const Shape& OpCall::output_shape(int index) const {
+  if (!output_shapes_.at(index)) throw Declined();
+  return *output_shapes_[index];
 }
-template int64_t OpCall::Attribute(const char*) const;
-template bool OpCall::Attribute(const char*) const;
-template std::string OpCall::Attribute(const char*) const;
+
+void OpCall::SetOutputShape(int index, const Shape& shape) {
+  Checked(shape);
+  output_shapes_.at(index) = shape;
+}
 
 Tensor OpCall::AllocateOutput(int index, const std::vector<int>& reusable) {
-  const tf::TensorShape shape(output_shape(index));
+  const tf::TensorShape shape = Checked(output_shape(index));
   tf::Tensor* out = nullptr;
   if (absl::c_none_of(reusable, [&](int input) {
         return context_->forward_input_to_output_with_shape(input, index, shape, &out);
@@ -124,7 +181,7 @@ Tensor OpCall::AllocateOutput(int index, const std::vector<int>& reusable) {
 }
 
 void OpCall::AliasOutput(int index, int input, int64_t first) {
-  const tf::TensorShape shape(output_shape(index));
+  const tf::TensorShape shape = Checked(output_shape(index));
   tf::Tensor flat, out;
   if (!flat.CopyFrom(tensor(input), {size(input)}) ||
       !out.CopyFrom(flat.Slice(first, first + shape.num_elements()), shape)) {
@@ -133,51 +190,21 @@ void OpCall::AliasOutput(int index, int input, int64_t first) {
   context_->set_output(index, out);
 }
 
-tf::Tensor OpCall::Temporary(tf::DataType type, const Shape& shape) {
+Tensor OpCall::Temporary(Type type, const Shape& shape) {
   tf::Tensor made;
-  Require(context_->OpKernelContext::allocate_temp(type, tf::TensorShape(shape), &made, {}, {}));
-  return made;
+  Require(
+      context_->OpKernelContext::allocate_temp(DataTypeOf(type), Checked(shape), &made, {}, {}));
+  return Keep(made);
 }
 
 char* OpCall::Scratch(int64_t bytes) {
-  return static_cast<char*>(scratch_.emplace_back(Temporary(tf::DT_UINT8, {bytes})).data());
+  return scratch_.emplace_back(Temporary(Type::kOpaque, {bytes})).data;
 }
 
 void OpCall::NotePiece(const char* out) {
   if (!first_output_.data) return;
   const int64_t at = out - first_output_.data;
   if (at >= 0 && at < first_output_.bytes()) cuts_.push_back(at / first_output_.element_bytes);
-}
-
-tf::Tensor OpCall::MakeInput(int index, const Argument& argument) {
-  const tf::DataType type = tensor(index).dtype();
-  if (const Shape* values = std::get_if<Shape>(&argument)) {
-    tf::Tensor host(type, {static_cast<int64_t>(values->size())});
-    type == tf::DT_INT32 ? void(absl::c_copy(*values, static_cast<int32_t*>(host.data())))
-                         : void(absl::c_copy(*values, static_cast<int64_t*>(host.data())));
-    return host;
-  }
-  const Tensor& view = std::get<Tensor>(argument);
-  if (IsAligned(view)) return Borrow(type, view);
-  tf::Tensor copy = Temporary(type, view.shape);
-  CopyBytes(static_cast<char*>(copy.data()), view.data, view.bytes());
-  return copy;
-}
-
-// Memory that is freed here is reused only by later work on the same stream.
-void OpCall::RunStock(const std::vector<std::pair<int, Argument>>& replaced, const Tensor& out) {
-  NotePiece(out.data);
-  if (std::exchange(drops_piece_, false)) return FillBytes(out.data, 0, out.bytes());
-  std::vector<tf::Tensor> inputs;
-  for (int i = 0; i < input_count(); ++i) inputs.push_back(tensor(i));
-  for (const auto& [index, argument] : replaced) inputs[index] = MakeInput(index, argument);
-  const tf::Tensor target = IsAligned(out) ? Borrow(kernel_->output_type(0), out) : tf::Tensor();
-  const absl::StatusOr<tf::Tensor> result = RunPiece(device_, context_, inputs, target);
-  Require(result.status());
-  if (result->NumElements() != out.size())
-    throw Failure{absl::InternalError("a piece of the wrong size")};
-  if (result->data() != out.data)
-    CopyBytes(out.data, static_cast<char*>(result->data()), out.bytes());
 }
 
 }  // namespace tf_int64

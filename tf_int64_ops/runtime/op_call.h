@@ -1,8 +1,11 @@
 // A TensorFlow op call, behind the interface that plans use.
 #pragma once
 
+#include <map>
+
 #include "plans/plans.h"
 #include "runtime/hook.h"
+#include "runtime/variables.h"
 
 namespace tf_int64 {
 
@@ -24,8 +27,15 @@ class OpSizes : public Interface {
                                                  : static_cast<const int64_t*>(data)[index];
   }
 
+  bool flag(const char* name) const final {
+    bool value = false;
+    return tf::TryGetNodeAttr(context_->op_kernel().def(), name, &value) && value;
+  }
+
  protected:
-  const tf::Tensor& tensor(int input) const { return *context_->params()->inputs[input].tensor; }
+  virtual const tf::Tensor& tensor(int input) const {
+    return *context_->params()->inputs[input].tensor;
+  }
 
   bool HoldsHostIntegers(int input) const {
     const tf::DataType type = tensor(input).dtype();
@@ -36,41 +46,81 @@ class OpSizes : public Interface {
   tf::OpKernelContext* const context_;
 };
 
+// Carries a status through a plan, which knows nothing of TensorFlow.
+struct Failure {
+  absl::Status status;
+};
+
+inline void Require(const absl::Status& status) {
+  if (!status.ok()) throw Failure{status};
+}
+
 class OpCall final : public OpSizes<Call>, Queue {
  public:
   OpCall(tf::Device* device, tf::OpKernel* kernel, tf::OpKernelContext* context);
 
   // InvalidArgument if the op's shape function rejects the inputs. Comes before all the rest.
   absl::Status InferShapes();
+  // The largest output that the shape function knows.
+  tf::TensorShape LargestOutput() const;
   // Whether the rule's plan took the call.
-  absl::StatusOr<bool> Run(const Rule& rule);
+  absl::StatusOr<bool> RunPlan(const Rule& rule);
 
   Tensor input(int index) const override;
+  bool on_host(int input) const override {
+    return context_->input_memory_type(input) == tf::HOST_MEMORY;
+  }
   Shape integers(int index) const override;
+  Tensors list(int index) const override;
+  void Lock(bool writes) override;
+
+  bool has_attribute(const char* name) const override;
   int64_t integer_attribute(const char* name) const override { return Attribute<int64_t>(name); }
-  bool bool_attribute(const char* name) const override { return Attribute<bool>(name); }
+  Shape integers_attribute(const char* name) const override { return Attribute<Shape>(name); }
+  float float_attribute(const char* name) const override { return Attribute<float>(name); }
   std::string string_attribute(const char* name) const override {
     return Attribute<std::string>(name);
   }
-  const Shape& output_shape(int index) const override { return output_shapes_.at(index); }
+  bool deterministic() const override;
+  int64_t limit() const override;
+
+  int output_count() const override { return context_->num_outputs(); }
+  Type output_type(int index) const override;
+  const Shape& output_shape(int index) const override;
+  void SetOutputShape(int index, const Shape& shape) override;
   Tensor AllocateOutput(int index, const std::vector<int>& reusable) override;
   void AliasOutput(int index, int input, int64_t first) override;
-  void RunStock(const std::vector<std::pair<int, Argument>>& replaced, const Tensor& out) override;
+  Tensor Temporary(Type type, const Shape& shape) override;
+
+  // These two are in op_call_stock.cc.
+  Tensors RunStock(const Replaced& replaced, const Tensors& outs,
+                   const Attributes& changed) override;
+  Tensors Run(const char* op, const std::vector<Argument>& inputs, const Tensors& outs,
+              const Attributes& attributes) override;
+
   Queue& queue() override { return *this; }
 
  private:
+  const tf::Tensor& tensor(int input) const override;
   char* Scratch(int64_t bytes) override;
   void NotePiece(const char* out) override;
 
   template <class T>
-  T Attribute(const char* name) const;
-  tf::Tensor Temporary(tf::DataType type, const Shape& shape);
-  tf::Tensor MakeInput(int index, const Argument& argument);
+  T Attribute(const char* name) const {
+    T value;
+    Require(tf::GetNodeAttr(kernel_->def(), name, &value));
+    return value;
+  }
+  tf::OpKernel* KernelOf(tf::NodeDef node, int inputs);
+  Tensors RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arguments,
+                    const Tensors& outs);
 
   tf::Device* const device_;
   tf::OpKernel* const kernel_;
-  std::vector<Shape> output_shapes_;
-  std::vector<tf::Tensor> scratch_;
+  std::vector<std::optional<Shape>> output_shapes_;
+  std::optional<LockedVariables> variables_;
+  std::map<std::string, std::unique_ptr<tf::OpKernel>> other_kernels_;
+  Tensors scratch_;
   Tensor first_output_{};
   std::vector<int64_t> cuts_;
   bool drops_piece_ = false;

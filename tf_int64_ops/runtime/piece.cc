@@ -13,14 +13,17 @@ namespace {
 
 class BorrowedBuffer : public tf::TensorBuffer {
  public:
-  explicit BorrowedBuffer(const Tensor& view) : TensorBuffer(view.data), bytes_(view.bytes()) {}
+  BorrowedBuffer(const Tensor& view, bool updated)
+      : TensorBuffer(view.data), bytes_(view.bytes()), updated_(updated) {}
   size_t size() const override { return bytes_; }
   TensorBuffer* root_buffer() override { return this; }
   void FillAllocationDescription(tf::AllocationDescription*) const override {}
-  bool OwnsMemory() const override { return false; }
+  // A kernel writes only to a buffer that says so.
+  bool OwnsMemory() const override { return updated_; }
 
  private:
   const size_t bytes_;
+  const bool updated_;
 };
 
 // The output that the running piece has not taken yet.
@@ -102,15 +105,20 @@ class LendingDevice : public tf::Device {
 // A piece is held to the real limit, however low the threshold is.
 class PieceContext : public tf::OpKernelContext {
  public:
-  explicit PieceContext(Params* params) : OpKernelContext(params, 1) {}
+  PieceContext(Params* params, std::vector<tf::Tensor>& targets)
+      : OpKernelContext(params), targets_(targets) {}
   using OpKernelContext::allocate_output;
   using OpKernelContext::allocate_temp;
 
   absl::Status allocate_output(int index, const tf::TensorShape& shape, tf::Tensor** out,
                                tf::AllocatorAttributes attributes) override {
-    const tf::Tensor* target = std::exchange(offer, nullptr);
+    offer = nullptr;
+    if (shape.num_elements() > kSafeLimit && !attributes.on_host()) {
+      return Refusal(op_kernel(), {"output", shape}, kSafeLimit);
+    }
     tf::Tensor reshaped;
-    if (!target || attributes.on_host() || !reshaped.CopyFrom(*target, shape)) {
+    if (!shape.num_elements() || attributes.on_host() ||
+        !reshaped.CopyFrom(targets_[index], shape)) {
       return OpKernelContext::allocate_output(index, shape, out, attributes);
     }
     outputs_[index] = tf::TensorValue(*out = new tf::Tensor(std::move(reshaped)));
@@ -125,37 +133,51 @@ class PieceContext : public tf::OpKernelContext {
     }
     return OpKernelContext::allocate_temp(type, shape, out, attributes, how);
   }
+
+ private:
+  const std::vector<tf::Tensor>& targets_;
 };
 
 }  // namespace
 
-tf::Tensor Borrow(tf::DataType type, const Tensor& view) {
+tf::Tensor Borrow(tf::DataType type, const Tensor& view, bool updated) {
   return {type, tf::TensorShape(view.shape),
-          tf::core::RefCountPtr<tf::TensorBuffer>(new BorrowedBuffer(view))};
+          tf::core::RefCountPtr<tf::TensorBuffer>(new BorrowedBuffer(view, updated))};
 }
 
-absl::StatusOr<tf::Tensor> RunPiece(tf::Device* device, tf::OpKernelContext* whole,
-                                    std::vector<tf::Tensor>& inputs, const tf::Tensor& target) {
-  std::vector<tf::TensorValue> values;
-  for (tf::Tensor& input : inputs) values.emplace_back(&input);
+absl::StatusOr<std::vector<tf::Tensor>> RunPiece(tf::Device* device, tf::OpKernelContext* whole,
+                                                 tf::OpKernel* kernel,
+                                                 const std::vector<tf::TensorValue>& inputs,
+                                                 std::vector<tf::Tensor> targets) {
   LendingDevice lending(device);
-  const tf::AllocatorAttributes output_attributes;
+  std::vector<tf::AllocatorAttributes> output_attributes(kernel->num_outputs());
+  for (int i = 0; i < kernel->num_outputs(); ++i) {
+    output_attributes[i].set_on_host(kernel->output_memory_types()[i] == tf::HOST_MEMORY);
+  }
+  targets.resize(kernel->num_outputs());
 
   tf::OpKernelContext::Params params = *whole->params();
   params.eigen_gpu_device = nullptr;  // The copy would delete the original's.
+  params.op_kernel = kernel;
   params.device = &lending;
-  params.inputs = values;
-  params.output_attr_array = &output_attributes;
+  params.inputs = inputs;
+  params.input_alloc_attrs = {};
+  params.output_attr_array = output_attributes.data();
   params.forward_from_array = nullptr;
+  params.outputs_required_array = nullptr;
   params.track_allocations = false;
 
-  PieceContext piece(&params);
-  offer = target.NumElements() ? &target : nullptr;
-  StockCompute(device, params.op_kernel, &piece);
+  PieceContext piece(&params, targets);
+  offer = targets.size() == 1 && targets[0].NumElements() ? &targets[0] : nullptr;
+  StockCompute(device, kernel, &piece);
   offer = nullptr;
   TF_RETURN_IF_ERROR(piece.status());
-  if (!piece.mutable_output(0)) return absl::InternalError("a piece has no output");
-  return *piece.mutable_output(0);
+  std::vector<tf::Tensor> outputs;
+  for (int i = 0; i < kernel->num_outputs(); ++i) {
+    if (!piece.mutable_output(i)) return absl::InternalError("a piece has no output");
+    outputs.push_back(*piece.mutable_output(i));
+  }
+  return outputs;
 }
 
 }  // namespace tf_int64

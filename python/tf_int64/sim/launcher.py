@@ -80,6 +80,11 @@ def launches_so_far() -> Counter[str]:
     return counts
 
 
+def release_spare_memory() -> None:
+    """Gives this process's freed device memory back to the host."""
+    ctypes.CDLL("libcuda.so.1").tf_int64_sim_release()
+
+
 def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[str, str]:
     """`base`, changed so that a process started with it sees `machine`."""
     _check_host()

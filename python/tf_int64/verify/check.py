@@ -17,7 +17,8 @@ _CHECKED_WHOLE = 2**17
 _BOUNDARY = 2**29
 # For an op that rounds, as a part of the typical value: a few units in the last place of the
 # type, and for float32 of TF32.
-_TOLERANCE = {"float16": 2**-8, "bfloat16": 2**-5, "float32": 2**-9}
+_TOLERANCE = {"float16": 2**-8, "bfloat16": 2**-5, "float32": 2**-9, "complex64": 2**-9}
+_TOLERANCE["float64"] = 2**-30
 
 
 def probes(problem: Problem, cuts: list[int]) -> Array:
@@ -26,8 +27,11 @@ def probes(problem: Problem, cuts: list[int]) -> Array:
     if size <= _CHECKED_WHOLE:
         return np.arange(size)
     centres = [0, size, *cuts, *problem.probes, *range(0, size, _BOUNDARY)]
-    centres += list(np.random.default_rng(0).integers(size, size=_RANDOM_WINDOWS))
+    random = np.random.default_rng(0)
+    centres += list(random.integers(size, size=_RANDOM_WINDOWS))
     largest = max(problem.patterns(), key=lambda pattern: pattern.size, default=None)
+    if largest and largest.striped:  # The result's numbers are about where the input's are.
+        centres += [int(random.choice(run[::999])) * size // largest.size for run in largest.stripes()]
     if largest and problem.reaches:
         edges = np.arange(_BOUNDARY, largest.size, _BOUNDARY)
         reached = problem.reaches(
@@ -38,6 +42,18 @@ def probes(problem: Problem, cuts: list[int]) -> Array:
     return np.unique(np.clip(around, 0, size - 1))
 
 
+def _find_flaw_in_draws(got: Array, indices: Array, mean: float, deviation: float) -> str | None:
+    """Whether the draws have other moments, or some run of them is constant or a repeat."""
+    error = 6 * deviation / math.sqrt(got.size)
+    if not (abs(got.mean() - mean) <= error and abs(got.std() - deviation) <= 2 * error):
+        return f"mean {got.mean():g} and deviation {got.std():g}, not {mean:g} and {deviation:g}"
+    runs = np.lib.stride_tricks.sliding_window_view(got, _WINDOW)
+    _, first, counts = np.unique(runs, axis=0, return_index=True, return_counts=True)
+    if counts.max() > 1:
+        return f"the draws from element {indices[first[counts.argmax()]]:,} on occur again"
+    return None
+
+
 def find_error(problem: Problem, result: Any, cuts: list[int], dtype: str) -> str | None:
     """What is wrong with `result`, if anything."""
     shape = _dlpack.view(result).shape
@@ -46,9 +62,14 @@ def find_error(problem: Problem, result: Any, cuts: list[int], dtype: str) -> st
     indices = probes(problem, cuts)
     got = device.read(result, indices, dtype)
     expected = problem.oracle(*(np.unravel_index(indices, shape) if shape else ()))
-    typical = np.sqrt(np.mean(np.square(expected, dtype=np.float64)))
+    if problem.random:
+        return _find_flaw_in_draws(got, indices, *expected)
+    finite = np.abs(expected[np.isfinite(expected) & (expected != 0)]).astype(np.float64)
+    typical = np.sqrt(np.mean(np.square(finite))) if finite.size else 0
     allowed = _TOLERANCE[dtype] * np.maximum(typical, np.abs(expected)) if problem.inexact else 0
-    wrong = np.flatnonzero(~(np.abs(got - expected) <= allowed))
+    with np.errstate(invalid="ignore"):
+        close = (np.abs(got - expected) <= allowed) & np.isfinite(expected)
+    wrong = np.flatnonzero(~(close | (got == expected) | (np.isnan(got) & np.isnan(expected))))
     if wrong.size == 0:
         return None
     first = wrong[0]

@@ -1,14 +1,15 @@
 """Chooses the jobs, shows their progress and reports."""
 
-import dataclasses
 import difflib
 import json
 import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from .. import _host, _release
+from . import records
 from .cases import CASES
 from .job import Job, Mode, Result
 from .problem import SIZES, Case
@@ -21,8 +22,10 @@ def _is_named(case: Case, name: str) -> bool:
 
 def runnable_cases() -> list[Case]:
     """The cases for the TensorFlow that this copy is built for."""
-    has_patches = _release.uses_patches()
-    return [case for case in CASES.values() if has_patches or not case.needs_patches]
+    patched = _release.uses_patches()
+    return [
+        case for case in CASES.values() if not (case.needs_hook if patched else case.needs_patches)
+    ]
 
 
 def select(
@@ -45,16 +48,15 @@ def select(
     for name in names:
         found = [case.name for case in cases if _is_named(case, name)]
         if not found and not kernels and any(_is_named(case, name) for case in CASES.values()):
+            route = f"the patched kernels, which are for TensorFlow {_release.OF_PATCHES}"
             raise ValueError(
-                f"{name} is checked only on the patched kernels, which are for TensorFlow "
-                f"{_release.OF_PATCHES}; this copy is built for {_release.built_for()}"
+                f"{name} is checked only on {'the hook' if _release.uses_patches() else route}; "
+                f"this copy is built for {_release.built_for()}"
             )
         if not found:
             ops = sorted({case.op for case in cases})
             close = difflib.get_close_matches(name, [*ops, *(case.name for case in cases)], 1)
-            hint = (
-                f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
-            )
+            hint = f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
             raise ValueError(f"no case for {name!r}. {hint}")
         chosen |= dict.fromkeys(found)
     every: list[Mode] = ["kernel"] if kernels else ["eager", "function"]
@@ -70,15 +72,22 @@ def _remark(job: Job, result: Result) -> str:
     return f"{result.detail} ({launches})".lstrip()
 
 
-def run(jobs: list[Job], as_json: bool) -> int:
-    """Succeeds if something ran, and all that ran was right."""
+def run(jobs: list[Job], as_json: bool, record: Path | None = None) -> int:
+    """Succeeds if something ran, and all that ran was right.
+
+    Each result is added to the file `record`, and a job that it holds already is not run again.
+    """
     progress = sys.stderr if as_json else sys.stdout
+    known = records.read(record) if record else {}
+    left = [job for job in jobs if job not in known or known[job]["status"] == "skipped"]
     subject = "stock TensorFlow" if jobs[0].stock else "tf_int64"
-    print(f"Checking {subject} on {_host.describe_target()}: {len(jobs)} runs.", file=progress)
+    earlier = f", after {len(jobs) - len(left)} in {record}" if len(left) < len(jobs) else ""
+    target = _host.describe_target()
+    print(f"Checking {subject} on {target}: {len(left)} runs{earlier}.", file=progress)
     width = max(len(job.case) for job in jobs)
-    results, rows = run_jobs(jobs), []
-    for number, job in enumerate(jobs, 1):
-        count = f"[{number:{len(str(len(jobs)))}}/{len(jobs)}]"
+    results = run_jobs(left)
+    for number, job in enumerate(left, 1):
+        count = f"[{number:{len(str(len(left)))}}/{len(left)}]"
         label = f"{count} {job.case:{width}}  {job.size}  {job.mode:8}"
         print(label, end="  ", file=progress, flush=True)
         started = time.monotonic()
@@ -89,12 +98,10 @@ def run(jobs: list[Job], as_json: bool) -> int:
             file=progress,
             flush=True,
         )
-        described = {
-            "op": CASES[job.case].op,
-            **dataclasses.asdict(job),
-            **dataclasses.asdict(result),
-        }
-        rows.append({**described, "seconds": seconds})
+        known[job] = records.row(job, result, seconds)
+        if record:
+            records.append(record, known[job])
+    rows = [known[job] for job in jobs]
     counts = Counter(row["status"] for row in rows)
     print(", ".join(f"{count} {status}" for status, count in counts.items()), file=progress)
     if as_json:

@@ -13,6 +13,8 @@ Shape = tuple[int, ...]
 
 #: A prime, so that no wrapped index, cut or row length is a multiple of it.
 PERIOD = 1_000_003
+#: A striped pattern is 0 but within half a stripe of each multiple of the spacing, and of its end.
+STRIPE, STRIPE_SPACING = 2**20, 2**26
 
 
 @lru_cache(maxsize=8)
@@ -39,13 +41,25 @@ class Pattern:
     seed: int
     #: Whether it holds the numbers' magnitudes, 0 to 8, which can serve as indices.
     unsigned: bool = False
+    #: Each number stands for `scale * number + offset`.
+    scale: complex = 1
+    offset: float = 0
+    #: Whether most of it is 0, for which the simulator needs no host memory.
+    striped: bool = False
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     def period(self) -> Array:
-        return _period(self.seed, self.dtype == "bool", self.unsigned)
+        numbers = _period(self.seed, self.dtype == "bool", self.unsigned)
+        plain = (self.scale, self.offset) == (1, 0)
+        return numbers if plain else numbers * self.scale + self.offset
+
+    def stripes(self) -> list[range]:
+        """The runs of flat indices outside which a striped pattern is 0."""
+        centres = [*range(0, self.size, STRIPE_SPACING), self.size]
+        return [range(max(at - STRIPE // 2, 0), min(at + STRIPE // 2, self.size)) for at in centres]
 
     def at(self, *index: Any) -> Array:
         """The values at these broadcast coordinates, and 0 where they are outside the tensor."""
@@ -53,14 +67,22 @@ class Pattern:
         for coordinate, extent in zip(index, self.shape, strict=True):
             flat = flat * extent + coordinate
             inside = inside & (coordinate >= 0) & (coordinate < extent)
-        return np.where(inside, self.period()[flat % PERIOD], 0).astype(np.float64)
+        if self.striped:
+            near = (flat + STRIPE // 2) % STRIPE_SPACING < STRIPE
+            near &= (flat + STRIPE // 2) // STRIPE_SPACING * STRIPE_SPACING < self.size
+            inside = inside & (near | (flat >= self.size - STRIPE // 2))
+        return _widen(np.where(inside, self.period()[flat % PERIOD], 0))
 
-    def run_sums(self, first: Array, length: int) -> Array:
+    def run_sums(self, first: Array, length: int | Array) -> Array:
         """The sums of `length` neighbouring elements from each flat index in `first`."""
         running = np.concatenate([[0], np.cumsum(self.period(), dtype=np.int64)])
         whole = ((first + length) // PERIOD - first // PERIOD) * running[-1]
         sums: Array = whole + running[(first + length) % PERIOD] - running[first % PERIOD]
         return sums
+
+
+def _widen(values: Array) -> Array:
+    return values.astype(np.result_type(values, np.float64))
 
 
 def item_bytes(dtype: str) -> int:
@@ -78,4 +100,4 @@ def decode(stored: bytes, dtype: str) -> Array:
     if dtype == "bfloat16":
         wide = np.frombuffer(stored, np.uint16).astype(np.uint32) << 16
         return wide.view(np.float32).astype(np.float64)
-    return np.frombuffer(stored, dtype).astype(np.float64)
+    return _widen(np.frombuffer(stored, dtype))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _dlpack
-from .data import PERIOD, Array, Pattern, Shape, decode, encode, item_bytes
+from .data import Array, Pattern, Shape, decode, encode, item_bytes
 
 _ADDRESS = _SIZE = ctypes.c_uint64
 _OUT_OF_MEMORY = 2
@@ -37,12 +37,18 @@ def total_memory() -> int:
 
 def write(tensor: Any, values: Pattern | Array, dtype: str) -> None:
     target = _dlpack.view(tensor)
-    if isinstance(values, Pattern):
-        values = np.tile(values.period(), min(values.size // PERIOD + 1, 16))
-    chunk = encode(values, dtype)
-    for at in range(0, target.bytes, chunk.nbytes):
-        size = _SIZE(min(chunk.nbytes, target.bytes - at))
-        _call("cuMemcpyHtoD_v2", _ADDRESS(target.address + at), _ADDRESS(chunk.ctypes.data), size)
+    item, runs = item_bytes(dtype), [range(math.prod(target.shape))]
+    if isinstance(values, Pattern) and values.striped:
+        _call("cuMemsetD8_v2", _ADDRESS(target.address), 0, _SIZE(target.bytes))
+        runs = values.stripes()
+    period = encode(values.period() if isinstance(values, Pattern) else values, dtype).ravel()
+    twice = np.tile(period, 2)
+    for run in runs:
+        chunk = twice[run.start % period.size :]
+        for at in run[:: period.size]:
+            size = _SIZE(item * min(period.size, run.stop - at))
+            to = _ADDRESS(target.address + item * at)
+            _call("cuMemcpyHtoD_v2", to, _ADDRESS(chunk.ctypes.data), size)
     _call("cuCtxSynchronize")
 
 

@@ -31,12 +31,16 @@ class Maker:
     def pick(self, real: int, small: int) -> int:
         return small if self.size == "small" else real
 
-    def tensor(self, *shape: int, dtype: str | None = None, unsigned: bool = False) -> Pattern:
+    def tensor(self, *shape: int, dtype: str | None = None, **options: Any) -> Pattern:
+        """`options` are fields of the pattern."""
         self.seed += 1
-        return Pattern(shape, dtype or self.dtype, self.seed, unsigned)
+        return Pattern(shape, dtype or self.dtype, self.seed, **options)
 
-    def batch(self, *sample: int, unsigned: bool = False) -> Pattern:
-        return self.tensor(self.count(*sample), *sample, unsigned=unsigned)
+    def batch(self, *sample: int, **options: Any) -> Pattern:
+        return self.tensor(self.count(*sample), *sample, **options)
+
+    def scalars(self, **values: float) -> dict[str, Any]:
+        return {name: Given(np.array(value), self.dtype) for name, value in values.items()}
 
     def rows(self, count: int, among: int) -> Array:
         """`count` distinct row numbers, sorted, with the first and the last among them."""
@@ -60,6 +64,31 @@ class Variable:
     initial: Pattern
 
 
+@dataclass(frozen=True)
+class Reference:
+    """A reference variable, which only a graph can hold."""
+
+    initial: Pattern
+
+
+@dataclass(frozen=True)
+class Output:
+    """The first output of another op, such as a tensor list."""
+
+    op: str
+    arguments: dict[str, Any]
+
+
+def _patterns_in(value: Any) -> Iterator[Pattern]:
+    if isinstance(value, Pattern):
+        yield value
+    elif isinstance(value, Variable | Reference):
+        yield value.initial
+    elif isinstance(value, list | Output):
+        for item in value if isinstance(value, list) else value.arguments.values():
+            yield from _patterns_in(item)
+
+
 @dataclass
 class Problem:
     #: Keyword arguments of the op in `tf.raw_ops`.
@@ -80,18 +109,28 @@ class Problem:
     copies: int = 0
     #: Which of several outputs is checked.
     output: int = 0
+    #: For an output that is no plain tensor: the op that reads it, as its `input_handle`.
+    reader: Output | None = None
+    #: The elements that the kernel counts, if no input or output holds them.
+    unseen: int = 0
+    #: Whether nearly all of the result is 0.
+    mostly_zero: bool = False
+    #: Whether the op draws other numbers each time. The oracle then gives their mean and deviation.
+    random: bool = False
 
     def patterns(self) -> Iterator[Pattern]:
         """The distinct generated inputs."""
-        found = []
-        for value in self.arguments.values():
-            found += value if isinstance(value, list) else [getattr(value, "initial", value)]
-        return iter(dict.fromkeys(item for item in found if isinstance(item, Pattern)))
+        return iter(dict.fromkeys(_patterns_in(list(self.arguments.values()))))
 
-    def bytes(self, dtype: str) -> int:
+    def bytes(self, dtype: str, zeros_are_free: bool = False) -> int:
         """The device memory that a run needs, apart from that of single pieces."""
-        sizes = [pattern.size * item_bytes(pattern.dtype) for pattern in self.patterns()]
-        sizes.append(math.prod(self.shape) * item_bytes(self.dtype or dtype))
+        tensors = [(x.size * item_bytes(x.dtype), x.striped) for x in self.patterns()]
+        # A reference variable starts as a copy.
+        held = [x.initial for x in self.arguments.values() if isinstance(x, Reference)]
+        tensors += [(x.size * item_bytes(x.dtype), x.striped) for x in held]
+        tensors += [(math.prod(self.shape) * item_bytes(self.dtype or dtype), self.mostly_zero)]
+        # A stripe's pages are a part of this size, or less.
+        sizes = [size // (8 if zeros and zeros_are_free else 1) for size, zeros in tensors]
         return sum(sizes) + self.copies * max(sizes)
 
 
@@ -103,6 +142,8 @@ class Case:
     build: Callable[[Maker], Problem]
     #: Whether only the patched kernels run it. The hook has no plan for it, and refuses it.
     needs_patches: bool = False
+    #: Whether only the hook runs it.
+    needs_hook: bool = False
 
     @property
     def name(self) -> str:
@@ -119,17 +160,17 @@ Builder = Callable[[Maker], Problem]
 
 
 def case(
-    op: str, variant: str = "", dtypes: tuple[str, ...] = FLOATS[:1], needs_patches: bool = False
+    op: str, variant: str = "", dtypes: tuple[str, ...] = FLOATS[:1], **needs: bool
 ) -> Callable[[Builder], Builder]:
     """Registers a problem, once for each type."""
 
     def register(build: Builder) -> Builder:
         for dtype in dtypes:
-            made = Case(op, variant, dtype, build, needs_patches)
+            made = Case(op, variant, dtype, build, **needs)
             CASES[made.name] = made
         return build
 
     return register
 
 
-patched_case = partial(case, needs_patches=True)
+hook_case = partial(case, needs_hook=True)

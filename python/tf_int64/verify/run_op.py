@@ -2,23 +2,27 @@
 
 import re
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.framework import op_def_library
 
 from .. import _activation, _dlpack, _overlay, _release
 from ..sim import launcher
 from . import check, device
 from .data import Pattern
 from .job import Result, Status
-from .problem import Case, Given, Problem, Variable
+from .problem import Case, Given, Output, Problem, Reference, Variable
 
 
 def _upload(value: Any, made: dict[Pattern, Any]) -> Any:
     if isinstance(value, list):
         return [_upload(item, made) for item in value]
-    if isinstance(value, Variable):
+    if isinstance(value, Output):
+        return _call(value.op, {k: _upload(v, made) for k, v in value.arguments.items()})[0]
+    if isinstance(value, Variable | Reference):
         return tf.Variable(_upload(value.initial, {}))
     if isinstance(value, Given):
         return tf.constant(value.values.astype(tf.as_dtype(value.dtype).as_numpy_dtype))
@@ -30,19 +34,42 @@ def _upload(value: Any, made: dict[Pattern, Any]) -> Any:
     return made[value]
 
 
-def _call(op: str, arguments: dict[str, Any], output: int) -> Any:
+def _call(op: str, arguments: dict[str, Any]) -> list[Any]:
+    """The op's outputs, then the values of its variables."""
     variables = {name: v for name, v in arguments.items() if isinstance(v, tf.Variable)}
-    handles = {name: variable.handle for name, variable in variables.items()}
-    result = getattr(tf.raw_ops, op)(**(arguments | handles))
-    if isinstance(result, list | tuple):
-        return tf.nest.flatten(result)[output]
-    return result if tf.is_tensor(result) else next(iter(variables.values())).read_value()
+    arguments = arguments | {name: variable.handle for name, variable in variables.items()}
+    if op.startswith("_"):
+        outputs = op_def_library.apply_op(op, **arguments)
+    else:
+        outputs = getattr(tf.raw_ops, op)(**arguments)
+    tensors = [output for output in tf.nest.flatten(outputs) if tf.is_tensor(output)]
+    return tensors or [variable.read_value() for variable in variables.values()]
 
 
-def _call_in_function(op: str, arguments: dict[str, Any], output: int) -> Any:
-    result = _call(op, arguments, output)
+def _reference(variable: tf.Variable, name: str) -> Any:
+    made = tf.raw_ops.TemporaryVariable(shape=variable.shape, dtype=variable.dtype, var_name=name)
+    return tf.raw_ops.Assign(ref=made, value=variable.read_value())
+
+
+def _result(op: str, problem: Problem, arguments: dict[str, Any]) -> Any:
+    names = [name for name, value in problem.arguments.items() if isinstance(value, Reference)]
+    references = {name: _reference(arguments[name], name) for name in names}
+    result = _call(op, arguments | references)[problem.output]
+    if names:
+        with tf.control_dependencies([result]):
+            destroy = tf.raw_ops.DestroyTemporaryVariable
+            values = [destroy(ref=ref, var_name=name) for name, ref in references.items()]
+        with tf.control_dependencies(values):
+            result = tf.identity(values[0])
+    if problem.reader:
+        result = _call(problem.reader.op, {"input_handle": result, **problem.reader.arguments})[0]
     # A function returns int32 in host memory. The check reads only bits, and from the device.
-    return tf.bitcast(result, tf.float32) if result.dtype == tf.int32 else result
+    in_function = not tf.executing_eagerly()
+    return tf.bitcast(result, tf.float32) if in_function and result.dtype == tf.int32 else result
+
+
+def _needs_graph(op: str, problem: Problem) -> bool:
+    return op[0] == "_" or any(isinstance(x, Reference) for x in problem.arguments.values())
 
 
 def _launches() -> Counter[str] | None:
@@ -67,8 +94,10 @@ def run(case: Case, problem: Problem, in_function: bool) -> Result:
             if hook:
                 hook.start_trace()
             before = _launches()
-            call = tf.function(_call_in_function, autograph=False) if in_function else _call
-            output = call(case.op, arguments, problem.output)
+            call = partial(_result, case.op, problem)
+            if in_function or _needs_graph(case.op, problem):
+                call = tf.function(call, autograph=False)
+            output = call(arguments)
             tf.test.experimental.sync_devices()
     except tf.errors.OpError as error:
         message = re.sub(r"(?s)^.*Detected at node.*?\n\n(?=\S)|\{\{.*?\}\} ", "", error.message)

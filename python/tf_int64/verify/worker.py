@@ -7,6 +7,7 @@ import os
 import sys
 
 from .. import _host
+from ..sim import launcher
 from . import device
 from .cases import CASES
 from .job import Job, Result
@@ -19,7 +20,7 @@ def run_job(job: Job, room: float = float("inf")) -> Result:
     """Runs `job` if its tensors fit into `room` bytes."""
     case = CASES[job.case]
     problem = case.problem(job.size, run=int(job.mode == "function"))
-    if (needed := problem.bytes(case.dtype)) > room:
+    if (needed := problem.bytes(case.dtype, _host.is_simulated())) > room:
         return Result("skipped", f"needs {(needed + _HEADROOM) / 2**30:.1f} GiB")
     if job.mode == "kernel":
         from . import run_kernel
@@ -30,6 +31,11 @@ def run_job(job: Job, room: float = float("inf")) -> Result:
     return run_op.run(case, problem, job.mode == "function")
 
 
+def _all_bytes(job: Job) -> int:
+    case = CASES[job.case]
+    return case.problem(job.size).bytes(case.dtype)
+
+
 def main() -> None:
     results = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -37,8 +43,15 @@ def main() -> None:
     if _host.is_simulated():
         room = min(room, _host.available_memory())
     for line in sys.stdin:
-        result = run_job(Job(**json.loads(line)), max(room - _HEADROOM, 2**24))
+        job, usable = Job(**json.loads(line)), max(room - _HEADROOM, 2**24)
+        # Freed memory stays with the simulator, so a job that counts on free zeros starts without.
+        needs_zeros = _host.is_simulated() and _all_bytes(job) > usable
+        if needs_zeros:
+            launcher.release_spare_memory()
+        result = run_job(job, usable)
         gc.collect()  # A traced function can hold its tensors in a cycle.
+        if needs_zeros:
+            launcher.release_spare_memory()
         print(json.dumps(dataclasses.asdict(result)), file=results, flush=True)
 
 

@@ -5,7 +5,25 @@
 
 namespace tf_int64::device {
 
-enum class Real : int { kFloat16, kBfloat16, kFloat32, kFloat64 };
+// The real types come first, narrowest first. kOpaque is any other that can be moved as bytes.
+enum class Type : int {
+  kFloat16,
+  kBfloat16,
+  kFloat32,
+  kFloat64,
+  kComplex64,
+  kComplex128,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUint8,
+  kUint16,
+  kUint32,
+  kUint64,
+  kBool,
+  kOpaque
+};
 
 struct CopyArguments {
   const char* in;
@@ -34,7 +52,8 @@ struct TransposeArguments {
 struct SumArguments {
   const char* in;
   void* out;
-  Real out_type;
+  Type out_type;
+  bool squares, root;  // Whether it adds up the terms' squares, and stores the result's root.
   double scale;
   Divisor kept_count;
   Index term_count, slices, log_lanes;
@@ -57,6 +76,64 @@ struct ResizeArguments {
   int first_row, first_column;
   Offset in_sample_stride, in_row_stride, in_column_stride;
   NearestAxis y, x;
+};
+
+enum class Combine : int { kAssign, kAdd, kSubtract, kMultiply, kDivide, kMin, kMax };
+
+// A thread moves one unit of the box [batch, outer, entries, inner], between a dense array and the
+// place in a table that the entry's indices name. The pointers are at the box's start.
+struct IndexedArguments {
+  char *table, *dense;
+  const char* indices;
+  Index count;
+  Divisor size[4];
+  Offset table_stride[4], dense_stride[4], index_stride[4];
+  int depth;
+  bool wide_indices, wraps;
+  Combine combine;
+  Offset bound[kMaxAxes], step[kMaxAxes];  // Of the table's axis that each index runs along.
+};
+
+// Diagonals `low` to `high` of matrices, and how they lie in a packed [diagonals, longest] array.
+struct Band {
+  Offset height, width, low, high, longest;
+  bool upper_left, lower_left;  // Whether the diagonals above, or below, start their packed rows.
+};
+
+// A thread writes one element of the contiguous box [batch, rows, columns].
+struct BandArguments {
+  const char* inside;
+  char* out;
+  Index count;
+  Divisor rows, columns;
+  Offset first_batch, first_row, first_column;
+  Band band;
+  bool packed;                     // Whether `inside` is packed, where the output is not.
+  Offset outside, outside_stride;  // From `inside` to the other elements, and between those.
+};
+
+struct RangeArguments {
+  void* out;
+  Index count;
+  Offset first;
+  alignas(8) char start[8], delta[8];
+};
+
+// Batch normalization's passes over a box of [outer, channels, inner], at whose start the pointers
+// are. With c the channel, d = x - mean[c], and g the gradient where `activated` is positive:
+struct ChannelArguments {
+  const void *x, *gradient, *activated, *addend;  // All but `x` may be null.
+  const float* mean;
+  Index count;
+  Divisor channels, inner;
+  // one kernel adds up g and g * d, or d and d * d, into [lanes, 2, all_channels],
+  float* sums;
+  Divisor lanes;
+  Offset all_channels;
+  // and one writes of_g[c] * g + of_d[c] * d + constant[c] + addend, and perhaps g itself.
+  const float *of_g, *of_d, *constant;
+  void *out, *gradient_out;
+  bool rectifies;
 };
 
 }  // namespace tf_int64::device

@@ -91,10 +91,13 @@ template <class T, int kCount>
 struct Sums {
   typename T::Wide at[kCount] = {};
 
-  __device__ void Add(const char* from) {
+  __device__ void Add(const char* from, bool squares = false) {
     const auto terms = Load<Vector<T, kCount>>(from);
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) at[i] += terms.at[i].Widen();
+    for (int i = 0; i < kCount; ++i) {
+      const auto term = terms.at[i].Widen();
+      at[i] += term * (squares ? term : 1);
+    }
   }
 
   // `to` is aligned for a vector of `Out`, or to 16 bytes if that is less.

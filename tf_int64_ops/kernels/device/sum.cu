@@ -12,23 +12,28 @@ __device__ __forceinline__ Sums<T, kCount> AddTerms(const SumArguments& a, Index
     const Offset stride = a.terms.stride[0].in, jump = step * stride;
     in += first * stride;
 #pragma unroll 4
-    for (Index term = first; term < a.term_count; term += step, in += jump) sums.Add(in);
+    for (Index term = first; term < a.term_count; term += step, in += jump) sums.Add(in, a.squares);
   } else {
 #pragma unroll 2
-    for (Index term = first; term < a.term_count; term += step) sums.Add(in + a.terms(term).in);
+    for (Index term = first; term < a.term_count; term += step)
+      sums.Add(in + a.terms(term).in, a.squares);
   }
   return sums;
 }
 
 template <class T, int kCount>
 __device__ __forceinline__ void StoreSums(const SumArguments& a, Index position,
-                                          const Sums<T, kCount>& sums) {
+                                          Sums<T, kCount> sums) {
   const Offset first = Offset{position} * kCount;
+  if (a.root) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) sums.at[i] = sqrt(sums.at[i]);
+  }
   if constexpr (sizeof(T) == 8) {
     sums.StoreTo(static_cast<Float64*>(a.out) + first, a.scale);
-  } else if (a.out_type == Real::kFloat32) {
+  } else if (a.out_type == Type::kFloat32) {
     sums.StoreTo(static_cast<Float32*>(a.out) + first, a.scale);
-  } else if (a.out_type == Real::kFloat16) {
+  } else if (a.out_type == Type::kFloat16) {
     sums.StoreTo(static_cast<Float16*>(a.out) + first, a.scale);
   } else {
     sums.StoreTo(static_cast<Bfloat16*>(a.out) + first, a.scale);

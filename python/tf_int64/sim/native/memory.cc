@@ -214,3 +214,10 @@ CUresult CheckedFill(uint64_t to, uint32_t pattern, uint64_t size) {
 }
 
 }  // namespace sim
+
+// For `launcher.py`: gives the freed memory that is kept for reuse back to the host.
+SIM_API void tf_int64_sim_release() {
+  std::lock_guard lock(sim::memory().mutex);
+  for (uint64_t chunk : sim::memory().spare_chunks) munmap(sim::Pointer(chunk), sim::kChunk);
+  sim::memory().spare_chunks.clear();
+}

@@ -37,8 +37,7 @@ static u32 StepInLockstep(Block* __restrict b, u32, u32 count) {
   return states;
 }
 
-#define SIM_EACH_LANE(mask) \
-  for (u32 left = mask, l; l = _tzcnt_u32(left), left; left &= left - 1)
+#define SIM_EACH_LANE(mask) for (u32 left = mask, l; l = _tzcnt_u32(left), left; left &= left - 1)
 
 SIM_INLINE Vu32 Splat32(u32 value) { return Vu32{} + value; }
 SIM_INLINE Vu64 Splat64(u64 value) { return Vu64{} + value; }

@@ -1,15 +1,11 @@
-"""The cases, one module for each kind of plan. Oracles use NumPy alone."""
+"""The cases, one module for each kind of plan."""
+
+import importlib
+import pkgutil
 
 from ..problem import CASES
-from . import convolution, elementwise, movement, passing, patched, reduction, resize
 
-__all__ = [
-    "CASES",
-    "convolution",
-    "elementwise",
-    "movement",
-    "passing",
-    "patched",
-    "reduction",
-    "resize",
-]
+__all__ = ["CASES"]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

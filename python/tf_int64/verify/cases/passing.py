@@ -1,9 +1,12 @@
 """Pass: stock kernels that are right above 2^31, for the forms of call that the table lets by."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from ..data import Array
-from ..problem import Given, Maker, Problem, Variable, case
+from ..problem import Given, Maker, Problem, Reference, Variable, case, hook_case
 
 _ROWS = 40
 
@@ -135,3 +138,14 @@ def patches(make: Maker) -> Problem:
         (*x.shape[:3], 9 * 32),
         lambda n, h, w, k: x.at(n, h + k // 96 - 1, w + k // 32 % 3 - 1, k % 32),
     )
+
+
+def _assignment(name: str, holder: Any, combine: Any, make: Maker) -> Problem:
+    x, y = make.batch(1000, striped=True), make.batch(1000, striped=True)
+    return Problem({name: holder(x), "value": y}, x.shape, lambda *i: combine(x.at(*i), y.at(*i)))
+
+
+hook_case("AssignAddVariableOp")(partial(_assignment, "resource", Variable, np.add))
+hook_case("Assign")(partial(_assignment, "ref", Reference, lambda _, new: new))
+hook_case("AssignAdd")(partial(_assignment, "ref", Reference, np.add))
+hook_case("AssignSub")(partial(_assignment, "ref", Reference, np.subtract))

@@ -1,4 +1,4 @@
-"""Cases that only the patched kernels run, one module for each family of patches."""
+"""Cases for the ops that the patches widen, by family of patches. The hook runs them too."""
 
 import importlib
 import pkgutil

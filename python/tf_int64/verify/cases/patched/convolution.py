@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...data import Array, Pattern
-from ...problem import Given, Maker, Problem, patched_case
+from ...problem import Given, Maker, Problem, case, hook_case
 
 _DEPTH = 8
 
@@ -81,17 +81,17 @@ def _convolution(make: Maker, rank: int) -> Problem:
     return Problem(arguments, _halved(x, 1), oracle, _pooled_index, inexact=True)
 
 
-@patched_case("Conv3D")
+@case("Conv3D")
 def convolution_3d(make: Maker) -> Problem:
     return _convolution(make, 3)
 
 
-@patched_case("Conv")
+@case("Conv")
 def generic_convolution(make: Maker) -> Problem:
     return _convolution(make, 2)
 
 
-@patched_case("Conv2D", "pointwise-one-sample")
+@case("Conv2D", "pointwise-one-sample")
 def pointwise_convolution(make: Maker) -> Problem:
     x, f = make.tensor(1, make.count(64, _DEPTH), 64, _DEPTH), make.tensor(1, 1, _DEPTH, 2)
     c = np.arange(_DEPTH)[:, None]
@@ -103,7 +103,7 @@ def pointwise_convolution(make: Maker) -> Problem:
     )
 
 
-@patched_case("Conv3DBackpropInputV2")
+@case("Conv3DBackpropInputV2")
 def input_gradient_3d(make: Maker) -> Problem:
     x, f = _images(make, 3), make.tensor(2, 2, 2, _DEPTH, 1)
     dy = make.tensor(*_halved(x, 1))
@@ -115,7 +115,7 @@ def input_gradient_3d(make: Maker) -> Problem:
     )
 
 
-@patched_case("Conv3DBackpropFilterV2")
+@case("Conv3DBackpropFilterV2")
 def filter_gradient_3d(make: Maker) -> Problem:
     x, shape = _images(make, 3), (2, 2, 2, _DEPTH, 1)
     settings, output = _sparse_steps(x, 1)
@@ -130,7 +130,7 @@ def filter_gradient_3d(make: Maker) -> Problem:
 
 
 # A 2x2 depthwise filter goes to TensorFlow's own kernels, and not to cuDNN.
-@patched_case("DepthwiseConv2dNative")
+@case("DepthwiseConv2dNative")
 def depthwise(make: Maker) -> Problem:
     x, f = _images(make, 2), make.tensor(2, 2, _DEPTH, 1)
 
@@ -141,7 +141,7 @@ def depthwise(make: Maker) -> Problem:
     return Problem({"input": x, "filter": f, **_steps(2)}, _halved(x), oracle, _pooled_index)
 
 
-@patched_case("DepthwiseConv2dNativeBackpropInput")
+@case("DepthwiseConv2dNativeBackpropInput")
 def depthwise_input_gradient(make: Maker) -> Problem:
     x, f = _images(make, 2), make.tensor(2, 2, _DEPTH, 1)
     dy = make.tensor(*_halved(x))
@@ -152,7 +152,7 @@ def depthwise_input_gradient(make: Maker) -> Problem:
     )
 
 
-@patched_case("DepthwiseConv2dNativeBackpropFilter")
+@case("DepthwiseConv2dNativeBackpropFilter")
 def depthwise_filter_gradient(make: Maker) -> Problem:
     x, shape = _images(make, 2), (2, 2, _DEPTH, 1)
     settings, output = _sparse_steps(x, _DEPTH)
@@ -166,14 +166,14 @@ def depthwise_filter_gradient(make: Maker) -> Problem:
     )
 
 
-@patched_case("MaxPoolV2")
+@case("MaxPoolV2")
 def max_pool(make: Maker) -> Problem:
     x = _images(make, 2)
     arguments = {"input": x, **_pooling(2)}
     return Problem(arguments, _halved(x), lambda *i: _window(x, *i).max(0), _pooled_index)
 
 
-@patched_case("MaxPoolWithArgmax")
+@case("MaxPoolWithArgmax")
 def max_pool_argmax(make: Maker) -> Problem:
     x, stride = _images(make, 2), 4
     arguments = {
@@ -192,7 +192,7 @@ def max_pool_argmax(make: Maker) -> Problem:
     )
 
 
-@patched_case("MaxPoolGradWithArgmax")
+@case("MaxPoolGradWithArgmax")
 def max_pool_argmax_gradient(make: Maker) -> Problem:
     x, dy, argmax, settings = _one_window_each(make)
     return Problem(
@@ -203,7 +203,7 @@ def max_pool_argmax_gradient(make: Maker) -> Problem:
     )
 
 
-@patched_case("MaxPoolGradGradWithArgmax")
+@case("MaxPoolGradGradWithArgmax")
 def max_pool_argmax_second_gradient(make: Maker) -> Problem:
     x, dy, argmax, settings = _one_window_each(make)
 
@@ -238,17 +238,17 @@ def _second_gradient(make: Maker, rank: int) -> Problem:
     return Problem({**arguments, "ksize": [1] * (rank + 2), **settings}, shape, oracle)
 
 
-@patched_case("MaxPoolGradGrad")
+@case("MaxPoolGradGrad")
 def max_pool_second_gradient(make: Maker) -> Problem:
     return _second_gradient(make, 2)
 
 
-@patched_case("MaxPool3DGradGrad")
+@case("MaxPool3DGradGrad")
 def max_pool_3d_second_gradient(make: Maker) -> Problem:
     return _second_gradient(make, 3)
 
 
-@patched_case("MaxPool", "explicit-padding")
+@case("MaxPool", "explicit-padding")
 def padded_max_pool(make: Maker) -> Problem:
     x = make.batch(*_images(make, 2).shape[1:], unsigned=True)
     padding = {"padding": "EXPLICIT", "explicit_paddings": [0, 0, 0, 1, 0, 0, 0, 0]}
@@ -256,7 +256,7 @@ def padded_max_pool(make: Maker) -> Problem:
     return Problem(arguments, _halved(x), lambda *i: _window(x, *i).max(0), _pooled_index)
 
 
-@patched_case("MaxPool3D")
+@case("MaxPool3D")
 def max_pool_3d(make: Maker) -> Problem:
     x = _images(make, 3)
     arguments = {"input": x, **_pooling(3)}
@@ -270,12 +270,12 @@ def _average_pool(make: Maker, rank: int, name: str) -> Problem:
     return Problem(arguments, _halved(x), lambda *i: _window(x, *i).mean(0), _pooled_index)
 
 
-@patched_case("AvgPool")
+@case("AvgPool")
 def average_pool(make: Maker) -> Problem:
     return _average_pool(make, 2, "value")
 
 
-@patched_case("AvgPool3D")
+@case("AvgPool3D")
 def average_pool_3d(make: Maker) -> Problem:
     return _average_pool(make, 3, "input")
 
@@ -287,17 +287,17 @@ def _average_pool_gradient(make: Maker, rank: int) -> Problem:
     return Problem(arguments, x.shape, lambda *i: dy.at(*_pooled_index(*i)) / 2**rank)
 
 
-@patched_case("AvgPoolGrad")
+@case("AvgPoolGrad")
 def average_pool_gradient(make: Maker) -> Problem:
     return _average_pool_gradient(make, 2)
 
 
-@patched_case("AvgPool3DGrad")
+@case("AvgPool3DGrad")
 def average_pool_3d_gradient(make: Maker) -> Problem:
     return _average_pool_gradient(make, 3)
 
 
-@patched_case("FusedBatchNormV3", "inference")
+@case("FusedBatchNormV3", "inference")
 def batch_norm(make: Maker) -> Problem:
     x = _images(make, 2)
     scale, offset, mean = (make.tensor(_DEPTH, dtype="float32") for _ in range(3))
@@ -321,7 +321,7 @@ def _dilated(x: Pattern, f: Pattern, n: Any, h: Any, w: Any, c: Array) -> Array:
     return np.stack([x.at(n, h + i, w + j, c) + f.at(i, j, c) for i, j in _taps(2)])
 
 
-@patched_case("Dilation2D")
+@case("Dilation2D")
 def dilation(make: Maker) -> Problem:
     x, f, arguments = _dilation(make)
     return Problem(
@@ -332,7 +332,7 @@ def dilation(make: Maker) -> Problem:
     )
 
 
-@patched_case("Dilation2DBackpropInput")
+@case("Dilation2DBackpropInput")
 def dilation_input_gradient(make: Maker) -> Problem:
     x, f, arguments = _dilation(make)
     dy = make.tensor(x.shape[0], x.shape[1] // 4, x.shape[2] // 4, _DEPTH)
@@ -346,7 +346,7 @@ def dilation_input_gradient(make: Maker) -> Problem:
     return Problem({**arguments, "out_backprop": dy, **settings}, x.shape, oracle)
 
 
-@patched_case("Dilation2DBackpropFilter")
+@case("Dilation2DBackpropFilter")
 def dilation_filter_gradient(make: Maker) -> Problem:
     x, f, arguments = _dilation(make)
     settings, output = _sparse_steps(x, _DEPTH)
@@ -358,3 +358,65 @@ def dilation_filter_gradient(make: Maker) -> Problem:
         return np.asarray((weights[:, c] * (tap == 2 * i + j)).sum(0))
 
     return Problem({**arguments, "out_backprop": dy, **settings}, f.shape, oracle)
+
+
+def _max_pool_gradient(make: Maker, rank: int) -> Problem:
+    """Each window is one pixel, which is its maximum."""
+    problem = _second_gradient(make, rank)
+    x, step = problem.arguments["orig_input"], problem.arguments["strides"][1]
+    dy = problem.arguments["grad"] = make.tensor(*problem.shape)
+
+    def oracle(n: Array, *rest: Array) -> Array:
+        chosen = np.all([p % step == 0 for p in rest[:-1]], axis=0)
+        return np.asarray(chosen * dy.at(n, *(p // step for p in rest[:-1]), rest[-1]))
+
+    return Problem(problem.arguments, x.shape, oracle, probes=[x.size - x.size // x.shape[0]])
+
+
+hook_case("MaxPoolGrad")(lambda make: _max_pool_gradient(make, 2))
+hook_case("MaxPoolGradV2")(lambda make: _max_pool_gradient(make, 2))
+hook_case("MaxPool3DGrad")(lambda make: _max_pool_gradient(make, 3))
+hook_case("MaxPoolGradGradV2")(lambda make: _second_gradient(make, 2))
+
+
+def _volume(make: Maker) -> Pattern:
+    """One sample that is large by itself."""
+    side = make.pick(1280, 16)
+    return make.tensor(1, make.count(side, side, 32), side, side, 32)
+
+
+def _neighbours(n: Array, d: Array, h: Array, w: Array) -> list[Array]:
+    """The 27 places around each, along a new first axis."""
+    offsets = np.indices((3, 3, 3)).reshape(3, 27, 1) - 1
+    return [n, d + offsets[0], h + offsets[1], w + offsets[2]]
+
+
+@hook_case("Conv3D", "one-volume")
+def convolution_of_volume(make: Maker) -> Problem:
+    x, f = _volume(make), make.tensor(3, 3, 3, 32, 1)
+    taps = np.indices((3, 3, 3)).reshape(3, 27, 1)
+
+    def oracle(n: Array, d: Array, h: Array, w: Array, _: Array) -> Array:
+        # Whether SAME pads before an axis depends on its length.
+        places = _neighbours(n, 2 * d + 1 - x.shape[1] % 2, 2 * h + 1, 2 * w + 1)
+        return np.sum([(x.at(*places, c) * f.at(*taps, c, 0)).sum(0) for c in range(32)], axis=0)
+
+    shape = (1, *(-(-side // 2) for side in x.shape[1:4]), 1)
+    arguments = {"input": x, "filter": f, "strides": [1, 2, 2, 2, 1], "padding": "SAME"}
+    return Problem(arguments, shape, oracle, inexact=True)
+
+
+@hook_case("MaxPool3D", "one-volume")
+def pooling_of_volume(make: Maker) -> Problem:
+    x = _volume(make)
+    return Problem({"input": x, **_pooling(3)}, _halved(x, 32), lambda *i: _window(x, *i).max(0))
+
+
+@hook_case("_FusedConv2D", "bias-and-relu")
+def fused_convolution(make: Maker) -> Problem:
+    problem = _convolution(make, 2)
+    bias, convolved = Given(np.array([3]), make.dtype), problem.oracle
+    problem.arguments |= {"args": [bias], "host_args": [], "num_args": 1}
+    problem.arguments["fused_ops"] = ["BiasAdd", "Relu"]
+    problem.oracle = lambda *i: np.maximum(convolved(*i) + 3, 0)
+    return problem

@@ -1,20 +1,15 @@
 """Elementwise ops, bias and the optimizers."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from ...data import Array
-from ...problem import Given, Maker, Problem, Variable, patched_case
-
-
-def _scalars(make: Maker, **values: float) -> dict[str, Any]:
-    return {name: Given(np.array(value), make.dtype) for name, value in values.items()}
+from ...problem import Given, Maker, Problem, Variable, case
 
 
 def _unary(op: str, dtype: str, oracle: Callable[[Array], Array], argument: str = "x") -> None:
-    @patched_case(op, "map", (dtype,))
+    @case(op, "map", (dtype,))
     def build(make: Maker) -> Problem:
         x = make.batch(1001)
         inexact = dtype == "float16"
@@ -36,7 +31,7 @@ _unary("OnesLike", "bool", np.ones_like)
 
 
 def _outer(op: str, dtype: str, oracle: Callable[[Array, Array], Array], result: str = "") -> None:
-    @patched_case(op, "outer", (dtype,))
+    @case(op, "outer", (dtype,))
     def build(make: Maker) -> Problem:
         width = make.pick(32769, 257)
         unsigned = dtype == "uint8"
@@ -68,13 +63,13 @@ _outer("Greater", "int8", np.greater, "bool")
 _outer("GreaterEqual", "int8", np.greater_equal, "bool")
 
 
-@patched_case("FloorMod", "scalar")
+@case("FloorMod", "scalar")
 def remainder(make: Maker) -> Problem:
     x = make.batch(1001)
-    return Problem({"x": x, **_scalars(make, y=3)}, x.shape, lambda *i: x.at(*i) % 3)
+    return Problem({"x": x, **make.scalars(y=3)}, x.shape, lambda *i: x.at(*i) % 3)
 
 
-@patched_case("SelectV2", "outer", ("bool",))
+@case("SelectV2", "outer", ("bool",))
 def select_outer(make: Maker) -> Problem:
     width = make.pick(32769, 257)
     chosen, x, y = make.tensor(make.count(width), 1), make.tensor(1, width), make.tensor(1, width)
@@ -85,34 +80,34 @@ def select_outer(make: Maker) -> Problem:
     )
 
 
-@patched_case("Select", "scalar", ("bool",))
+@case("Select", "scalar", ("bool",))
 def select_whole(make: Maker) -> Problem:
     x = make.batch(1001)
     return Problem({"condition": Given(np.array(True), "bool"), "x": x, "y": x}, x.shape, x.at)
 
 
-@patched_case("ClipByValue", "scalars", ("int8",))
+@case("ClipByValue", "scalars", ("int8",))
 def clip(make: Maker) -> Problem:
     x = make.batch(1001)
-    arguments = {"t": x, **_scalars(make, clip_value_min=-3, clip_value_max=5)}
+    arguments = {"t": x, **make.scalars(clip_value_min=-3, clip_value_max=5)}
     return Problem(arguments, x.shape, lambda *i: np.clip(x.at(*i), -3, 5))
 
 
-@patched_case("PopulationCount", "map", ("int8",))
+@case("PopulationCount", "map", ("int8",))
 def population_count(make: Maker) -> Problem:
     x = make.batch(1001)
     bits = np.array([byte.bit_count() for byte in range(256)])
     return Problem({"x": x}, x.shape, lambda *i: bits[x.at(*i).astype(int)], dtype="uint8")
 
 
-@patched_case("BiasAdd", "NCHW")
+@case("BiasAdd", "NCHW")
 def bias_planes(make: Maker) -> Problem:
     x, b = make.batch(50, 3, 7), make.tensor(50)
     arguments = {"value": x, "bias": b, "data_format": "NCHW"}
     return Problem(arguments, x.shape, lambda *i: x.at(*i) + b.at(i[1]))
 
 
-@patched_case("BiasAddGrad", "NCHW")
+@case("BiasAddGrad", "NCHW")
 def bias_gradient_planes(make: Maker) -> Problem:
     channels, plane = 8, make.pick(100_001, 101)
     x = make.batch(channels, plane)
@@ -125,7 +120,7 @@ def bias_gradient_planes(make: Maker) -> Problem:
     return Problem({"out_backprop": x, "data_format": "NCHW"}, (channels,), oracle, inexact=True)
 
 
-@patched_case("ResourceSparseApplyKerasMomentum", "int32-indices")
+@case("ResourceSparseApplyKerasMomentum", "int32-indices")
 def sparse_momentum(make: Maker) -> Problem:
     width = 257
     table = make.batch(width)
@@ -142,13 +137,13 @@ def sparse_momentum(make: Maker) -> Problem:
         "accum": Variable(table),
         "grad": gradient,
         "indices": Given(rows, "int32"),
-        **_scalars(make, lr=2, momentum=1),
+        **make.scalars(lr=2, momentum=1),
     }
     probes = [int(row) * width for row in rows]
     return Problem(arguments, table.shape, oracle, probes=probes, copies=1)
 
 
-@patched_case("ResourceApplyAdam", "dense")
+@case("ResourceApplyAdam", "dense")
 def adam(make: Maker) -> Problem:
     x, v = make.batch(1001), make.batch(1001, unsigned=True)
     arguments = {
@@ -156,7 +151,7 @@ def adam(make: Maker) -> Problem:
         "m": Variable(x),
         "v": Variable(v),
         "grad": x,
-        **_scalars(make, beta1_power=0, beta2_power=0, lr=1, beta1=0.5, beta2=0.5, epsilon=1),
+        **make.scalars(beta1_power=0, beta2_power=0, lr=1, beta1=0.5, beta2=0.5, epsilon=1),
     }
 
     def oracle(*index: Array) -> Array:
@@ -167,16 +162,16 @@ def adam(make: Maker) -> Problem:
     return Problem(arguments, x.shape, oracle, inexact=True, copies=1)
 
 
-@patched_case("Bucketize", "map", ("float32",))
+@case("Bucketize", "map", ("float32",))
 def bucketize(make: Maker) -> Problem:
     x, edges = make.batch(1001), [-9.0, -3.0, 0.5, 6.0]
     arguments = {"input": x, "boundaries": edges}
     return Problem(arguments, x.shape, lambda *i: np.digitize(x.at(*i), edges), dtype="int32")
 
 
-@patched_case("Range", "long", ("float32",))
+@case("Range", "long", ("float32",))
 def long_range(make: Maker) -> Problem:
     # Even at 2^32, float32 holds a multiple of 1024 exactly.
     length = 1024 * make.count(1024)
-    arguments = _scalars(make, start=0, limit=-length, delta=-1)
+    arguments = make.scalars(start=0, limit=-length, delta=-1)
     return Problem(arguments, (length,), lambda i: -i.astype(np.float32))

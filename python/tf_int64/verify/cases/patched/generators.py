@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...data import Array
-from ...problem import Given, Maker, Problem, patched_case
+from ...problem import Given, Maker, Problem, case
 
 Words = tuple[int, ...]
 _WORD = 2**32 - 1
@@ -50,7 +50,7 @@ def _keyed(make: Maker, shape: tuple[int, ...]) -> tuple[Words, Words, dict[str,
     return key, stream, arguments
 
 
-@patched_case("StatelessRandomUniformV2")
+@case("StatelessRandomUniformV2")
 def uniform(make: Maker) -> Problem:
     """Stock is right too. Every plain distribution, and so dropout, shares this kernel."""
     shape = (make.count(999), 999)
@@ -62,7 +62,7 @@ def uniform(make: Maker) -> Problem:
     )
 
 
-@patched_case("StatelessRandomGammaV3")
+@case("StatelessRandomGammaV3")
 def gamma(make: Maker) -> Problem:
     """With an alpha of 1 it is an exponential distribution, which rejects no sample."""
     shape = (make.count(1000), 1000)
@@ -77,7 +77,7 @@ def gamma(make: Maker) -> Problem:
     )
 
 
-@patched_case("ParameterizedTruncatedNormal")
+@case("ParameterizedTruncatedNormal")
 def truncated_normal(make: Maker) -> Problem:
     """Each row has its own mean, and a deviation too small to count."""
     shape = (make.count(1000), 1000)
@@ -92,7 +92,7 @@ def truncated_normal(make: Maker) -> Problem:
     )
 
 
-@patched_case("StatelessMultinomial")
+@case("StatelessMultinomial")
 def multinomial(make: Maker) -> Problem:
     """Two classes of each row are equally likely, so the one with the larger noise is drawn.
 
@@ -117,4 +117,4 @@ def multinomial(make: Maker) -> Problem:
         "seed": [make.seed, 7],
         "output_dtype": "int64",
     }
-    return Problem(arguments, (rows, samples), oracle, dtype="int64", copies=classes + 1)
+    return Problem(arguments, (rows, samples), oracle, dtype="int64", copies=classes + 1, unseen=rows * samples * classes)

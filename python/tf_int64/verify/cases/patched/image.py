@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...data import Array, Pattern
-from ...problem import Given, Maker, Problem, patched_case
+from ...problem import Given, Maker, Problem, case
 
 _BOXES = 8
 
@@ -34,17 +34,17 @@ def _bilinear(make: Maker, original: int, resized: int) -> Problem:
     )
 
 
-@patched_case("ResizeBilinear", "shrink")
+@case("ResizeBilinear", "shrink")
 def bilinear_shrink(make: Maker) -> Problem:
     return _bilinear(make, 16, 2)
 
 
-@patched_case("ResizeBilinear", "enlarge", ("float32",))
+@case("ResizeBilinear", "enlarge", ("float32",))
 def bilinear_enlarge(make: Maker) -> Problem:
     return _bilinear(make, 2, 16)
 
 
-@patched_case("ResizeBilinearGrad", dtypes=("float32",))
+@case("ResizeBilinearGrad", dtypes=("float32",))
 def bilinear_gradient(make: Maker) -> Problem:
     dy = make.batch(16, 16, 64)
     x = make.tensor(dy.shape[0], 2, 2, 64)
@@ -60,7 +60,7 @@ def _whole_images(count: int) -> Given:
     return Given(np.tile([0, 0, 1, 1], (count, 1)), "float32")
 
 
-@patched_case("CropAndResize")
+@case("CropAndResize")
 def crop(make: Maker) -> Problem:
     depth = make.pick(4096, 16)
     image = make.tensor(9, 17, 17, depth)
@@ -79,7 +79,7 @@ def crop(make: Maker) -> Problem:
     )
 
 
-@patched_case("CropAndResizeGradImage")
+@case("CropAndResizeGradImage")
 def crop_image_gradient(make: Maker) -> Problem:
     shape = (make.count(3, 3, 64), 3, 3, 64)
     chosen = make.rows(_BOXES, shape[0])
@@ -104,7 +104,7 @@ def crop_image_gradient(make: Maker) -> Problem:
     )
 
 
-@patched_case("CropAndResizeGradBoxes")
+@case("CropAndResizeGradBoxes")
 def crop_boxes_gradient(make: Maker) -> Problem:
     image = make.batch(2, 2, 64)
     chosen = make.rows(_BOXES, image.shape[0])
@@ -135,7 +135,7 @@ def _colors(x: Pattern, n: Array, w: Array) -> Array:
     return np.stack([x.at(n, w, c) for c in range(3)])
 
 
-@patched_case("AdjustHue")
+@case("AdjustHue")
 def opposite_hue(make: Maker) -> Problem:
     x = make.batch(100, 3, unsigned=True)
     return Problem(
@@ -146,7 +146,7 @@ def opposite_hue(make: Maker) -> Problem:
     )
 
 
-@patched_case("AdjustSaturation")
+@case("AdjustSaturation")
 def half_saturation(make: Maker) -> Problem:
     x = make.batch(100, 3, unsigned=True)
     return Problem(
@@ -157,7 +157,7 @@ def half_saturation(make: Maker) -> Problem:
     )
 
 
-@patched_case("ExtractImagePatches", "long-axis")
+@case("ExtractImagePatches", "long-axis")
 def image_patches(make: Maker) -> Problem:
     x, ones = make.batch(1, 1, 1), [1] * 4
     return Problem(
@@ -167,7 +167,7 @@ def image_patches(make: Maker) -> Problem:
     )
 
 
-@patched_case("ExtractVolumePatches", "long-axis")
+@case("ExtractVolumePatches", "long-axis")
 def volume_patches(make: Maker) -> Problem:
     x, ones = make.batch(1, 1, 1, 1), [1] * 5
     return Problem({"input": x, "ksizes": ones, "strides": ones, "padding": "VALID"}, x.shape, x.at)

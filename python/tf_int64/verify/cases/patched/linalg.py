@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...data import Array
-from ...problem import Given, Maker, Problem, patched_case
+from ...problem import Given, Maker, Problem, case
 
 _ROWS, _COLUMNS = 30, 33
 #: Diagonals -1 to 2 of such a matrix. Only the lowest is shorter than _ROWS, and it is padded last.
@@ -21,7 +21,7 @@ def _packed(row: Array, column: Array) -> tuple[Array, Array]:
     return 2 - (column - row), np.minimum(row, column)
 
 
-@patched_case("MatrixBandPart")
+@case("MatrixBandPart")
 def band_part(make: Maker) -> Problem:
     x = make.batch(_ROWS, _COLUMNS)
     return Problem(
@@ -31,7 +31,7 @@ def band_part(make: Maker) -> Problem:
     )
 
 
-@patched_case("MatrixDiagV3")
+@case("MatrixDiagV3")
 def diag(make: Maker) -> Problem:
     diagonals = make.tensor(make.count(_ROWS, _COLUMNS), _DIAGONALS, _ROWS)
     arguments = {
@@ -47,7 +47,7 @@ def diag(make: Maker) -> Problem:
     )
 
 
-@patched_case("MatrixDiagPartV3")
+@case("MatrixDiagPartV3")
 def diag_part(make: Maker) -> Problem:
     x = make.batch(_ROWS, _COLUMNS)
 
@@ -63,7 +63,7 @@ def diag_part(make: Maker) -> Problem:
     )
 
 
-@patched_case("MatrixSetDiagV3")
+@case("MatrixSetDiagV3")
 def set_diag(make: Maker) -> Problem:
     x = make.batch(_ROWS, _COLUMNS)
     diagonals = make.tensor(x.shape[0], _DIAGONALS, _ROWS)
@@ -74,7 +74,7 @@ def set_diag(make: Maker) -> Problem:
     )
 
 
-@patched_case("TridiagonalMatMul", dtypes=("float32",))
+@case("TridiagonalMatMul", dtypes=("float32",))
 def tridiagonal_product(make: Maker) -> Problem:
     x = make.batch(10, 100)
     above, main, below = (make.tensor(x.shape[0], 1, 10) for _ in range(3))
@@ -89,7 +89,7 @@ def tridiagonal_product(make: Maker) -> Problem:
     )
 
 
-@patched_case("LSTMBlockCell")
+@case("LSTMBlockCell")
 def lstm_input_gate(make: Maker) -> Problem:
     """The op copies its wide input beside the state. The gate reads both ends of that copy."""
     width, cells = 1000, 2

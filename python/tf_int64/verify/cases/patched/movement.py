@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...data import Array, Pattern
-from ...problem import SIZES, Given, Maker, Problem, Variable, patched_case
+from ...problem import SIZES, Given, Maker, Problem, Reference, Variable, case, hook_case
 
 _BOOL, _BYTE = ("bool",), ("int8",)
 _ROWS = 40
@@ -17,14 +17,14 @@ _INT32_MAX = 2**31 - 1
 _ODD_WIDTH = 201
 
 
-@patched_case("Transpose", "rank-9", _BYTE)
+@case("Transpose", "rank-9", _BYTE)
 def transpose(make: Maker) -> Problem:
     x, perm = make.batch(2, 2, 2, 2, 2, 2, 3, 5), [0, 2, 1, 4, 3, 6, 5, 8, 7]
     shape = tuple(x.shape[axis] for axis in perm)
     return Problem({"x": x, "perm": perm}, shape, lambda *i: x.at(*(i[axis] for axis in perm)))
 
 
-@patched_case("Tile", "rank-8", _BOOL)
+@case("Tile", "rank-8", _BOOL)
 def tile(make: Maker) -> Problem:
     x, multiples = make.tensor(make.count(2, 3, 50), 1, 1, 1, 1, 1, 1, 25), [1, 2, 1, 3, 1, 1, 1, 2]
     shape = tuple(extent * times for extent, times in zip(x.shape, multiples, strict=True))
@@ -35,7 +35,7 @@ def tile(make: Maker) -> Problem:
     )
 
 
-@patched_case("Pack", "many", _BOOL)
+@case("Pack", "many", _BOOL)
 def pack_many(make: Maker) -> Problem:
     x, y = make.tensor(make.count(16)), make.tensor(make.count(16))
     return Problem(
@@ -45,7 +45,7 @@ def pack_many(make: Maker) -> Problem:
     )
 
 
-@patched_case("ConcatV2", "many-unequal", _BYTE)
+@case("ConcatV2", "many-unequal", _BYTE)
 def concat_many(make: Maker) -> Problem:
     pair = make.count(8)
     x, y = make.tensor(pair - 100), make.tensor(100)
@@ -74,13 +74,13 @@ def _split_v(widths: list[int], make: Maker, copies: int = 1) -> Problem:
     return _last_columns(make, widths, {"size_splits": widths}, copies)
 
 
-patched_case("Split")(lambda make: _last_columns(make, [25] * 8, {}))
-patched_case("SplitV", "two")(partial(_split_v, [8, 192], copies=0))
-patched_case("SplitV", "many-equal")(partial(_split_v, [12] * 17))
-patched_case("SplitV", "many-unequal")(partial(_split_v, list(range(10, 27))))
+case("Split")(lambda make: _last_columns(make, [25] * 8, {}))
+case("SplitV", "two")(partial(_split_v, [8, 192], copies=0))
+case("SplitV", "many-equal")(partial(_split_v, [12] * 17))
+case("SplitV", "many-unequal")(partial(_split_v, list(range(10, 27))))
 
 
-@patched_case("Unpack", dtypes=_BOOL)
+@case("Unpack", dtypes=_BOOL)
 def unpack(make: Maker) -> Problem:
     x = make.batch(2, 100)
     return Problem(
@@ -109,16 +109,16 @@ def _in_variable(x: Pattern) -> dict[str, Any]:
     return {"resource": Variable(x), "dtype": x.dtype}
 
 
-patched_case("Gather", "int32", _BOOL)(partial(_gather, table=lambda x: {"params": x}))
-patched_case("GatherV2", "odd-rows", _BOOL)(
+case("Gather", "int32", _BOOL)(partial(_gather, table=lambda x: {"params": x}))
+case("GatherV2", "odd-rows", _BOOL)(
     partial(_gather, table=lambda x: {"params": x, "axis": 0})
 )
-patched_case("ResourceGather", "int32")(partial(_gather, table=_in_variable))
-patched_case("GatherNd", "int32")(partial(_gather, table=lambda x: {"params": x}, nd=True))
-patched_case("ResourceGatherNd", "int32")(partial(_gather, table=_in_variable, nd=True))
+case("ResourceGather", "int32")(partial(_gather, table=_in_variable))
+case("GatherNd", "int32")(partial(_gather, table=lambda x: {"params": x}, nd=True))
+case("ResourceGatherNd", "int32")(partial(_gather, table=_in_variable, nd=True))
 
 
-@patched_case("GatherV2", "batched", _BOOL)
+@case("GatherV2", "batched", _BOOL)
 def gather_batched(make: Maker) -> Problem:
     x = make.batch(9, make.pick(1001, 11))
     rows = np.random.default_rng(make.seed).integers(9, size=x.shape[0])
@@ -130,7 +130,7 @@ def gather_batched(make: Maker) -> Problem:
     )
 
 
-@patched_case("GatherV2", "long-axis", _BOOL)
+@case("GatherV2", "long-axis", _BOOL)
 def gather_from_long_axis(make: Maker) -> Problem:
     x = make.batch()
     rows = make.rows(_ROWS, min(x.size, _INT32_MAX))
@@ -144,9 +144,9 @@ def _scatter(
     """Updates some rows of a large table, which is the op's argument of that name."""
     x = _table(make)
     rows, updates = make.rows(_ROWS, x.shape[0]), make.tensor(_ROWS, _ODD_WIDTH)
-    tables = {"resource": Variable(x), "ref": Variable(x), "tensor": x, "shape": list(x.shape)}
+    tables = {"resource": Variable(x), "ref": Variable(x), "shape": list(x.shape)}
     arguments = {
-        table: tables[table],
+        table: tables.get(table, x),
         "indices": Given(rows if table == "resource" else rows[:, None], "int32"),
         "updates": Given(np.array(2), make.dtype) if scalar else updates,
     }
@@ -168,15 +168,15 @@ _COMBINE: dict[str, Callable[[Array, Array], Array]] = {
     "Max": np.maximum,
 }
 for _name, _combine in _COMBINE.items():
-    patched_case(f"ResourceScatter{_name}", "int32")(partial(_scatter, _combine, "resource"))
-    patched_case(f"ResourceScatterNd{_name}", "int32")(partial(_scatter, _combine, "ref"))
-patched_case("ResourceScatterMul", "int32")(partial(_scatter, np.multiply, "resource"))
-patched_case("ResourceScatterDiv", "scalar")(partial(_scatter, np.divide, "resource", scalar=True))
-patched_case("ScatterNd", "int32")(partial(_scatter, np.add, "shape"))
-patched_case("TensorScatterAdd", "int32", ("float32",))(partial(_scatter, np.add, "tensor"))
+    case(f"ResourceScatter{_name}", "int32")(partial(_scatter, _combine, "resource"))
+    case(f"ResourceScatterNd{_name}", "int32")(partial(_scatter, _combine, "ref"))
+case("ResourceScatterMul", "int32")(partial(_scatter, np.multiply, "resource"))
+case("ResourceScatterDiv", "scalar")(partial(_scatter, np.divide, "resource", scalar=True))
+case("ScatterNd", "int32")(partial(_scatter, np.add, "shape"))
+case("TensorScatterAdd", "int32", ("float32",))(partial(_scatter, np.add, "tensor"))
 
 
-@patched_case("ScatterNd", "through-host", _BYTE)
+@case("ScatterNd", "through-host", _BYTE)
 def scatter_integers(make: Maker) -> Problem:
     shape = (make.count(100), 100)
     rows, updates = make.rows(_ROWS, shape[0]), make.tensor(_ROWS)
@@ -201,12 +201,12 @@ def _inplace(combine: Callable[[Array, Array], Array], make: Maker) -> Problem:
     )
 
 
-patched_case("InplaceUpdate", dtypes=_BOOL)(partial(_inplace, _COMBINE["Update"]))
-patched_case("InplaceAdd")(partial(_inplace, np.add))
-patched_case("InplaceSub")(partial(_inplace, np.subtract))
+case("InplaceUpdate", dtypes=_BOOL)(partial(_inplace, _COMBINE["Update"]))
+case("InplaceAdd")(partial(_inplace, np.add))
+case("InplaceSub")(partial(_inplace, np.subtract))
 
 
-@patched_case("DynamicStitch")
+@case("DynamicStitch")
 def stitch(make: Maker) -> Problem:
     x = make.batch(1000)
     rows = np.arange(x.shape[0])[::-1]
@@ -230,11 +230,11 @@ def _bound(goes_right: Callable[[Array, Array], Array], make: Maker) -> Problem:
     return Problem({"sorted_inputs": x, "values": values}, values.shape, oracle, dtype="int32")
 
 
-patched_case("UpperBound", dtypes=_BYTE)(partial(_bound, np.less_equal))
-patched_case("LowerBound", dtypes=_BYTE)(partial(_bound, np.less))
+case("UpperBound", dtypes=_BYTE)(partial(_bound, np.less_equal))
+case("LowerBound", dtypes=_BYTE)(partial(_bound, np.less))
 
 
-@patched_case("Roll", "long-axis")
+@case("Roll", "long-axis")
 def roll(make: Maker) -> Problem:
     x = make.batch()
     shift = x.size - 1000
@@ -279,11 +279,11 @@ def _space_to_depth(layout: str, make: Maker) -> Problem:
 
 
 for _layout in ("NHWC", "NCHW"):
-    patched_case("DepthToSpace", _layout)(partial(_depth_to_space, _layout))
-    patched_case("SpaceToDepth", _layout, ("uint8",))(partial(_space_to_depth, _layout))
+    case("DepthToSpace", _layout)(partial(_depth_to_space, _layout))
+    case("SpaceToDepth", _layout, ("uint8",))(partial(_space_to_depth, _layout))
 
 
-@patched_case("SpaceToBatchND")
+@case("SpaceToBatchND")
 def space_to_batch(make: Maker) -> Problem:
     batch = make.count(100, 8)
     x = make.tensor(batch, 97, 8)
@@ -294,7 +294,7 @@ def space_to_batch(make: Maker) -> Problem:
     )
 
 
-@patched_case("BatchToSpaceND")
+@case("BatchToSpaceND")
 def batch_to_space(make: Maker) -> Problem:
     batch = make.count(100, 8)
     x = make.tensor(2 * batch, 50, 8)
@@ -305,7 +305,7 @@ def batch_to_space(make: Maker) -> Problem:
     )
 
 
-@patched_case("Diag")
+@case("Diag")
 def diagonal(make: Maker) -> Problem:
     side = math.isqrt(SIZES[make.size]) + (make.size != "under-2^31")
     x = make.tensor(side)
@@ -317,7 +317,7 @@ def diagonal(make: Maker) -> Problem:
     )
 
 
-@patched_case("MirrorPad")
+@case("MirrorPad")
 def mirror_pad(make: Maker) -> Problem:
     x = make.tensor(make.count(200), 180)
     return Problem(
@@ -327,7 +327,7 @@ def mirror_pad(make: Maker) -> Problem:
     )
 
 
-@patched_case("MirrorPadGrad")
+@case("MirrorPadGrad")
 def mirror_pad_gradient(make: Maker) -> Problem:
     # The widest padding leaves the smallest result: each dimension folds in three.
     dy = make.batch(12, 24)
@@ -354,5 +354,20 @@ def _pad(index_type: str, make: Maker) -> Problem:
     )
 
 
-patched_case("Pad", "wide-int32", _BYTE)(partial(_pad, "int32"))
-patched_case("Pad", "wide-int64", _BYTE)(partial(_pad, "int64"))
+case("Pad", "wide-int32", _BYTE)(partial(_pad, "int32"))
+case("Pad", "wide-int64", _BYTE)(partial(_pad, "int64"))
+
+
+def _scatter_to_reference(combine: Callable[[Array, Array], Array], nd: bool, make: Maker) -> Problem:
+    problem = _scatter(combine, "ref" if nd else "resource", make, scalar=combine is np.divide)
+    problem.arguments["ref"] = Reference(problem.arguments.pop("ref" if nd else "resource").initial)
+    return problem
+
+
+for _name, _combine in (_COMBINE | {"Mul": np.multiply, "Div": np.divide}).items():
+    hook_case(f"Scatter{_name}")(partial(_scatter_to_reference, _combine, False))
+for _name, _combine in _COMBINE.items():
+    hook_case(f"ScatterNd{_name}")(partial(_scatter_to_reference, _combine, True))
+    if _name != "Add":
+        hook_case(f"TensorScatter{_name}", dtypes=("float32",))(partial(_scatter, _combine, "tensor"))
+hook_case("ScatterNdNonAliasingAdd")(partial(_scatter, np.add, "input"))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ...data import PERIOD, Array, Pattern
-from ...problem import Given, Maker, Problem, patched_case
+from ...problem import Given, Maker, Problem, case
 
 _WIDTH = 64
 
@@ -32,10 +32,10 @@ def _middle(reduce: Callable[..., Array], terms: int, make: Maker) -> Problem:
     )
 
 
-patched_case("Max", "middle")(partial(_middle, np.max, 8))
-patched_case("Prod", "middle")(partial(_middle, np.prod, 3))
-patched_case("EuclideanNorm", "middle")(partial(_middle, np.linalg.norm, 16))
-patched_case("All", "middle", ("bool",))(partial(_middle, np.all, 3))
+case("Max", "middle")(partial(_middle, np.max, 8))
+case("Prod", "middle")(partial(_middle, np.prod, 3))
+case("EuclideanNorm", "middle")(partial(_middle, np.linalg.norm, 16))
+case("All", "middle", ("bool",))(partial(_middle, np.all, 3))
 
 
 def _few_rows(reduce: Callable[..., Array], rows: int, make: Maker) -> Problem:
@@ -48,11 +48,11 @@ def _few_rows(reduce: Callable[..., Array], rows: int, make: Maker) -> Problem:
     )
 
 
-patched_case("Min", "few-rows")(partial(_few_rows, np.min, 8))
-patched_case("Any", "few-rows", ("bool",))(partial(_few_rows, np.any, 3))
+case("Min", "few-rows")(partial(_few_rows, np.min, 8))
+case("Any", "few-rows", ("bool",))(partial(_few_rows, np.any, 3))
 
 
-@patched_case("Sum", "long-rows")
+@case("Sum", "long-rows")
 def sum_of_long_rows(make: Maker) -> Problem:
     x = make.tensor(2, make.count(2))
     length = x.shape[1]
@@ -61,7 +61,7 @@ def sum_of_long_rows(make: Maker) -> Problem:
     )
 
 
-@patched_case("Mean", "all")
+@case("Mean", "all")
 def mean_of_all(make: Maker) -> Problem:
     x = make.batch(unsigned=True)
     return Problem(
@@ -72,7 +72,7 @@ def mean_of_all(make: Maker) -> Problem:
     )
 
 
-@patched_case("L2Loss", dtypes=("bfloat16",))
+@case("L2Loss", dtypes=("bfloat16",))
 def l2_loss(make: Maker) -> Problem:
     x = make.batch()
     loss = _occurrences(x) @ np.square(x.period(), dtype=np.float64) / 2
@@ -85,20 +85,20 @@ def _log_softmax(x: Pattern, i: Array, j: Array) -> Array:
     return logs
 
 
-@patched_case("Softmax")
+@case("Softmax")
 def softmax(make: Maker) -> Problem:
     x = make.batch(1000)
     return Problem({"logits": x}, x.shape, lambda i, j: np.exp(_log_softmax(x, i, j)), inexact=True)
 
 
-@patched_case("LogSoftmax", "long-row")
+@case("LogSoftmax", "long-row")
 def log_softmax_of_long_row(make: Maker) -> Problem:
     x = make.batch()
     log_sum = np.log(_occurrences(x) @ np.exp(x.period(), dtype=np.float64))
     return Problem({"logits": x}, x.shape, lambda i: x.at(i) - log_sum, inexact=True)
 
 
-@patched_case("SparseSoftmaxCrossEntropyWithLogits")
+@case("SparseSoftmaxCrossEntropyWithLogits")
 def sparse_cross_entropy(make: Maker) -> Problem:
     # With few classes, the kernel's float16 sums stay accurate, and it uses no barriers.
     x = make.batch(16)
@@ -112,7 +112,7 @@ def sparse_cross_entropy(make: Maker) -> Problem:
     )
 
 
-@patched_case("InTopKV2", dtypes=("float32",))
+@case("InTopKV2", dtypes=("float32",))
 def in_top_k(make: Maker) -> Problem:
     x, k = make.batch(1000), 500
     targets = make.tensor(x.shape[0], dtype="int32", unsigned=True)
@@ -126,7 +126,7 @@ def in_top_k(make: Maker) -> Problem:
     return Problem(arguments, x.shape[:1], oracle, reaches=lambda i, _: (i,), dtype="bool")
 
 
-@patched_case("TopKV2")
+@case("TopKV2")
 def top_k(make: Maker) -> Problem:
     # Long rows and a small k take the heap, which needs no copy of the input.
     x, k = make.batch(make.pick(2**15 + 1, 1025)), 2
@@ -139,7 +139,7 @@ def top_k(make: Maker) -> Problem:
     return Problem({"input": x, "k": k}, (x.shape[0], k), oracle, dtype="int32", output=1)
 
 
-@patched_case("Cumsum", "rows")
+@case("Cumsum", "rows")
 def cumulative_sum(make: Maker) -> Problem:
     x = make.batch(2048)
 
@@ -155,7 +155,7 @@ def cumulative_sum(make: Maker) -> Problem:
     )
 
 
-@patched_case("Cumsum", "columns")
+@case("Cumsum", "columns")
 def cumulative_sum_of_columns(make: Maker) -> Problem:
     rows = np.arange(256)
     x = make.tensor(rows.size, make.count(rows.size))
@@ -178,9 +178,9 @@ def _segments(reduce: Callable[..., Array], make: Maker) -> Problem:
     )
 
 
-patched_case("SegmentSum")(partial(_segments, np.sum))
-patched_case("SegmentMax")(partial(_segments, np.max))
-patched_case("SegmentMean")(partial(_segments, np.mean))
+case("SegmentSum")(partial(_segments, np.sum))
+case("SegmentMax")(partial(_segments, np.max))
+case("SegmentMean")(partial(_segments, np.mean))
 
 
 def _spread(empty: float, counted: bool, make: Maker) -> Problem:
@@ -199,14 +199,14 @@ def _spread(empty: float, counted: bool, make: Maker) -> Problem:
     return Problem(arguments | count, (segments, width), oracle, probes=list(ids * width))
 
 
-patched_case("SegmentProd", "large-output")(partial(_spread, 1, False))
-patched_case("SegmentMin", "large-output")(partial(_spread, 0, False))
-patched_case("UnsortedSegmentProd", "large-output")(partial(_spread, 1, True))
-patched_case("UnsortedSegmentMax", "large-output")(partial(_spread, -65504, True))
-patched_case("UnsortedSegmentMin", "large-output")(partial(_spread, 65504, True))
+case("SegmentProd", "large-output")(partial(_spread, 1, False))
+case("SegmentMin", "large-output")(partial(_spread, 0, False))
+case("UnsortedSegmentProd", "large-output")(partial(_spread, 1, True))
+case("UnsortedSegmentMax", "large-output")(partial(_spread, -65504, True))
+case("UnsortedSegmentMin", "large-output")(partial(_spread, 65504, True))
 
 
-@patched_case("Bincount", dtypes=("int32",))
+@case("Bincount", dtypes=("int32",))
 def bincount(make: Maker) -> Problem:
     x = make.batch(unsigned=True)
     counts = np.bincount(x.period(), _occurrences(x), 9)
@@ -214,7 +214,7 @@ def bincount(make: Maker) -> Problem:
     return Problem(arguments, (9,), lambda i: counts[i])
 
 
-@patched_case("DenseBincount", "large-output", ("int32",))
+@case("DenseBincount", "large-output", ("int32",))
 def dense_bincount(make: Maker) -> Problem:
     bins = make.pick(4096, _WIDTH)
     x = make.tensor(make.count(bins), 4, unsigned=True)
@@ -227,7 +227,7 @@ def dense_bincount(make: Maker) -> Problem:
     )
 
 
-@patched_case("HistogramFixedWidth", dtypes=("float32",))
+@case("HistogramFixedWidth", dtypes=("float32",))
 def histogram(make: Maker) -> Problem:
     x = make.batch()
     counts = np.bincount(x.period() + 8, _occurrences(x), 17)
@@ -243,7 +243,7 @@ class _Rare(Pattern):
         return mask
 
 
-@patched_case("Where", dtypes=("bool",))
+@case("Where", dtypes=("bool",))
 def where(make: Maker) -> Problem:
     # A real size runs a few periods over, so that some true elements lie past the limit.
     extra = 0 if make.size == "under-2^31" else make.pick(3000, 1000)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...data import Array
-from ...problem import Given, Maker, Problem, patched_case
+from ...problem import Given, Maker, Problem, case
 
 _NONZEROS = 8
 _WIDTH = 64
@@ -34,17 +34,17 @@ def _to_dense(make: Maker, index_type: str) -> Problem:
     )
 
 
-@patched_case("SparseToDense", dtypes=("int8",))
+@case("SparseToDense", dtypes=("int8",))
 def to_dense(make: Maker) -> Problem:
     return _to_dense(make, "int64")
 
 
-@patched_case("SparseToDense", "int32-indices", ("int8",))
+@case("SparseToDense", "int32-indices", ("int8",))
 def to_dense_by_int32(make: Maker) -> Problem:
     return _to_dense(make, "int32")
 
 
-@patched_case("SparseTensorDenseMatMul", "large-operand")
+@case("SparseTensorDenseMatMul", "large-operand")
 def product_with_table(make: Maker) -> Problem:
     b = make.batch(_WIDTH)
     columns, values = make.rows(_NONZEROS, b.shape[0]), make.tensor(_NONZEROS)
@@ -60,7 +60,7 @@ def product_with_table(make: Maker) -> Problem:
     )
 
 
-@patched_case("SparseTensorDenseMatMul", "large-result", ("float32",))
+@case("SparseTensorDenseMatMul", "large-result", ("float32",))
 def tall_product(make: Maker) -> Problem:
     height = make.count(_WIDTH)
     rows, values = make.rows(_NONZEROS, height), make.tensor(_NONZEROS)
@@ -83,7 +83,7 @@ def tall_product(make: Maker) -> Problem:
     )
 
 
-@patched_case("SparseFillEmptyRowsGrad", dtypes=("int8",))
+@case("SparseFillEmptyRowsGrad", dtypes=("int8",), needs_patches=True)
 def default_value_gradient(make: Maker) -> Problem:
     dy = make.batch()
     original = make.rows(_NONZEROS, dy.size)

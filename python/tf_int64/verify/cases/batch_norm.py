@@ -1,0 +1,75 @@
+"""Batch normalization in training, with the statistics of the whole batch."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..data import PERIOD, Array, Pattern
+from ..problem import Given, Maker, Problem, hook_case
+
+_CHANNELS, _EPSILON = 8, 0.5
+
+
+def _channel_means(values: Any, x: Pattern) -> Array:
+    """The mean of `values(row, channel)` over all rows of [rows, channels]. It has the period."""
+    count = x.size // _CHANNELS
+    rows = np.arange(min(PERIOD, count))[:, None]
+    times = count // PERIOD + (rows < count % PERIOD)
+    return np.asarray((times * values(rows, np.arange(_CHANNELS))).sum(0) / count)
+
+
+def _as_rows(x: Pattern) -> Any:
+    return lambda row, channel: x.period()[(row * _CHANNELS + channel) % PERIOD].astype(float)
+
+
+def _normalized(fused: bool, make: Maker) -> Problem:
+    x = make.batch(4, 4, _CHANNELS, unsigned=True)
+    scale, offset = (make.tensor(_CHANNELS, dtype="float32") for _ in range(2))
+
+    def oracle(*index: Array) -> Array:
+        at, c = _as_rows(x), index[-1]
+        mean = _channel_means(at, x)
+        variance = _channel_means(lambda *i: at(*i) ** 2, x) - mean**2
+        y = (x.at(*index) - mean[c]) / np.sqrt(variance[c] + _EPSILON) * scale.at(c) + offset.at(c)
+        return np.asarray(np.maximum(y + x.at(*index), 0) if fused else y)
+
+    none = Given(np.zeros(0), "float32")
+    arguments: dict[str, Any] = {"x": x, "scale": scale, "offset": offset, "epsilon": _EPSILON}
+    arguments |= {"side_input": [x], "activation_mode": "Relu"} if fused else {}
+    return Problem(arguments | {"mean": none, "variance": none}, x.shape, oracle, inexact=True)
+
+
+def _normalized_gradient(op: str, make: Maker) -> Problem:
+    x = make.batch(4, 4, _CHANNELS, unsigned=True)
+    # In float32, the host has no room for a gradient of its own.
+    dy = x if make.dtype == "float32" else make.batch(4, 4, _CHANNELS)
+    scale, mean, inverse = make.tensor(_CHANNELS, dtype="float32"), 3.0, 0.25
+    fused = op == "_FusedBatchNormGradEx"
+
+    def oracle(*index: Array) -> Array:
+        def gradient(*i: Array) -> Any:
+            return _as_rows(dy)(*i) * (_as_rows(x)(*i) > 0 if fused else 1)
+
+        c, row = index[-1], np.ravel_multi_index(index[:-1], x.shape[:-1])
+        along = _channel_means(lambda *i: gradient(*i) * (_as_rows(x)(*i) - mean), x)
+        centred = gradient(row, c) - _channel_means(gradient, x)[c]
+        slope = (x.at(*index) - mean) * inverse**2 * along[c]
+        return np.asarray(scale.at(c) * inverse * (centred - slope))
+
+    saved = [np.full(_CHANNELS, mean), np.full(_CHANNELS, inverse), np.zeros(0)]
+    count = 3 if fused or op.endswith("V3") else 2
+    arguments: dict[str, Any] = {"y_backprop": dy, "x": x, "scale": scale}
+    arguments |= {f"reserve_space_{i + 1}": Given(saved[i], "float32") for i in range(count)}
+    arguments |= {"offset": scale, "y": x, "activation_mode": "Relu"} if fused else {}
+    return Problem(arguments, x.shape, oracle, inexact=True)
+
+
+for _version, _dtype in ("", "float32"), ("V2", "bfloat16"), ("V3", "float16"):
+    hook_case(f"FusedBatchNorm{_version}", "training", (_dtype,))(partial(_normalized, False))
+    _op = f"FusedBatchNormGrad{_version}"
+    hook_case(_op, "training", (_dtype,))(partial(_normalized_gradient, _op))
+hook_case("_FusedBatchNormEx", "training")(partial(_normalized, True))
+hook_case("_FusedBatchNormGradEx", "training")(
+    partial(_normalized_gradient, "_FusedBatchNormGradEx")
+)

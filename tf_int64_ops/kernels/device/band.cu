@@ -1,0 +1,64 @@
+// Moves the diagonals of matrices between their dense and their packed form.
+#include "copy_units.cuh"
+
+namespace tf_int64::device {
+
+struct Cell {
+  Offset batch, row, column;
+};
+
+__device__ __forceinline__ Cell Locate(const BandArguments& a, Index position) {
+  const Offset column = a.first_column + a.columns.Split(position);
+  const Offset row = a.first_row + a.rows.Split(position);
+  return {a.first_batch + position, row, column};
+}
+
+__device__ __forceinline__ Offset Length(const Band& band, Offset diagonal) {
+  return min(band.height + min(diagonal, 0ll), band.width - max(diagonal, 0ll));
+}
+
+// Where a diagonal starts in its packed row.
+__device__ __forceinline__ Offset Indent(const Band& band, Offset diagonal) {
+  const bool left = (diagonal >= 0 && band.upper_left) || (diagonal <= 0 && band.lower_left);
+  return left ? 0 : band.longest - Length(band, diagonal);
+}
+
+template <int kBytes>
+__device__ __forceinline__ void WriteMatrices(const BandArguments& a) {
+  CopyUnits<kBytes>(a.inside, a.out, a.count, [&](Index position) {
+    const Band& band = a.band;
+    const Cell at = Locate(a, position);
+    const Offset diagonal = at.column - at.row, to = Offset{position} * kBytes;
+    const Offset flat = (at.batch * band.height + at.row) * band.width + at.column;
+    if (diagonal < band.low || diagonal > band.high)
+      return Offsets{a.outside + flat * a.outside_stride, to};
+    if (!a.packed) return Offsets{flat * kBytes, to};
+    const Offset row = at.batch * (band.high - band.low + 1) + band.high - diagonal;
+    const Offset along = min(at.row, at.column) + Indent(band, diagonal);
+    return Offsets{(row * band.longest + along) * kBytes, to};
+  });
+}
+
+template <int kBytes>
+__device__ __forceinline__ void WriteDiagonals(const BandArguments& a) {
+  CopyUnits<kBytes>(a.inside, a.out, a.count, [&](Index position) {
+    const Band& band = a.band;
+    const Cell at = Locate(a, position);
+    const Offset diagonal = band.high - at.row, to = Offset{position} * kBytes;
+    const Offset along = at.column - Indent(band, diagonal);
+    if (along < 0 || along >= Length(band, diagonal)) return Offsets{a.outside, to};
+    const Offset row = at.batch * band.height + along - min(diagonal, 0ll);
+    return Offsets{(row * band.width + along + max(diagonal, 0ll)) * kBytes, to};
+  });
+}
+
+}  // namespace tf_int64::device
+
+#define BAND(bytes)                                                      \
+  TF_INT64_KERNEL(matrices_##bytes, BandArguments, WriteMatrices<bytes>) \
+  TF_INT64_KERNEL(diagonals_##bytes, BandArguments, WriteDiagonals<bytes>)
+BAND(1)
+BAND(2)
+BAND(4)
+BAND(8)
+BAND(16)

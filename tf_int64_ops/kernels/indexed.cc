@@ -1,0 +1,64 @@
+#include "kernels/indexed.h"
+
+#include "kernels/axes.h"
+
+namespace tf_int64 {
+namespace {
+
+int WidestUnit(const Tensor& table, const Lookup& lookup, const Tensor& dense) {
+  const int64_t bytes = table.element_bytes;
+  if (dense.size() == 1) return bytes;
+  return CommonUnit({AddressOf(table.data), AddressOf(dense.data), lookup.row * bytes,
+                     lookup.first_column * bytes, lookup.columns * bytes});
+}
+
+void Run(Queue& queue, const std::string& kernel, int unit, const Tensor& table,
+         const Tensor& indices, const Lookup& lookup, const Tensor& dense, Combine combine) {
+  const int64_t depth = lookup.bounds.size(), row_bytes = lookup.row * table.element_bytes;
+  const int64_t slab = Product(lookup.bounds) * row_bytes, entry = depth * indices.element_bytes;
+  const Shape units = {lookup.batch, lookup.outer, lookup.entries,
+                       lookup.columns * table.element_bytes / unit};
+  const Shape in_table = {lookup.outer * slab, slab, 0, unit};
+  const Shape in_dense = DenseStrides(units, dense.size() == 1 ? 0 : unit);
+  const Shape in_indices = {lookup.entries * entry, 0, entry, 0};
+
+  device::IndexedArguments a{};
+  a.depth = depth, a.wide_indices = indices.element_bytes == 8;
+  a.wraps = lookup.wraps, a.combine = combine;
+  std::copy(lookup.bounds.begin(), lookup.bounds.end(), a.bound);
+  std::copy_n(DenseStrides(lookup.bounds, row_bytes).begin(), depth, a.step);
+  std::copy_n(in_table.begin(), 4, a.table_stride);
+  std::copy_n(in_dense.begin(), 4, a.dense_stride);
+  std::copy_n(in_indices.begin(), 4, a.index_stride);
+  ForEachBox(units, queue.piece(), [&](const Box& box) {
+    a.table = table.data + lookup.first_column * table.element_bytes + Dot(box.origin, in_table);
+    a.dense = dense.data + Dot(box.origin, in_dense);
+    a.indices = indices.data + Dot(box.origin, in_indices);
+    a.count = Product(box.shape);
+    for (int axis = 0; axis < 4; ++axis) a.size[axis] = device::Divisor::Of(box.shape[axis]);
+    queue.NotePiece(a.dense);
+    queue.Launch("indexed", kernel, DivideUp(a.count, device::kBlockThreads), &a);
+  });
+}
+
+}  // namespace
+
+void Gather(Queue& queue, const Tensor& table, const Tensor& indices, const Lookup& lookup,
+            const Tensor& out) {
+  const int unit = WidestUnit(table, lookup, out);
+  Run(queue, "gather_" + std::to_string(unit), unit, table, indices, lookup, out, {});
+}
+
+void Scatter(Queue& queue, const Tensor& table, const Tensor& indices, const Lookup& lookup,
+             const Tensor& updates, Combine combine) {
+  if (table.size() == 0) return;
+  if (combine == Combine::kAssign) {
+    const int unit = WidestUnit(table, lookup, updates);
+    return Run(queue, "assign_" + std::to_string(unit), unit, table, indices, lookup, updates, {});
+  }
+  const Tensor parts = updates.Parts();
+  Run(queue, "scatter_" + TypeName(parts.dtype), parts.element_bytes, table, indices, lookup, parts,
+      combine);
+}
+
+}  // namespace tf_int64

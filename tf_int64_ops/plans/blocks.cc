@@ -1,0 +1,68 @@
+// Strided copy: ops that move blocks of an image into its channels or its batch, and back.
+#include "plans/parts.h"
+#include "plans/plans.h"
+#include "plans/views.h"
+
+namespace tf_int64::plans {
+namespace {
+
+void SwapSides(Axes& axes) {
+  for (Axis& axis : axes) std::swap(axis.in, axis.out);
+  std::stable_sort(axes.begin(), axes.end(), [](Axis a, Axis b) { return a.out > b.out; });
+}
+
+// From the tensor with the larger images to the one with more channels.
+Axes SpaceToDepthAxes(const Call& call, const Tensor& space) {
+  if (space.rank() != 4) throw Declined();
+  const int64_t side = call.integer_attribute("block_size");
+  const Shape& s = space.shape;
+  if (ChannelsComeFirst(call)) {
+    return TransposeAxes(space.View(0, {s[0], s[1], s[2] / side, side, s[3] / side, side}),
+                         {0, 3, 5, 1, 2, 4});
+  }
+  return TransposeAxes(space.View(0, {s[0], s[1] / side, side, s[2] / side, side, s[3]}),
+                       {0, 1, 3, 2, 4, 5});
+}
+
+// Each position within a block has its own run of samples in `batch`.
+void MoveBlocks(Call& call, const Tensor& space, const Tensor& batch, bool to_batch) {
+  const Shape sides =
+      call.input_count() == 3 ? call.integers(1) : Shape(2, call.integer_attribute("block_size"));
+  const Shape margins = call.integers(call.input_count() - 1);
+  const Shape in_space = space.strides(), in_batch = batch.strides();
+  if (std::any_of(margins.begin(), margins.end(), [](int64_t margin) { return margin < 0; })) {
+    throw InvalidArgument("paddings and crops can't be negative");
+  }
+  if (to_batch && batch.size() != space.size()) FillWith(call, batch, nullptr);
+  ForEachBox(sides, 1, [&](const Box& within) {
+    char *in = space.data, *out = batch.data + within.first * space.shape[0] * in_batch[0];
+    Axes axes;
+    for (int i = 0; i < space.rank(); ++i)
+      axes.push_back({space.shape[i], in_space[i], in_batch[i]});
+    for (size_t i = 0; i < sides.size(); ++i) {
+      Axis& axis = axes.at(i + 1);
+      const int64_t shift = margins.at(2 * i) - within.origin[i];
+      const int64_t first = DivideUp(shift, sides[i]), end = DivideUp(axis.size + shift, sides[i]);
+      in += (first * sides[i] - shift) * axis.in, out += first * axis.out;
+      axis = {end - first, axis.in * sides[i], axis.out};
+    }
+    if (!to_batch) SwapSides(axes), std::swap(in, out);
+    StridedCopy(call.queue(), in, out, axes, space.element_bytes);
+  });
+}
+
+}  // namespace
+
+void SpaceToDepth(Call& call) { CopyToOutput(call, SpaceToDepthAxes(call, call.input(0))); }
+
+void DepthToSpace(Call& call) {
+  Axes axes = SpaceToDepthAxes(call, call.input(0).View(0, call.output_shape()));
+  SwapSides(axes);
+  CopyToOutput(call, axes);
+}
+
+void SpaceToBatch(Call& call) { MoveBlocks(call, call.input(0), call.AllocateOutput(), true); }
+
+void BatchToSpace(Call& call) { MoveBlocks(call, call.AllocateOutput(), call.input(0), false); }
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,52 @@
+// Rows, for image ops that treat each sample and each channel by itself.
+#include "plans/cut.h"
+#include "plans/plans.h"
+
+namespace tf_int64::plans {
+
+void EachPlane(Call& call) { Cut(call).In(0, "n..c").Out(call.AllocateOutput(), "n..c").Run(); }
+
+// The kernel adds up in a float32 temporary, and reads only the shape of the original images.
+void EachPlaneGradient(Call& call) {
+  const Tensor original = call.input(1);
+  Cut cut(call, original.element_bytes == 2 ? 2 : 1);
+  cut.In(0, "n..c").Out(call.AllocateOutput(), "n..c").Run([&](Piece& piece) {
+    piece.inputs.emplace_back(1, original.View(0, piece.outputs[0].shape));
+    call.RunStock(piece.inputs, piece.outputs);
+  });
+}
+
+void AdjustContrast(Call& call) {
+  const Tensor in = call.input(0), out = call.AllocateOutput();
+  const Shape& s = in.shape;
+  const Shape shape = {Product(s, 0, s.size() - 3), s.end()[-3], s.end()[-2], s.back()};
+  Cut(call).In(0, in.View(0, shape), "n..c").Out(out.View(0, shape), "n..c").Run();
+}
+
+void TransformImages(Call& call) {
+  Cut(call).In(0, "n..c").In(1, "n.").Out(call.AllocateOutput(), "n..c").Run();
+}
+
+// A box may name any image, so the batch of images stays whole.
+void Crop(Call& call) {
+  Cut(call).In(0, "...c").In(1, "b.").In(2, "b").Out(call.AllocateOutput(), "b..c").Run();
+}
+
+void CropImageGradient(Call& call) {
+  Cut cut(call);
+  cut.In(0, "b..c")
+      .In(1, "b.")
+      .In(2, "b")
+      .Out(call.AllocateOutput(), "...c")
+      .Run([&](Piece& piece) {
+        piece.inputs.emplace_back(3, piece.outputs[0].shape);
+        call.RunStock(piece.inputs, piece.outputs);
+      });
+}
+
+void CropBoxesGradient(Call& call) {
+  Cut cut(call);
+  cut.In(0, "b..c").In(1, "...c").In(2, "b.").In(3, "b").Out(call.AllocateOutput(), "b.").Run();
+}
+
+}  // namespace tf_int64::plans

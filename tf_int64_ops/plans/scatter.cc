@@ -1,0 +1,171 @@
+// Scatter: our kernel updates a variable, a copy of a tensor, or a new tensor.
+#include "kernels/indexed.h"
+#include "plans/parts.h"
+#include "plans/plans.h"
+#include "plans/views.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// Repeated indices are combined in no fixed order.
+void RequireAnyOrder(const Call& call, int indices, int updates, Combine combine) {
+  const bool order_shows = combine != Combine::kMin && combine != Combine::kMax &&
+                           (combine == Combine::kAssign || combine == Combine::kDivide ||
+                            IsReal(call.input(updates).Parts().dtype));
+  if (call.on_host(indices) || call.input(indices).element_bytes < 4 ||
+      (order_shows && call.deterministic())) {
+    throw Declined();
+  }
+}
+
+Lookup RowsOf(const Tensor& table, int64_t entries) {
+  if (table.rank() == 0) throw InvalidArgument("the table must have at least 1 axis");
+  const int64_t row = Product(table.shape, 1);
+  return {1, 1, entries, {table.shape[0]}, row, 0, row};
+}
+
+// `updates` must have the shape `leading`, followed by the table's axes that no index names.
+void Update(Call& call, const Tensor& table, const Tensor& indices, const Lookup& lookup,
+            Shape leading, const Tensor& updates, Combine combine) {
+  leading.insert(leading.end(), table.shape.begin() + lookup.bounds.size(), table.shape.end());
+  if (updates.shape != leading)
+    throw InvalidArgument("the updates' shape does not fit the indices and the table");
+  Scatter(call.queue(), table, indices, lookup, updates, combine);
+}
+
+void UpdateByCoordinates(Call& call, const Tensor& table, int first_input, Combine combine) {
+  Tensor indices = call.input(first_input);
+  if (indices.rank() == 1) indices.shape.push_back(1);
+  const Lookup lookup = LookupByCoordinates(table.shape, indices.shape);
+  Update(call, table, indices, lookup, {indices.shape.begin(), indices.shape.end() - 1},
+         call.input(first_input + 1), combine);
+}
+
+// As the stock kernel does with `validate_indices`.
+void RequireSortedInside(Call& call, const Tensor& indices, const Shape& shape) {
+  const int64_t rank = shape.size();
+  const Shape strides = DenseStrides(shape, 1);
+  int64_t previous = -1;
+  ForEachBox({indices.shape[0]}, 1 << 22, [&](const Box& box) {
+    const Shape part = DownloadIntegers(call, indices.View(box.first * rank, {box.shape[0], rank}));
+    for (int64_t i = 0; i < box.shape[0]; ++i) {
+      const auto fail = [&](const char* fault) {
+        throw InvalidArgument("indices[" + std::to_string(box.first + i) + "] is " + fault);
+      };
+      int64_t flat = 0;
+      for (int64_t axis = 0; axis < rank; ++axis) {
+        const int64_t index = part[i * rank + axis];
+        if (index < 0 || index >= shape[axis]) fail("out of bounds");
+        flat += index * strides[axis];
+      }
+      if (flat == previous) fail("repeated");
+      if (flat < std::exchange(previous, flat)) fail("out of order. Use `tf.sparse.reorder`.");
+    }
+  });
+}
+
+// The value of an empty segment, as its bits.
+uint64_t IdentityOf(Combine combine, Type type) {
+  struct Bits {
+    Type type;
+    uint64_t one, highest, lowest;
+  };
+  constexpr Bits kBits[] = {{Type::kFloat16, 0x3c00, 0x7bff, 0xfbff},
+                            {Type::kBfloat16, 0x3f80, 0x7f7f, 0xff7f},
+                            {Type::kFloat32, 0x3f800000, 0x7f7fffff, 0xff7fffff},
+                            {Type::kFloat64, 0x3ffull << 52, ~(0x801ull << 52), ~(1ull << 52)},
+                            {Type::kInt32, 1, 0x7fffffff, 0x80000000},
+                            {Type::kInt64, 1, ~(1ull << 63), 1ull << 63}};
+  for (const Bits& bits : kBits) {
+    if (bits.type != type) continue;
+    return combine == Combine::kMultiply ? bits.one
+           : combine == Combine::kMin    ? bits.highest
+                                         : bits.lowest;
+  }
+  throw Declined();
+}
+
+}  // namespace
+
+void ScatterRows(Call& call, Combine combine) {
+  RequireAnyOrder(call, 1, 2, combine);
+  call.Lock(/*writes=*/true);
+  const Tensor table = call.input(0), indices = call.input(1), updates = call.input(2);
+  const Lookup lookup = RowsOf(table, indices.size());
+  if (updates.rank() > 0)
+    return Update(call, table, indices, lookup, indices.shape, updates, combine);
+  if (IsComplex(table.dtype) && combine != Combine::kAssign) throw Declined();
+  Scatter(call.queue(), table, indices, lookup, updates, combine);
+}
+
+void ScatterToVariable(Call& call, Combine combine) {
+  RequireAnyOrder(call, 1, 2, combine);
+  call.Lock(/*writes=*/true);
+  UpdateByCoordinates(call, call.input(0), 1, combine);
+}
+
+void ScatterToCopy(Call& call, Combine combine) {
+  RequireAnyOrder(call, 1, 2, combine);
+  UpdateByCoordinates(call, OutputAsCopyOf(call, 0), 1, combine);
+}
+
+void ScatterToZeros(Call& call) {
+  RequireAnyOrder(call, 0, 1, Combine::kAdd);
+  const Tensor out = call.AllocateOutput();
+  FillWith(call, out, nullptr);
+  UpdateByCoordinates(call, out, 0, Combine::kAdd);
+}
+
+// The output is the first input itself, and an index counts modulo its rows.
+void ScatterInPlace(Call& call, Combine combine) {
+  RequireAnyOrder(call, 1, 2, combine);
+  const Tensor table = call.input(0), indices = call.input(1);
+  Lookup lookup = RowsOf(table, indices.size());
+  lookup.wraps = true;
+  Update(call, table, indices, lookup, {indices.size()}, call.input(2), combine);
+  call.AliasOutput(0, 0, 0);
+}
+
+void UnsortedSegments(Call& call, Combine combine) {
+  if (call.deterministic()) return SegmentsByColumns(call);
+  RequireAnyOrder(call, 1, 0, combine);
+  const Tensor ids = call.input(1), out = call.AllocateOutput();
+  const uint64_t identity = combine == Combine::kAdd ? 0 : IdentityOf(combine, out.dtype);
+  FillWith(call, out, identity ? &identity : nullptr);
+  Update(call, out, ids, RowsOf(out, ids.size()), ids.shape, call.input(0), combine);
+}
+
+// The inputs are the indices, the dense shape, the values or one for all, and the default.
+void SparseToDense(Call& call) {
+  const Tensor out = call.AllocateOutput(), values = call.input(2);
+  Tensor indices = call.input(0);
+  indices.shape.resize(std::max(indices.rank(), 2), 1);
+  if (indices.rank() != 2 || indices.shape[1] != out.rank() || call.size(3) != 1 ||
+      (values.rank() > 0 && values.shape != Shape{indices.shape[0]})) {
+    throw InvalidArgument(
+        "the shapes of the indices, the values and the default do not fit together");
+  }
+  if (call.flag("validate_indices")) RequireSortedInside(call, indices, out.shape);
+  FillWith(call, out, call.input(3).data);
+  Scatter(call.queue(), out, indices, LookupByCoordinates(out.shape, indices.shape), values,
+          Combine::kAssign);
+}
+
+// The indices are in host memory, and come first. Where one is repeated, the last wins.
+void Stitch(Call& call) {
+  const int count = call.input_count() / 2;
+  const Tensor out = call.AllocateOutput();
+  std::vector<bool> taken(out.shape[0]);
+  FillWith(call, out, nullptr);
+  for (int i = count; i-- > 0;) {
+    Shape rows = call.integers(i);
+    for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+      if (*row < 0) throw InvalidArgument("an index is negative");
+      taken[*row] ? void(*row = -1) : void(taken[*row] = true);
+    }
+    Update(call, out, Upload(call, Type::kInt64, rows), RowsOf(out, rows.size()),
+           call.input(i).shape, call.input(count + i), Combine::kAssign);
+  }
+}
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,76 @@
+// Segment reductions treat each column by itself, so the stock kernel takes some at a time.
+#include "kernels/indexed.h"
+#include "kernels/range.h"
+#include "plans/cut.h"
+#include "plans/plans.h"
+
+namespace tf_int64::plans {
+namespace {
+
+Tensor AsMatrix(const Tensor& tensor, int leading = 1) {
+  if (tensor.rank() < leading) throw InvalidArgument("the data has too few axes");
+  return tensor.View(0, {Product(tensor.shape, 0, leading), Product(tensor.shape, leading)});
+}
+
+Tensor AllocateRows(Call& call, int64_t rows) {
+  Shape shape = call.input(0).shape;
+  shape.at(0) = rows;
+  call.SetOutputShape(0, shape);
+  return AsMatrix(call.AllocateOutput());
+}
+
+// Sorted ids end in the largest.
+int64_t SegmentsIn(Call& call, const Tensor& ids) {
+  const int64_t last = ids.size() ? DownloadIntegers(call, ids.View(ids.size() - 1, {1}))[0] : -1;
+  if (ids.size() && last < 0) throw InvalidArgument("segment ids must be >= 0");
+  return last + 1;
+}
+
+}  // namespace
+
+void SortedSegments(Call& call) {
+  const Tensor out = AllocateRows(call, SegmentsIn(call, call.input(1)));
+  Cut(call).In(0, AsMatrix(call.input(0)), ".c").In(1, ".").Out(out, ".c").Run();
+}
+
+void SegmentsByColumns(Call& call) {
+  const Tensor ids = call.input(1), data = AsMatrix(call.input(0), ids.rank());
+  Cut cut(call);
+  cut.In(0, data, ".c").In(1, ids.Flat(), ".").Out(AsMatrix(call.AllocateOutput()), ".c").Run();
+}
+
+// Our kernel looks up the rows, so that a large table is not copied.
+void SparseSegments(Call& call) {
+  const Tensor table = AsMatrix(call.input(0)), indices = call.input(1);
+  const int64_t count = indices.size(), width = table.shape[1], zero = 0, one = 1;
+  const int64_t rows =
+      call.input_count() > 3 ? call.integers(3).at(0) : SegmentsIn(call, call.input(2));
+  Cut cut(call, 2);
+  cut.In(2, ".").Out(AllocateRows(call, rows), ".c").Hidden({count, width}, ".c");
+  const Tensor in_order = call.Temporary(Type::kInt64, {count});
+  Range(call.queue(), &zero, &one, in_order);
+  cut.Run([&](Piece& piece) {
+    const Tensor found = call.Temporary(table.dtype, {count, piece.size('c')});
+    const Lookup lookup{1, 1, count, {table.shape[0]}, width, piece.origin('c'), piece.size('c')};
+    Gather(call.queue(), table, indices, lookup, found);
+    call.RunStock({{0, found}, {1, in_order}}, piece.outputs, {{"Tidx", Type::kInt64}});
+  });
+}
+
+// The second version has a row for each distinct index, and gives those as a second output.
+void SparseSegmentsGradient(Call& call) {
+  const Tensor gradient = AsMatrix(call.input(0));
+  int64_t rows = call.integers(3).at(0);
+  if (std::max(call.size(1), gradient.shape[0]) > kSafeLimit || gradient.size() == 0)
+    throw Declined();
+  if (call.output_count() == 2) {
+    const Tensor column = Read(call, gradient, {{0, 0}, {gradient.shape[0], 1}});
+    const Tensor distinct = call.RunStock({{0, column}}, {})[1];
+    call.SetOutputShape(1, distinct.shape);
+    CastTo(call, distinct, distinct.dtype, call.AllocateOutput(1));
+    rows = distinct.size();
+  }
+  Cut(call).In(0, gradient, ".c").Out(AllocateRows(call, rows), ".c").Run();
+}
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,26 @@
+// Combines the partial results of pieces, in float32 or wider.
+#pragma once
+
+#include "plans/call.h"
+
+namespace tf_int64::plans {
+
+class Total {
+ public:
+  // `op` is the elementwise op that joins two partial results.
+  explicit Total(const char* op = "AddV2") : op_(op) {}
+
+  // `part` is no larger than a piece, and is not used again by the caller.
+  void Add(Call& call, const Tensor& part);
+  int64_t parts() const { return parts_; }
+  // Throws Overflow if an int32 total does not fit.
+  Tensor Finish(Call& call, const Tensor& out = {});
+
+ private:
+  const char* op_;
+  Tensor total_;
+  Type type_{};
+  int64_t parts_ = 0;
+};
+
+}  // namespace tf_int64::plans

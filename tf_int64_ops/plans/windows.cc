@@ -1,0 +1,230 @@
+// Rows, Accumulate and Halo for ops that slide a window over images: convolution, pooling, dilation
+// and patches. The stock kernel gets a part of the batch at a time, or a tile of one sample.
+//
+// A tile lacks a whole number of strides at either end of the image, so the op's
+// own padding lines up with the whole image's. What that padding spoils lies in a margin around the
+// tile, which is computed and dropped.
+#include "plans/cut.h"
+#include "plans/plans.h"
+#include "plans/totals.h"
+#include "plans/views.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// Smaller than other pieces: cuDNN's workspace, the autotuner's buffers and a change of layout all
+// grow with the piece, and this many elements still fill a device.
+constexpr int64_t kMaxWindowsPiece = int64_t{1} << 28;
+
+// The batch axis, or one that the window slides along.
+struct Slide {
+  int axis;
+  int64_t inputs, outputs, stride;
+  int64_t margin;  // In outputs, on either side.
+  int64_t step;    // Outputs in one tile.
+};
+
+Shape WindowSizes(const Call& call, const std::string& roles, int first_axis) {
+  const auto from = [](const Shape& all, size_t first) {
+    return Shape(all.begin() + std::min(first, all.size()), all.end());
+  };
+  for (const char* name : {"ksize", "ksizes"}) {
+    if (call.has_attribute(name)) return from(call.integers_attribute(name), first_axis);
+  }
+  if (roles.find('k') != roles.npos) return from(call.integers(roles.find('k')), first_axis);
+  const size_t filter = roles.find('f');
+  const bool sides_last =
+      call.has_attribute("filter_format") && call.string_attribute("filter_format")[0] == 'O';
+  return from(filter == roles.npos ? call.output_shape() : call.input(filter).shape,
+              sides_last ? 2 : 0);
+}
+
+std::vector<Slide> SlidesOf(const Call& call, const std::string& roles, const Shape& images,
+                            const Shape& pooled, bool writes_images) {
+  const Shape strides = roles.find('k') == roles.npos ? call.integers_attribute("strides")
+                                                      : call.integers(roles.find('k') + 1);
+  if (images.size() != pooled.size() || images.size() < 3 || images.size() < strides.size()) {
+    throw InvalidArgument("the ranks of the tensors and the strides differ");
+  }
+  if (images[0] != pooled[0]) throw InvalidArgument("the batch sizes differ");
+  std::vector<Slide> slides = {{0, images[0], images[0], 1, 0, images[0]}};
+  // With more axes than strides, the rest are a batch's or vectors of channels.
+  if (images.size() > strides.size()) return slides;
+  const int first = ChannelsComeFirst(call) ? 2 : 1;
+  const Shape sizes = WindowSizes(call, roles, first);
+  const auto list = [&](const char* name) {
+    return call.has_attribute(name) ? call.integers_attribute(name) : Shape();
+  };
+  const Shape rates = call.has_attribute("rates") ? list("rates") : list("dilations");
+  const Shape pads = list("explicit_paddings");
+  const std::string padding = call.string_attribute("padding");
+  for (size_t i = 0, axis = first; i < images.size() - 2; ++i, ++axis) {
+    const int64_t stride = strides[axis];
+    const int64_t span = (sizes.at(i) - 1) * (rates.empty() ? 1 : rates.at(axis)) + 1;
+    if (stride < 1 || span < 1)
+      throw InvalidArgument("strides, rates and windows must be positive");
+    const int64_t pad = padding == "SAME"    ? span - 1
+                        : padding == "VALID" ? 0
+                                             : pads.at(2 * axis) + pads.at(2 * axis + 1);
+    if (pooled[axis] != (images[axis] + pad - span + stride) / stride) {
+      throw InvalidArgument(
+          "the sizes of the images and their windows' results do not fit together");
+    }
+    const int64_t spoiled = DivideUp(padding == "SAME" ? span / 2 : pad, stride);
+    const int64_t margin = writes_images ? 2 * spoiled + DivideUp(span, stride) : spoiled;
+    slides.push_back(
+        {static_cast<int>(axis), images[axis], pooled[axis], stride, margin, pooled[axis]});
+  }
+  return slides;
+}
+
+// The elements of a tile, with its margins, in the larger of the two tensors.
+double TileSize(const std::vector<Slide>& slides, Shape images, Shape pooled) {
+  for (const Slide& slide : slides) {
+    pooled[slide.axis] = std::min(slide.outputs, slide.step + 2 * slide.margin);
+    images[slide.axis] -= (slide.outputs - pooled[slide.axis]) * slide.stride;
+  }
+  return std::max(Product(images), Product(pooled));
+}
+
+void ChooseSteps(int64_t piece, std::vector<Slide>& slides, const Shape& images,
+                 const Shape& pooled, int64_t max_batch) {
+  slides[0].step = 1;
+  const int64_t sample = TileSize(slides, images, pooled);
+  if (sample <= piece) {
+    const int64_t fitting =
+        std::clamp<int64_t>(std::min(piece, kMaxWindowsPiece) / sample, 1, max_batch);
+    // The first box has the length of all but the last.
+    ForEachBox({images[0]}, fitting,
+               [&](const Box& run) { slides[0].step = std::max(slides[0].step, run.shape[0]); });
+    return;
+  }
+  // Up to four tensors' tiles are copied. The axis with the least margin for its length is halved.
+  const auto slack = [](const Slide& slide) { return slide.step / (2. * slide.margin + 1); };
+  while (TileSize(slides, images, pooled) > piece / 4) {
+    Slide& longest = *std::max_element(slides.begin(), slides.end(),
+                                       [&](auto& a, auto& b) { return slack(a) < slack(b); });
+    if (slack(longest) <= 1) break;
+    longest.step = DivideUp(longest.step, 2);
+  }
+  if (TileSize(slides, images, pooled) > kSafeLimit) throw Declined();
+}
+
+// A tile of one tensor: all that is computed, and the part of that which is kept.
+struct Tiling {
+  Window whole, core;
+
+  explicit Tiling(const Shape& shape) : whole{Shape(shape.size()), shape}, core(whole) {}
+  void Set(int axis, int64_t first, int64_t end, int64_t core_first, int64_t core_end) {
+    whole.origin[axis] = first, whole.shape[axis] = end - first;
+    core.origin[axis] = core_first, core.shape[axis] = core_end - core_first;
+  }
+  // The core's place within the whole.
+  Window Inner() const {
+    Window inner = core;
+    for (size_t axis = 0; axis < inner.origin.size(); ++axis)
+      inner.origin[axis] -= whole.origin[axis];
+    return inner;
+  }
+};
+
+std::pair<Tiling, Tiling> TilesAt(const std::vector<Slide>& slides, const Shape& at, Tiling images,
+                              Tiling pooled) {
+  for (size_t i = 0; i < slides.size(); ++i) {
+    const Slide& s = slides[i];
+    const int64_t first = at[i] * s.step, end = std::min(first + s.step, s.outputs);
+    const int64_t from = std::max<int64_t>(first - s.margin, 0),
+                  to = std::min(end + s.margin, s.outputs);
+    pooled.Set(s.axis, from, to, first, end);
+    images.Set(s.axis, from * s.stride, s.inputs - (s.outputs - to) * s.stride,
+               std::min(first * s.stride, s.inputs),
+               end == s.outputs ? s.inputs : std::min(end * s.stride, s.inputs));
+  }
+  return {images, pooled};
+}
+
+// The tile with zeros in its margin, so that a sum over all tiles counts each element once.
+Tensor ReadCore(Call& call, const Tensor& tensor, const Tiling& tile) {
+  if (tile.core.shape == tile.whole.shape) return Read(call, tensor, tile.core);
+  const Tensor part = call.Temporary(tensor.dtype, tile.whole.shape);
+  FillWith(call, part, nullptr);
+  Copy(call, tensor, tile.core, part, tile.Inner().origin);
+  return part;
+}
+
+}  // namespace
+
+void Windows(Call& call, std::string roles, char result, int64_t max_batch) {
+  // A fused op's further inputs are a bias, and perhaps results to add.
+  for (int i = roles.size(); i < call.input_count(); ++i)
+    roles += call.rank(i) == call.rank(0) ? 'o' : '.';
+  if (result == 'i' && roles[0] == 'i') call.SetOutputShape(0, call.input(0).shape);
+  const auto shape_of = [&](char role) {
+    return role == result ? call.output_shape() : call.input(roles.find(role)).shape;
+  };
+  const Shape images = shape_of('i'), pooled = shape_of('o');
+  for (int i = 0; i < call.input_count(); ++i) {
+    if ((roles[i] == 'i' || roles[i] == 'o') && call.input(i).shape != shape_of(roles[i])) {
+      throw InvalidArgument("input " + std::to_string(i) +
+                            " does not have the shape that the others call for");
+    }
+    if (roles[i] == 'f' && call.size(i) > kSafeLimit) throw Declined();
+  }
+  if (Product(images) == 0 || Product(pooled) == 0) throw Declined();
+  std::vector<Slide> slides = SlidesOf(call, roles, images, pooled, result == 'i');
+  ChooseSteps(call.queue().piece(), slides, images, pooled, max_batch);
+  const Tensor out = call.AllocateOutput();
+  if (result == 'f' && out.size() > kSafeLimit) throw Declined();
+
+  Shape counts;
+  for (const Slide& slide : slides) counts.push_back(DivideUp(slide.outputs, slide.step));
+  Total total;
+  ForEachBox(counts, 1, [&](const Box& at) {
+    const auto [of_images, of_pooled] = TilesAt(slides, at.origin, Tiling(images), Tiling(pooled));
+    Replaced parts;
+    for (int i = 0; i < call.input_count(); ++i) {
+      if (roles[i] == 's') parts.emplace_back(i, of_images.whole.shape);
+      if (roles[i] == 'i') parts.emplace_back(i, Read(call, call.input(i), of_images.whole));
+      if (roles[i] != 'o') continue;
+      parts.emplace_back(i, result == 'f' ? ReadCore(call, call.input(i), of_pooled)
+                                          : Read(call, call.input(i), of_pooled.whole));
+    }
+    if (result == 'f')
+      return total.Add(call, call.RunStock(parts, {call.Temporary(out.dtype, out.shape)})[0]);
+    const Tiling& tile = result == 'i' ? of_images : of_pooled;
+    if (tile.core.shape == tile.whole.shape) {
+      return Write(call, call.RunStock(parts, {ViewOrTemporary(call, out, tile.core)})[0], out,
+                   tile.core.origin);
+    }
+    const Tensor part = call.RunStock(parts, {call.Temporary(out.dtype, tile.whole.shape)})[0];
+    Copy(call, part, tile.Inner(), out, tile.core.origin);
+  });
+  if (result == 'f') total.Finish(call, out);
+}
+
+// The indices count through one sample, or through the whole batch. The last tensor among the
+// inputs and outputs holds them.
+void PoolWithIndices(Call& call) {
+  const int64_t sample = call.flag("include_batch_in_index") ? Product(call.input(0).shape, 1) : 0;
+  const bool forward = call.input_count() == 1;
+  Cut cut(call, 4);
+  for (int i = 0; i < call.input_count(); ++i) cut.In(i, "n...");
+  for (int i = 0; i < call.output_count(); ++i) cut.Out(call.AllocateOutput(i), "n...");
+  cut.Run([&](Piece& piece) {
+    const int64_t before = piece.origin('n') * sample;
+    const Tensor offset = before ? Scalar(call, Type::kInt64, before) : Tensor();
+    if (before && !forward) piece.input(2) = Apply(call, "Sub", {piece.input(2), offset});
+    call.RunStock(piece.inputs, piece.outputs);
+    if (before && forward) Apply(call, "AddV2", {piece.outputs[1], offset}, piece.outputs[1]);
+  });
+}
+
+// Explicit padding can make the output larger still. The guard then stops its allocation, and the
+// plan runs after all.
+double ConvolutionBound(const CallSizes& call) {
+  const int rank = call.rank(1);
+  if (rank < 2 || call.size(1) == 0) return 0;
+  return static_cast<double>(call.size(0)) * call.dim(1, rank - 1) / call.dim(1, rank - 2);
+}
+
+}  // namespace tf_int64::plans
