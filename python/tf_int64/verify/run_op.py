@@ -39,7 +39,7 @@ def _call(op: str, arguments: dict[str, Any]) -> list[Any]:
     variables = {name: v for name, v in arguments.items() if isinstance(v, tf.Variable)}
     arguments = arguments | {name: variable.handle for name, variable in variables.items()}
     if op.startswith("_"):
-        outputs = op_def_library.apply_op(op, **arguments)
+        outputs = op_def_library.apply_op(op, name=op.lstrip("_"), **arguments)
     else:
         outputs = getattr(tf.raw_ops, op)(**arguments)
     tensors = [output for output in tf.nest.flatten(outputs) if tf.is_tensor(output)]
