@@ -28,6 +28,9 @@ def activate() -> None:
         return
     if not _release.uses_patches():
         _install_hook(split_at)
+        from . import _fixes
+
+        _fixes.apply()
     elif not _release.is_patched():
         _overlay.load()
 

@@ -1,0 +1,111 @@
+"""What the corrected functions call. Each does as stock does for a tensor known to be small."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+_MAX = 2**31 - 1
+_DENSE = tf.Tensor, tf.Variable
+_TENSORS = *_DENSE, tf.SparseTensor
+
+
+def _overflows(numbers: Iterable[Any]) -> bool:
+    return any(isinstance(number, int | np.integer) and number > _MAX for number in numbers)
+
+
+def _count(x: Any) -> int | None:
+    count: int | None = x.shape.num_elements()
+    return count
+
+
+def may_be_large(x: Any) -> bool:
+    return isinstance(x, _TENSORS) and ((count := _count(x)) is None or count > _MAX)
+
+
+def count_type(x: Any) -> Any:
+    """A type that holds the number of `x`'s elements."""
+    return tf.int64 if may_be_large(x) else tf.int32
+
+
+def type_of(*dimensions: Any) -> Any:
+    """A type that holds those of these numbers that are known."""
+    return tf.int64 if _overflows(dimensions) else tf.int32
+
+
+def shape_type(*tensors: Any) -> Any:
+    """A type that holds the known dimensions of these dense tensors."""
+    shapes = [x.shape for x in tensors if isinstance(x, _DENSE)]
+    return type_of(*(side for shape in shapes if shape.rank for side in shape.as_list()))
+
+
+def gather_type(params: Any, indices: Any) -> Any:
+    """A program can see this type in a sparse gradient, so only known sizes widen it."""
+    return tf.int64 if _overflows([_count(indices)]) else shape_type(params)
+
+
+def size(x: Any) -> Any:
+    return tf.size(x, count_type(x))
+
+
+def _host() -> Any:
+    # On a GPU, only int32 arithmetic stays in host memory. A shape in any other type would be
+    # computed on the card, and the host would have to wait for it.
+    return tf.device("/CPU:0")
+
+
+def product(dimensions: Any, dtype: Any = tf.int64) -> Any:
+    if dtype == tf.int32:
+        return tf.reduce_prod(dimensions)
+    with _host():
+        return tf.reduce_prod(tf.cast(dimensions, dtype))
+
+
+def stack(dimensions: Any) -> Any:
+    """A shape from scalars. Beside an int32 tensor, TensorFlow would wrap a larger number."""
+    if not isinstance(dimensions, list | tuple):
+        return dimensions
+    types = [x.dtype for x in dimensions if isinstance(x, _DENSE)]
+    if not types or not (tf.int64 in types or _overflows(dimensions)):
+        return dimensions
+    with _host():
+        return tf.stack([tf.cast(x, tf.int64) if isinstance(x, _DENSE) else x for x in dimensions])
+
+
+def merged_shape(x: Any, first: Any, count: int, times: Any = 1) -> Any:
+    """`x`'s shape with `count` axes from `first` made into one, which is then `times` as long."""
+    shape = tf.shape(x, tf.int64)
+    with _host():
+        length = tf.reduce_prod(shape[first : first + count]) * tf.cast(times, tf.int64)
+        return tf.concat([shape[:first], [length], shape[first + count :]], 0)
+
+
+def repeat_may_be_large(x: Any, repeats: Any) -> bool:
+    count, times = _count(x), tf.get_static_value(repeats)
+    return count is None or times is None or count * int(times) > _MAX
+
+
+def fitting(value: Any, dtype: Any, what: str, way_out: str = "out_type=tf.int64") -> Any:
+    """`value`, a number or a list of them, unless `dtype` would wrap it."""
+    if dtype == tf.int32 and _overflows(value if isinstance(value, list) else [value]):
+        message = f"{what} is {value}, which int32 can't hold. Use {way_out}."
+        raise tf.errors.InvalidArgumentError(None, None, message)
+    return value
+
+
+def sparse_shape(x: Any, dtype: Any) -> Any:
+    """`x.dense_shape`, after a check that `dtype` holds its product."""
+    if dtype != tf.int32 or fitting(_count(x), dtype, "The size") is not None:
+        return x.dense_shape
+    with _host():
+        fits = tf.reduce_prod(tf.cast(x.dense_shape, tf.float64)) <= _MAX
+        check = tf.debugging.Assert(fits, ["int32 can't hold the size. Use out_type=tf.int64."])
+        with tf.control_dependencies([check]):
+            return tf.identity(x.dense_shape)
+
+
+def indices_into(indices: Any, target: Any) -> Any:
+    """`indices` in a type that holds the known dimensions of `target`, a tensor or a list."""
+    needed = type_of(*target) if isinstance(target, list | tuple) else shape_type(target)
+    return tf.cast(indices, needed) if needed == tf.int64 else indices

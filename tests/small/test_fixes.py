@@ -1,0 +1,222 @@
+"""The corrections to int32 arithmetic in TensorFlow's and Keras's Python."""
+
+import contextlib
+import sys
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+import tf_keras
+
+import tf_int64._fixes
+from children import on_gpu
+from int32_scenes import IMAGES, SCENES, VECTOR, with_gradient
+from shape_walk import walk
+from tf_int64._fixes.fix import Fix
+
+FIXES = tf_int64._fixes.FIXES
+WRAPPED = OverflowError, ValueError, TypeError, tf.errors.InvalidArgumentError
+
+
+def fix_of(name):
+    (found,) = (fix for fix in FIXES if repr(fix).endswith(f".{name}"))
+    return found
+
+
+@contextlib.contextmanager
+def without(*fixes):
+    fixed = [fix.function().__code__ for fix in fixes]
+    for fix in fixes:
+        fix.function().__code__ = fix.stock
+    try:
+        yield
+    finally:
+        for fix, code in zip(fixes, fixed, strict=True):
+            fix.function().__code__ = code
+
+
+def forms(shape):
+    """A long first axis can't be unknown: `tf.shape` would be int32, and raise."""
+    return [False, True] if shape[0] < 2**31 else [False]
+
+
+def test_every_fix_is_applied_and_has_a_test():
+    assert all(fix.stock for fix in FIXES)
+    tested = [*SCENES, "size_internal", "shape_internal", "one_hot", "_fast_fill"]
+    assert sorted(map(repr, map(fix_of, tested))) == sorted(map(repr, FIXES))
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_no_count_wraps(name):
+    call, shape = SCENES[name]
+    for dynamic in forms(shape):
+        walk(call, [tf.TensorSpec(shape)], dynamic)
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_the_fix_is_still_needed(name):
+    call, shape = SCENES[name]
+    with without(fix_of(name)), pytest.raises(WRAPPED):
+        for dynamic in forms(shape):
+            walk(call, [tf.TensorSpec(shape)], dynamic)
+
+
+#: They keep state between calls.
+_STATEFUL = "_prepare_key_counter", "mean", "update_state", "confusion_matrix_variables"
+
+
+@pytest.mark.parametrize("name", [name for name in SCENES if not name.endswith(_STATEFUL)])
+def test_a_small_program_sees_the_same_bits_types_and_static_shapes(name):
+    call, shape = SCENES[name]
+    shape = [1 if side == 1 else 10 for side in shape]
+    x = tf.constant(np.random.default_rng(0).normal(size=shape), tf.float32)
+
+    def seen():
+        with tf.device("/CPU:0"):
+            traced = tf.function(call, autograph=False).get_concrete_function(
+                tf.TensorSpec([None, *shape[1:]] if len(shape) > 1 else shape)
+            )
+            results = tf.nest.flatten([call(x), traced(x)])
+        static = [(y.dtype, str(y.shape)) for y in traced.outputs]
+        return static, [(y.dtype, y.shape, y.numpy().tobytes()) for y in results]
+
+    with without(*FIXES):
+        stock = seen()
+    assert seen() == stock
+
+
+def test_a_generator_moves_on_by_all_that_it_drew():
+    def state_after(shape):
+        generator = tf.random.Generator.from_seed(1)
+        generator._prepare_key_counter(tf.constant(shape))
+        return int(generator.state[0]) - 1
+
+    assert (state_after([3, 5]), state_after([2**16, 2**16])) == (256 * 15, 256 * 2**32)
+    with without(fix_of("Generator._prepare_key_counter")):
+        assert (state_after([3, 5]), state_after([2**16, 2**16])) == (256 * 15, 0)
+
+
+def test_a_sparse_gradient_keeps_its_types():
+    def types(x):
+        (slices,) = tf.gradients(tf.gather(x, [1]), x)
+        found.append((slices.indices.dtype, slices.dense_shape.dtype))
+
+    found = []
+    tf.function(types).get_concrete_function(tf.TensorSpec([None, 3]))
+    with without(*FIXES):
+        tf.function(types).get_concrete_function(tf.TensorSpec([None, 3]))
+    assert found[0] == found[1]
+
+
+def _static(call, spec):
+    traced = tf.function(lambda x: call(x)).get_concrete_function(spec)
+    return tf.get_static_value(traced.outputs[0].op.inputs[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "call", "spec", "wrapped"),
+    [
+        ("size_internal", tf.size, tf.TensorSpec(IMAGES), -198967296),
+        ("shape_internal", lambda x: tf.shape(x, tf.int32), tf.TensorSpec(VECTOR), [5]),
+    ],
+)
+def test_a_count_that_int32_cannot_hold_raises(name, call, spec, wrapped):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"out_type=tf\.int64"):
+        _static(call, spec)
+    with without(fix_of(name)):
+        assert _static(call, spec) == wrapped
+
+
+def test_the_size_of_a_sparse_tensor():
+    x, small = (tf.SparseTensor([[1, 1]], [1.0], [65536, n]) for n in (32769, 7))
+    traced = tf.function(lambda x: tf.size(x), input_signature=[tf.SparseTensorSpec([None, None])])
+    for size in tf.size, traced:
+        assert size(small) == 7 * 65536
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"out_type=tf\.int64"):
+            size(x)
+    assert tf.size(x, tf.int64) == 65536 * 32769
+
+
+def test_a_depth_that_int32_cannot_hold_raises():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="depth is 4294967301"):
+        tf.one_hot([1], VECTOR[0])
+    with without(fix_of("one_hot")):
+        assert tf.one_hot([1], VECTOR[0]).shape == [1, 5]
+
+
+def test_the_eager_tape_starts_from_ones_with_a_long_axis():
+    x = tf.zeros([0, *VECTOR])
+    assert with_gradient(tf.identity)(x)[1].shape == x.shape
+    with without(fix_of("_fast_fill")):
+        assert with_gradient(tf.identity)(x)[1].shape == [0, 5]
+
+
+def test_autograph_converts_the_corrected_source():
+    reduce_values = tf.function(sys.modules["keras.src.losses.loss"].reduce_values)
+    graph = reduce_values.get_concrete_function(tf.TensorSpec([None, *IMAGES[1:]])).graph
+    assert [op.outputs[0].dtype for op in graph.get_operations() if op.type == "Size"] == [tf.int64]
+
+
+def test_a_function_that_has_changed_is_left_alone_with_a_warning():
+    fix = Fix("keras.src.losses.loss", "apply_mask", {"ops.no_such_call(": "print("})
+    before = fix.function().__code__
+    with pytest.warns(RuntimeWarning, match=r"can't correct .*apply_mask.*no_such_call"):
+        fix.apply(sys.modules[fix.module])
+    assert fix.function().__code__ is before
+
+
+def test_keras_is_corrected_when_it_is_imported_later():
+    script = """
+    import sys, tf_int64
+    assert "tf_keras" not in sys.modules
+    import tf_keras
+    assert all(fix.stock for fix in tf_int64._fixes.FIXES if fix.module.startswith("tf_keras"))
+    """
+    on_gpu(script, PYTHONWARNINGS="error:tf_int64")
+
+
+_LAYERS = {
+    "AveragePooling2D": [2],
+    "Conv2DTranspose": [8, 3],
+    "Dense": [8],
+    "Dropout": [0.5],
+    "GroupNormalization": [1],
+    "Reshape": [[-1]],
+    "SeparableConv2D": [8, 3],
+} | {
+    name: []
+    for name in (
+        "BatchNormalization",
+        "Flatten",
+        "GlobalAveragePooling2D",
+        "LayerNormalization",
+        "PReLU",
+        "UpSampling2D",
+    )
+}
+_LOSSES = [
+    name
+    for name, kind in vars(keras.losses).items()
+    if isinstance(kind, type) and name not in ("Loss", "CTC", "Circle", "Reduction")
+]
+
+
+@pytest.mark.parametrize("name", _LOSSES)
+def test_every_keras_loss(name):
+    def loss(x):
+        sparse = name.startswith(("Sparse", "CategoricalGeneralized"))
+        return getattr(keras.losses, name)()(tf.zeros_like(x[..., 0] if sparse else x), x)
+
+    # That one flattens its positions into a long axis, which raises if its length is unknown.
+    for dynamic in {False, name != "SparseCategoricalFocalCrossentropy"}:
+        walk(with_gradient(loss), [tf.TensorSpec([3072, 1024, 1024, 2])], dynamic)
+
+
+@pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
+@pytest.mark.parametrize("name", _LAYERS)
+def test_keras_layers(library, name):
+    layer = getattr(library.layers, name)(*_LAYERS[name])
+    layer.build((None, *IMAGES[1:]))
+    for dynamic in False, True:
+        walk(with_gradient(lambda x: layer(x, training=True)), [tf.TensorSpec(IMAGES)], dynamic)
