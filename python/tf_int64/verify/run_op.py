@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.framework import op_def_library
+from tensorflow.python.framework import op_def_library, op_def_registry
 
 from .. import _activation, _dlpack, _overlay, _release
 from ..sim import launcher
@@ -34,12 +34,20 @@ def _upload(value: Any, made: dict[Pattern, Any]) -> Any:
     return made[value]
 
 
+def _defaults(op: str) -> dict[str, None]:
+    """None, which stands for its default, for each attribute that the inputs don't decide."""
+    definition = op_def_registry.get(op)
+    decided = {name for x in definition.input_arg for name in (x.type_attr, x.number_attr)}
+    optional = [x.name for x in definition.attr if x.HasField("default_value")]
+    return dict.fromkeys(name for name in optional if name not in decided)
+
+
 def _call(op: str, arguments: dict[str, Any]) -> list[Any]:
     """The op's outputs, then the values of its variables."""
     variables = {name: v for name, v in arguments.items() if isinstance(v, tf.Variable)}
     arguments = arguments | {name: variable.handle for name, variable in variables.items()}
     if op.startswith("_"):
-        outputs = op_def_library.apply_op(op, name=op.lstrip("_"), **arguments)
+        outputs = op_def_library.apply_op(op, name=op.lstrip("_"), **_defaults(op) | arguments)
     else:
         outputs = getattr(tf.raw_ops, op)(**arguments)
     tensors = [output for output in tf.nest.flatten(outputs) if tf.is_tensor(output)]

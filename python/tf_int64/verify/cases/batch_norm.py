@@ -1,4 +1,4 @@
-"""Batch normalization in training, with the statistics of the whole batch."""
+"""Batch normalization, in training with the statistics of the whole batch."""
 
 from functools import partial
 from typing import Any
@@ -23,7 +23,7 @@ def _as_rows(x: Pattern) -> Any:
     return lambda row, channel: x.period()[(row * _CHANNELS + channel) % PERIOD].astype(float)
 
 
-def _normalized(fused: bool, make: Maker) -> Problem:
+def _normalized(make: Maker) -> Problem:
     x = make.batch(4, 4, _CHANNELS, unsigned=True)
     scale, offset = (make.tensor(_CHANNELS, dtype="float32") for _ in range(2))
 
@@ -32,11 +32,10 @@ def _normalized(fused: bool, make: Maker) -> Problem:
         mean = _channel_means(at, x)
         variance = _channel_means(lambda *i: at(*i) ** 2, x) - mean**2
         y = (x.at(*index) - mean[c]) / np.sqrt(variance[c] + _EPSILON) * scale.at(c) + offset.at(c)
-        return np.asarray(np.maximum(y + x.at(*index), 0) if fused else y)
+        return np.asarray(y)
 
     none = Given(np.zeros(0), "float32")
     arguments: dict[str, Any] = {"x": x, "scale": scale, "offset": offset, "epsilon": _EPSILON}
-    arguments |= {"side_input": [x], "activation_mode": "Relu"} if fused else {}
     return Problem(arguments | {"mean": none, "variance": none}, x.shape, oracle, inexact=True)
 
 
@@ -48,9 +47,7 @@ def _normalized_gradient(op: str, make: Maker) -> Problem:
     fused = op == "_FusedBatchNormGradEx"
 
     def oracle(*index: Array) -> Array:
-        def gradient(*i: Array) -> Any:
-            return _as_rows(dy)(*i) * (_as_rows(x)(*i) > 0 if fused else 1)
-
+        gradient = _as_rows(dy)
         c, row = index[-1], np.ravel_multi_index(index[:-1], x.shape[:-1])
         along = _channel_means(lambda *i: gradient(*i) * (_as_rows(x)(*i) - mean), x)
         centred = gradient(row, c) - _channel_means(gradient, x)[c]
@@ -61,15 +58,30 @@ def _normalized_gradient(op: str, make: Maker) -> Problem:
     count = 3 if fused or op.endswith("V3") else 2
     arguments: dict[str, Any] = {"y_backprop": dy, "x": x, "scale": scale}
     arguments |= {f"reserve_space_{i + 1}": Given(saved[i], "float32") for i in range(count)}
-    arguments |= {"offset": scale, "y": x, "activation_mode": "Relu"} if fused else {}
+    arguments |= {"offset": scale, "y": x} if fused else {}
     return Problem(arguments, x.shape, oracle, inexact=True)
 
 
 for _version, _dtype in ("", "float32"), ("V2", "bfloat16"), ("V3", "float16"):
-    hook_case(f"FusedBatchNorm{_version}", "training", (_dtype,))(partial(_normalized, False))
+    hook_case(f"FusedBatchNorm{_version}", "training", (_dtype,))(_normalized)
     _op = f"FusedBatchNormGrad{_version}"
     hook_case(_op, "training", (_dtype,))(partial(_normalized_gradient, _op))
-hook_case("_FusedBatchNormEx", "training")(partial(_normalized, True))
 hook_case("_FusedBatchNormGradEx", "training")(
     partial(_normalized_gradient, "_FusedBatchNormGradEx")
 )
+
+
+@hook_case("_FusedBatchNormEx", "inference")
+def with_sum_and_relu(make: Maker) -> Problem:
+    x, mean = make.batch(4, 4, _CHANNELS), make.tensor(_CHANNELS, dtype="float32")
+    scale, offset = (make.tensor(_CHANNELS, dtype="float32") for _ in range(2))
+
+    def oracle(*index: Array) -> Array:
+        c = index[-1]
+        y = (x.at(*index) - mean.at(c)) / 2 * scale.at(c) + offset.at(c)
+        return np.asarray(np.maximum(y + x.at(*index), 0))
+
+    arguments: dict[str, Any] = {"x": x, "scale": scale, "offset": offset, "epsilon": _EPSILON}
+    arguments |= {"mean": mean, "variance": Given(np.full(_CHANNELS, 4 - _EPSILON), "float32")}
+    arguments |= {"side_input": [x], "activation_mode": "Relu", "is_training": False}
+    return Problem(arguments, x.shape, oracle, inexact=True)

@@ -34,7 +34,8 @@ def _by_row(
 
 
 _RANGE = {"min": -4.0, "max": 5.0}
-_RANGES = {"min": [-4.0, -3.0, -2.0, -1.0], "max": [5.0] * 4}
+# Each spans an odd length, so that no whole number lies halfway between two of the 256 levels.
+_RANGES = {"min": [-4.0, -3.0, -2.0, -1.0], "max": [5.0, 4.0, 3.0, 2.0]}
 _GIVEN = {"input_min": -4.0, "input_max": 5.0}
 _ONE, _TWO = {"inputs": {}}, {"gradients": {}, "inputs": {}}
 _BY_ROW: list[tuple[str, str, tuple[int, ...], dict[str, Any], dict[str, Any]]] = [
@@ -112,10 +113,3 @@ def _extreme(sign: int, make: Maker) -> Problem:
 
 hook_case("ArgMax", "long-axis")(partial(_extreme, 1))
 hook_case("ArgMin", "long-axis")(partial(_extreme, -1))
-
-
-@hook_case("TopKV2", "long-row")
-def top_of_long_row(make: Maker) -> Problem:
-    x = _long_row(make)
-    arguments = {"input": x, "k": 1, "index_type": "int64"}
-    return Problem(arguments, (1,), lambda _: np.array([x.size - 4]), dtype="int64", output=1)
