@@ -50,19 +50,29 @@ def assert_close(got, expected, tolerance=0):
     np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance * scale)
 
 
-def check_plan(op, threshold, *, rounds=False, in_function=False, **arguments):
-    """Runs `op` through its plan, and compares that with the stock kernel on the whole call."""
+def check_plan(op, threshold, *, rounds=False, in_function=False, variables=(), **arguments):
+    """Runs `op` through its plan, and compares that with the stock kernel on the whole call.
 
-    def call(given):
-        return getattr(tf.raw_ops, op)(**given)
+    The arguments named in `variables` become variables, and are compared too.
+    """
+
+    def call(given, held):
+        outputs = getattr(tf.raw_ops, op)(**given | {name: x.handle for name, x in held.items()})
+        tensors = [output for output in tf.nest.flatten(outputs) if tf.is_tensor(output)]
+        return tensors + [x.read_value() for x in held.values()]
+
+    def hold():
+        with tf.device("/GPU:0"):
+            return {name: tf.Variable(tf.raw_ops.DeepCopy(x=arguments[name])) for name in variables}
 
     with tf.device("/GPU:0"):
-        expected = call(arguments)
-    inputs = [x for x in tf.nest.flatten(arguments) if tf.is_tensor(x)]
-    largest = max(x.shape.num_elements() for x in [expected, *inputs])
+        expected = call(arguments, hold())
+    inputs, held = [x for x in tf.nest.flatten(arguments) if tf.is_tensor(x)], hold()
+    largest = max(x.shape.num_elements() for x in [*expected, *inputs])
     with split_at(max(min(threshold, largest - 1), 1)) as events:
-        got = (tf.function(call, autograph=False) if in_function else call)(arguments)
-    assert_close(got, expected, TOLERANCE[expected.dtype.name] if rounds else 0)
+        got = (tf.function(call, autograph=False) if in_function else call)(arguments, held)
+    for ours, stock in zip(got, expected, strict=True):
+        assert_close(ours, stock, TOLERANCE.get(stock.dtype.real_dtype.name, 0) if rounds else 0)
     if not in_function:  # Grappler may replace the op.
         assert [(event.op, event.kind) for event in events] == [(op, _runtime.kinds()[op])]
     return events

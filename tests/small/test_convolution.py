@@ -1,4 +1,4 @@
-"""Convolution cut into pieces, against the stock kernel on the whole call."""
+"""Convolution and pooling cut into samples or tiles, against the stock kernel on the whole call."""
 
 import pytest
 import tensorflow as tf
@@ -10,7 +10,7 @@ from on_device import FLOATS, TOLERANCE, assert_close, check_plan, split_at, ten
 
 @st.composite
 def convolutions(draw):
-    batch, height, width = draw(st.integers(2, 9)), draw(st.integers(5, 8)), draw(st.integers(5, 8))
+    batch, height, width = draw(st.integers(1, 5)), draw(st.integers(5, 19)), draw(st.integers(5, 8))
     channels, filters, taps = (draw(st.sampled_from(s)) for s in [(1, 3, 8), (1, 5, 8), (1, 2, 3)])
     stride, dilation = draw(st.sampled_from([(1, 1), (2, 1), (1, 2)]))
     layout = draw(st.sampled_from(["NHWC", "NCHW"]))
@@ -59,7 +59,7 @@ def test_a_padded_copy_that_alone_is_large():
     with split_at(8 * 6 * 6 * 2) as events:
         got = tf.nn.conv2d(x, f, **SAME)
     assert_close(got, expected, TOLERANCE["float32"])
-    assert [event.kind for event in events] == ["rows"]
+    assert [event.kind for event in events] == ["halo"]
 
 
 def test_grouped_convolution():
@@ -90,3 +90,70 @@ def test_batches_that_differ_raise():
     arguments = {"input": tensor([9, 5, 5, 4]), "out_backprop": tensor([8, 5, 5, 2])}
     with split_at(300), pytest.raises(tf.errors.InvalidArgumentError, match="batch"):
         tf.raw_ops.Conv2DBackpropFilter(filter_sizes=[3, 3, 4, 2], **arguments, **SAME)
+
+
+@st.composite
+def windows(draw, rank):
+    """One or two large samples, a window, and the options that place it."""
+    first = draw(st.booleans())
+    sides = [draw(st.integers(5, 24 if rank == 2 else 10)) for _ in range(rank)]
+    taps, stride = [draw(st.integers(1, 4)) for _ in sides], draw(st.integers(1, 3))
+
+    def order(n, spatial, c):
+        return [n, c, *spatial] if first else [n, *spatial, c]
+
+    options = {
+        "strides": order(1, [stride] * rank, 1),
+        "padding": draw(st.sampled_from(["SAME", "VALID"])),
+        "data_format": "".join(order("N", "DHW"[-rank:], "C")),
+    }
+    return order(draw(st.integers(1, 2)), sides, 2), taps, order(1, taps, 1), options
+
+
+@pytest.mark.parametrize(
+    ("op", "rank", "version"), [("Conv3D", 3, "V2"), ("DepthwiseConv2dNative", 2, "")]
+)
+@settings(max_examples=15)
+@given(st.data(), st.integers(200, 900))
+def test_tiles_of_a_convolution(op, rank, version, data, threshold):
+    shape, taps, _, options = data.draw(windows(rank))
+    x, f = tensor(shape), tensor([*taps, 2, 3], seed=1)
+    dy = tensor(getattr(tf.raw_ops, op)(input=x, filter=f, **options).shape, seed=2)
+    check_plan(op, threshold, rounds=True, input=x, filter=f, **options)
+    options |= {"out_backprop": dy, "rounds": True}
+    check_plan(f"{op}BackpropInput{version}", threshold, input_sizes=shape, filter=f, **options)
+    check_plan(f"{op}BackpropFilter{version}", threshold, input=x, filter_sizes=f.shape, **options)
+
+
+@pytest.mark.parametrize("rank", [2, 3])
+@settings(max_examples=20)
+@given(st.data(), st.integers(200, 900))
+def test_tiles_of_pooling(rank, data, threshold):
+    shape, _, window, options = data.draw(windows(rank))
+    name, x = "3D" * (rank == 3), tensor(shape)
+    options["ksize"] = window
+    y = getattr(tf.raw_ops, f"MaxPool{name}")(input=x, **options)
+    dy = tensor(y.shape, seed=1)
+    check_plan(f"MaxPool{name}", threshold, input=x, **options)
+    check_plan(f"MaxPool{name}Grad", threshold, orig_input=x, orig_output=y, grad=dy, **options)
+    options["rounds"] = True
+    check_plan(f"AvgPool{name}", threshold, **{"input" if name else "value": x}, **options)
+    check_plan(f"AvgPool{name}Grad", threshold, orig_input_shape=shape, grad=dy, **options)
+
+
+def test_average_pooling_of_more_samples_than_cudnn_takes():
+    x = tensor([65536 + 9, 2, 2, 1])
+    with split_at(None) as events:
+        got = tf.nn.avg_pool2d(x, 2, 2, "VALID")
+    assert_close(got, tf.reduce_mean(x, [1, 2], keepdims=True))
+    assert [event.op for event in events] == ["AvgPool"]
+
+
+@pytest.mark.parametrize("in_index", [False, True])
+def test_pooling_with_indices(in_index):
+    x = tensor([9, 6, 6, 3])
+    options = {"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "VALID"}
+    options["include_batch_in_index"] = in_index
+    check_plan("MaxPoolWithArgmax", 900, input=x, **options)
+    y, chosen = tf.raw_ops.MaxPoolWithArgmax(input=x, **options)
+    check_plan("MaxPoolGradWithArgmax", 900, input=x, grad=y, argmax=chosen, **options)
