@@ -9,6 +9,7 @@ usage: ./build.sh COMMAND [ARGUMENTS...]
   demo [OPTIONS]     train and check one GAN step above 2^31 elements (tf-int64 demo)
   test [ARGUMENTS]   lint, then run all tests; with arguments, run just pytest with them
   lint               ruff, mypy and clang-format
+  ops [--no-run]     make the runs that docs/ops.jsonl lacks, then write docs/ops.md from it
   kernels [OPTIONS]  check our CUDA kernels above 2^32, without TensorFlow or a network
   wheel [--tensorflow 2.22.0|2.14.1] [--no-overlay] [--out DIR]
                      build our wheel into dist/; for 2.14.1 it holds the patched kernels
@@ -138,6 +139,11 @@ case $command in
     set_up
     cd "$root"
     lint
+    ;;
+  ops)
+    set_up
+    TF_INT64_DISABLE=1 TF_CPP_MIN_LOG_LEVEL=2 \
+      python -P -m tf_int64.verify.table "$root/docs/ops.jsonl" "$root/docs/ops.md" "$@"
     ;;
   kernels | wheel | overlay | image) "$command" "$@" ;;
   patches)

@@ -1,6 +1,7 @@
 """Valid arguments for any elementwise op, worked out from TensorFlow's registry."""
 
 import inspect
+import re
 
 import numpy as np
 import tensorflow as tf
@@ -8,8 +9,11 @@ from tensorflow.python.framework import kernels, op_def_registry
 
 from tf_int64 import _runtime
 
-_OWN_TESTS = {"AddN", "BiasAdd", "Cast", "Fill"}
-OPS = sorted({op for op, kind in _runtime.kinds().items() if kind == "map"} - _OWN_TESTS)
+#: Their inputs are not just operands. Each has a case in `verify`.
+_OTHERS = re.compile(r"AddN|.*Apply.*|BiasAdd.*|Bucketize|Cast|Check.*|Fill|.*Quant.*|Range|_.*")
+OPS = sorted(
+    op for op, kind in _runtime.kinds().items() if kind == "map" and not _OTHERS.fullmatch(op)
+)
 
 _RANGES = {"Acosh": (1, 4), "Zeta": (1.5, 4)} | dict.fromkeys(
     ("Abs", "Ceil", "Floor", "Relu", "Relu6", "Rint", "Round", "Sign", "Elu", "Selu", "LeakyRelu"),
@@ -34,7 +38,11 @@ def broadcasts(op):
     """Whether the op's shape function takes inputs that must be broadcast."""
     count = len(op_def_registry.get(op).input_arg)
     same_shapes = op.endswith("Grad") and op != "RandomGammaGrad"
-    return count > 1 and not same_shapes and op not in ("ClipByValue", "Select")
+    return (
+        count > 1
+        and not same_shapes
+        and op not in ("ApproximateEqual", "Betainc", "ClipByValue", "Select")
+    )
 
 
 def arguments(op, shapes):

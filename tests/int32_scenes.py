@@ -90,9 +90,16 @@ SCENES = {
     "scatter_nd": (lambda x: x + tf.scatter_nd([[1]], [1.0], x.shape.as_list()), VECTOR),
     "reduced_shape": (with_gradient(lambda x: tf.reduce_sum(x, 0)), [2, *VECTOR]),
     "_SumGrad": (with_gradient(lambda x: tf.reduce_sum(tf.reshape(x, [-1]))), IMAGES),
-    "SmartBroadcastGradientArgs": (with_gradient(lambda x: tf.reduce_max(x, 1, keepdims=True) * x), [2, *VECTOR]),
+    "SmartBroadcastGradientArgs": (
+        with_gradient(lambda x: tf.reduce_max(x, 1, keepdims=True) * x),
+        [2, *VECTOR],
+    ),
     "_ReshapeGrad": (
-        with_gradient(lambda x: tf.expand_dims(tf.reshape(tf.reshape(x, [tf.shape(x)[0] // 2, -1]), [-1, 5]), 0)),
+        with_gradient(
+            lambda x: tf.expand_dims(
+                tf.reshape(tf.reshape(x, [tf.shape(x)[0] // 2, -1]), [-1, 5]), 0
+            )
+        ),
         ONE_SAMPLE,
     ),
     "boolean_mask": (with_gradient(lambda x: tf.boolean_mask(x, x > 0)), IMAGES),
@@ -113,7 +120,10 @@ SCENES = {
         IMAGES,
     ),
     "mean": (_v1_mean, IMAGES),
-    "reduce_values": (with_gradient(lambda x: keras.losses.MeanSquaredError()(x - 1, 2 * x)), VOLUMES),
+    "reduce_values": (
+        with_gradient(lambda x: keras.losses.MeanSquaredError()(x - 1, 2 * x)),
+        VOLUMES,
+    ),
     "apply_mask": (_masked(keras), VOLUMES),
     "losses_utils._num_elements": (
         with_gradient(lambda x: tf_keras.losses.MeanSquaredError()(x - 1, 2 * x)),

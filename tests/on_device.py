@@ -7,6 +7,7 @@ import tensorflow as tf
 from hypothesis import strategies as st
 
 from tf_int64 import _runtime
+from tf_int64.verify import schedule
 
 FLOATS = ["float16", "bfloat16", "float32"]
 #: A few units in the last place. float32's allows for TF32.
@@ -40,6 +41,12 @@ def split_at(elements):
     finally:
         _runtime.split_at(None)
         events += _runtime.take_trace()
+
+
+def planned_kind(case):
+    """The kind of plan that runs a case of `verify`, or None if the stock kernel runs it whole."""
+    kind = _runtime.kinds()[case.partition("/")[0]]
+    return None if kind == "pass" or case in schedule.PASSING_FORMS else kind
 
 
 def assert_close(got, expected, tolerance=0):

@@ -40,7 +40,9 @@ def _infer(op, shapes, values):
         ]
         types = [x.dtype for x in op.outputs]
         copy = graph.create_op(op.type, inputs, types, attrs=dict(op.node_def.attr))
-    found = [new.shape.merge_with(old.shape) for new, old in zip(copy.outputs, op.outputs, strict=True)]
+    found = [
+        new.shape.merge_with(old.shape) for new, old in zip(copy.outputs, op.outputs, strict=True)
+    ]
     if op.type == "Where" and inputs[0].shape.is_fully_defined():  # As if all were true.
         return [tf.TensorShape([inputs[0].shape.num_elements(), inputs[0].shape.rank])]
     return found
@@ -59,7 +61,9 @@ def _evaluate(op, shapes, values):
         and not op_def_registry.get(op.type).is_stateful
     ):
         given = [values[x.name] for x in op.inputs]
-        got = exact = [tf.get_static_value(op.outputs[0])] if op.type == "Const" else _run(op, given)
+        got = exact = (
+            [tf.get_static_value(op.outputs[0])] if op.type == "Const" else _run(op, given)
+        )
         if op.type in _MAY_WRAP and op.outputs[0].dtype == tf.int32:
             exact = _run(op, given, wide=True)
     else:
@@ -92,7 +96,11 @@ def walk(call, specs, dynamic):
         for op in _needed(graph):
             if op.type == "Placeholder":
                 continue
-            if not op.inputs or "f" in op.node_def.attr or any(x.dtype == tf.resource for x in op.inputs):
+            if (
+                not op.inputs
+                or "f" in op.node_def.attr
+                or any(x.dtype == tf.resource for x in op.inputs)
+            ):
                 found = [x.shape for x in op.outputs]
             else:
                 found = _infer(op, shapes, values)

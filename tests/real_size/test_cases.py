@@ -6,26 +6,18 @@ import subprocess
 import pytest
 
 from children import host_environment, python
-from tf_int64 import _runtime
-from tf_int64.verify.cases import CASES
+from on_device import planned_kind
+from tf_int64.verify import schedule
 from tf_int64.verify.command import runnable_cases
 from tf_int64.verify.job import Job, Result
 
-# Every case runs at 2^31 in a function, where Grappler adds its transposes. At 2^32 it runs
-# eagerly, in one type.
-JOBS = [Job(case.name, "2^31", "function", stock=False) for case in runnable_cases()] + [
-    Job(case.name, "2^32", "eager", stock=False)
-    for case in runnable_cases()
-    if case.dtype not in ("bfloat16", "float32")
-]
+IN_CI = [Job(name, "2^32", "eager", stock=False) for name in schedule.PLANS_AND_KERNELS.values()]
+# `./build.sh ops` runs each case eagerly. In a function, Grappler adds its transposes.
+JOBS = IN_CI + [Job(case.name, "2^31", "function", stock=False) for case in runnable_cases()]
 
 
 def marks(job):
-    """At 2^31 CI runs only the ops with cases in several types, the GAN's, and only in float16."""
-    in_ci = job.size == "2^32" or (
-        job.case.endswith("/float16") and job.case.replace("/float16", "/bfloat16") in CASES
-    )
-    return [] if in_ci else [pytest.mark.long]
+    return [] if job in IN_CI else [pytest.mark.long]
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +48,5 @@ def test_case(job, results):
     if result.status == "skipped":
         pytest.skip(result.detail)
     assert result.status == "right", result.detail
-    kind = _runtime.kinds()[CASES[job.case].op]
     if job.mode == "eager":
-        assert result.plan == (None if kind == "pass" else kind)
+        assert result.plan == planned_kind(job.case)

@@ -20,39 +20,51 @@ def check(script):
     simulate(PRELUDE + script, "--memory=80")
 
 
-def test_a_large_input_output_or_variable_without_a_plan_raises():
+def test_a_large_input_or_output_without_a_plan_raises():
     check(r"""
-    def dilate(x):
-        return tf.nn.dilation2d(x, tf.ones([2, 2, 32], x.dtype), [1] * 4, "SAME", "NHWC", [1] * 4)
-
     refused(
-        r"Dilation2D: input \[1100,250,250,32\] has 2,200,000,000 elements; its GPU kernel is "
-        r"right only up to 2,147,483,647. A batch of 1073 or less fits",
-        dilate, empty(1100, 250, 250, 32))
-    refused("Cumsum: input .* 4,295,032,832", lambda x: tf.cumsum(x), empty(65536, 65537))
-    bilinear = lambda x: tf.raw_ops.ResizeBilinear(images=x, size=[250, 250])
-    refused(r"ResizeBilinear: output \[1024,250,250,64\]", bilinear, empty(1024, 2, 2, 64))
-    sparse = tf.SparseTensor([[1, 1]], [1.0], [65536, 32769])
-    refused("SparseToDense: output", tf.sparse.to_dense, sparse)
-    table = tf.Variable(empty(512, 512, 2048, 7))
-    refused("variable", lambda: table.scatter_nd_update([[1, 1, 1, 1]], [1.0]))
+        r"FFT2D: input \[35000,250,250\] has 2,187,500,000 elements; its GPU kernel is "
+        r"right only up to 2,147,483,647. A batch of 34359 or less fits",
+        lambda x: tf.signal.fft2d(x), tf.bitcast(empty(35000, 250, 250, 4), tf.complex64))
+    unique = lambda x: tf.unique(tf.reshape(x, [-1]))
+    refused("Unique: input .* 4,295,032,832", unique, empty(65536, 65537))
     """)
 
 
 def test_forms_that_no_plan_or_pass_covers_raise():
     check(r"""
-    convolve = lambda x: tf.nn.conv2d(x, tf.ones([1, 1, 8, 1], x.dtype), 1, "SAME")
-    refused("Conv2D: input .* Split the tensor", convolve, empty(1, 16385, 16384, 8))
-    # Stock's kernel would wrap its place in this table, whose odd rows it reads number by number.
-    refused("GatherV2: input", tf.gather, empty(2**21 + 9, 1025), tf.constant([2**21], tf.int32))
-    refused("RandomUniform: output", tf.random.uniform, tf.constant([13417677, 160]))
+    bilinear = lambda x: tf.raw_ops.ResizeBilinear(images=x, size=[50000, 50000])
+    refused(r"ResizeBilinear: output \[1,50000,50000,1\].* Split the tensor",
+            bilinear, empty(1, 2, 2, 1))
+    tf.keras.utils.set_random_seed(1)
+    tf.config.experimental.enable_op_determinism()
+    table = tf.Variable(empty(512, 512, 2048, 7))
+    with pytest.raises(tf.errors.ResourceExhaustedError, match="variable"):
+        table.scatter_nd_update([[1, 1, 1, 1]], [1.0])
+    """)
+
+
+def test_an_int32_result_that_cannot_hold_the_answer_raises():
+    check(r"""
+    row = tf.reshape(empty(2**21 + 1, 1024), [1, -1])
+    for call in (
+        lambda: tf.argmax(row, 1, tf.int32),
+        lambda: tf.math.top_k(row, 1),
+        lambda: tf.searchsorted(row, row[:, :1]),
+        lambda: tf.histogram_fixed_width(tf.zeros(row.shape), [0.0, 1.0], 2),
+    ):
+        with pytest.raises(tf.errors.OpError, match="int32"):
+            call()
+    assert tf.reduce_sum(tf.ones([5])) == 5
     """)
 
 
 def test_just_under_the_limit_an_op_without_a_plan_runs():
     check("""
-    y = tf.raw_ops.MatMul(a=empty(2**31 // 1024 - 1, 1024), b=tf.zeros([1024, 1], tf.float16))
-    assert y.shape == (2**21 - 1, 1) and not np.any(y)
+    x = tf.zeros([2**31 // 1024 - 1, 1024], tf.float16)
+    *_, size, _, _, _, negative, _, positive = tf.raw_ops.DebugNumericSummaryV2(
+        input=x, tensor_debug_mode=4, output_dtype=tf.float64)
+    assert size == 2**31 - 1024 and negative == positive == 0
     """)
 
 

@@ -10,7 +10,11 @@ from on_device import FLOATS, TOLERANCE, assert_close, check_plan, split_at, ten
 
 @st.composite
 def convolutions(draw):
-    batch, height, width = draw(st.integers(1, 5)), draw(st.integers(5, 19)), draw(st.integers(5, 8))
+    batch, height, width = (
+        draw(st.integers(1, 5)),
+        draw(st.integers(5, 19)),
+        draw(st.integers(5, 8)),
+    )
     channels, filters, taps = (draw(st.sampled_from(s)) for s in [(1, 3, 8), (1, 5, 8), (1, 2, 3)])
     stride, dilation = draw(st.sampled_from([(1, 1), (2, 1), (1, 2)]))
     layout = draw(st.sampled_from(["NHWC", "NCHW"]))

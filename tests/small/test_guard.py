@@ -6,20 +6,45 @@ from collections import Counter
 import numpy as np
 import pytest
 import tensorflow as tf
-from tensorflow.python.framework import kernels, op_def_registry
+from tensorflow.python.framework import config, kernels
 
 import tf_int64
 from on_device import assert_close, split_at, tensor
 from tf_int64 import _runtime
 
+
+def _fill_rows(small):
+    return tf.sparse.fill_empty_rows(tf.SparseTensor([[0, 0]], small[0, :1], [900, 2]), 0.0)
+
+
+def _gru(small):
+    w, b = tf.zeros([12, 20]), tf.zeros([20])
+    return tf.raw_ops.GRUBlockCell(
+        x=tf.tile(small, [2, 1]),
+        h_prev=tf.zeros([80, 10]),
+        w_ru=w,
+        w_c=w[:, :10],
+        b_ru=b,
+        b_c=b[:10],
+    )
+
+
+def summarize(x):
+    """An op without a plan. Its last result is the number of positive elements."""
+    return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)[-1]
+
+
+def quantize(x):
+    """A form that its plan declines: each piece would find a range of its own."""
+    return tf.raw_ops.QuantizeAndDequantizeV2(input=x, input_min=0.0, input_max=0.0)
+
+
 REFUSED = {
-    "input": ("Cumsum", lambda large, small: tf.cumsum(large)),
-    "output": ("MatMul", lambda large, small: tf.matmul(small, small, transpose_b=True)),
-    "async input": ("Where", lambda large, small: tf.where(large)),
-    "async output": ("Where", lambda large, small: tf.where(tf.broadcast_to(small, [10, 40, 2]))),
-    "temporary": ("ScatterNd", lambda large, small: tf.scatter_nd([[0]], small[:1], [900, 2])),
-    "type without a plan": ("Sum", lambda large, small: tf.reduce_sum(tf.cast(large, tf.int64))),
-    "random": ("RandomUniform", lambda large, small: tf.random.uniform(tf.shape(large))),
+    "input": ("DebugNumericSummaryV2", lambda large, small: summarize(large)),
+    "async input": ("Unique", lambda large, small: tf.unique(tf.reshape(large, [-1]))),
+    "async output": ("SparseFillEmptyRows", lambda large, small: _fill_rows(small)),
+    "temporary": ("GRUBlockCell", lambda large, small: _gru(small)),
+    "form without a plan": ("QuantizeAndDequantizeV2", lambda large, small: quantize(large)),
 }
 
 
@@ -37,10 +62,10 @@ def test_a_large_op_without_a_plan_raises_and_the_next_op_is_right(case, in_func
 def test_the_error_names_the_op_the_shape_the_limit_and_the_way_out():
     x = tensor([50, 30])
     with split_at(1000), pytest.raises(tf.errors.ResourceExhaustedError) as raised:
-        tf.cumsum(x)
+        summarize(x)
     assert (
-        "Cumsum: input [50,30] has 1,500 elements; TF_INT64_SPLIT_AT limits its GPU kernel to "
-        '1,000. A batch of 33 or less fits, or run it under tf.device("/CPU:0").'
+        "DebugNumericSummaryV2: input [50,30] has 1,500 elements; TF_INT64_SPLIT_AT limits its GPU "
+        'kernel to 1,000. A batch of 33 or less fits, or run it under tf.device("/CPU:0").'
     ) in raised.value.message
 
 
@@ -48,11 +73,15 @@ def test_the_error_names_the_op_the_shape_the_limit_and_the_way_out():
 def test_a_large_variable_is_refused_and_unchanged(shape):
     x = tensor([50, 30])
     variable = tf.Variable(x, shape=shape)
-    with (
-        split_at(1000),
-        pytest.raises(tf.errors.ResourceExhaustedError, match=r"variable \[50,30\]"),
-    ):
-        variable.scatter_nd_update([[1, 1]], [99.0])
+    config.enable_op_determinism()  # Our scatter has no fixed order.
+    try:
+        with (
+            split_at(1000),
+            pytest.raises(tf.errors.ResourceExhaustedError, match=r"variable \[50,30\]"),
+        ):
+            variable.scatter_nd_update([[1, 1]], [99.0])
+    finally:
+        config.disable_op_determinism()
     assert_close(variable.read_value(), x)
 
 
@@ -115,23 +144,23 @@ def test_the_cpu_and_host_memory_are_left_alone():
 
 
 def test_an_exempt_op_runs_its_own_kernel():
-    x = tensor([50, 30])
+    x = tensor([1500])
     with split_at(100):
         with pytest.raises(tf.errors.ResourceExhaustedError):
-            tf.roll(x, 1, 0)
-        tf_int64.exempt("Roll")
-        np.testing.assert_array_equal(tf.roll(x, 1, 0), np.roll(x, 1, 0))
+            tf.unique_with_counts(x)
+        tf_int64.exempt("UniqueWithCounts")
+        assert tf.reduce_sum(tf.unique_with_counts(x).count) == 1500
     with pytest.raises(TypeError, match="op type"):
         tf_int64.exempt(tf.roll)
 
 
-def test_a_pass_holds_only_for_the_forms_that_it_names():
+@pytest.mark.parametrize(("dtype", "kinds"), [(tf.int64, []), (tf.int32, ["gather"])])
+def test_a_pass_holds_only_for_the_forms_that_it_names(dtype, kinds):
     x = tensor([50, 30])
-    with split_at(100):
-        wide = tf.gather(x, tf.constant([3], tf.int64), axis=1)
-        with pytest.raises(tf.errors.ResourceExhaustedError):
-            tf.gather(x, tf.constant([3], tf.int32), axis=1)
-    np.testing.assert_array_equal(wide, x.numpy()[:, 3:4])
+    with split_at(100) as events:
+        got = tf.gather(x, tf.constant([3], dtype), axis=1)
+    np.testing.assert_array_equal(got, x.numpy()[:, 3:4])
+    assert [event.kind for event in events] == kinds
 
 
 def test_plans_from_many_threads_on_every_gpu():
@@ -154,33 +183,16 @@ def test_every_rule_names_an_op_that_runs_on_the_gpu():
     assert set(_runtime.kinds()) - on_gpu == set()
 
 
-def test_plans_know_which_inputs_are_in_host_memory():
+@pytest.mark.parametrize(
+    ("op", "argument"),
+    [
+        ("GatherV2", "axis"),
+        ("TensorListConcat", "lengths"),
+        ("TensorListConcatV2", "lengths"),
+        ("UnsortedSegmentSum", "num_segments"),
+    ],
+)
+def test_what_the_host_touches_without_asking_is_in_host_memory(op, argument):
     """The simulator's memory is the host's, so it would not notice a mix-up."""
-    read_on_host = {
-        "BroadcastTo": {"shape"},
-        "ConcatV2": {"axis"},
-        "Conv2DBackpropFilter": {"filter_sizes"},
-        "Conv2DBackpropInput": {"input_sizes"},
-        "Fill": {"dims"},
-        "GatherV2": {"axis"},
-        "Mean": {"reduction_indices"},
-        "Pad": {"paddings"},
-        "PadV2": {"paddings", "constant_values"},
-        "ResizeNearestNeighbor": {"size"},
-        "ResizeNearestNeighborGrad": {"size"},
-        "ReverseV2": {"axis"},
-        "Slice": {"begin", "size"},
-        "StridedSlice": {"begin", "end", "strides"},
-        "StridedSliceGrad": {"shape", "begin", "end", "strides"},
-        "Sum": {"reduction_indices"},
-        "Tile": {"multiples"},
-        "Transpose": {"perm"},
-        "UnsortedSegmentSum": {"num_segments"},
-        "_FusedConv2D": {"host_args"},
-    }
-    planned = {op for op, kind in _runtime.kinds().items() if kind not in ("pass", "guard")}
-    for op in planned | set(read_on_host):
-        output = op_def_registry.get(op).output_arg[0].name
-        for kernel in kernels.get_registered_kernels_for_op(op).kernel:
-            if kernel.device_type == "GPU" and output not in kernel.host_memory_arg:
-                assert set(kernel.host_memory_arg) == read_on_host.get(op, set()), op
+    registered = kernels.get_registered_kernels_for_op(op).kernel
+    assert {argument in k.host_memory_arg for k in registered if k.device_type == "GPU"} == {True}

@@ -5,6 +5,9 @@ import pytest
 from children import needs_no_gpu, on_gpu, python, run, simulate
 
 REFUSES = """
+    def unplanned(x):
+        return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+
     def refuses(call):
         try:
             call(x)
@@ -21,7 +24,7 @@ def test_import_before_tensorflow_leaves_cuda_untouched():
     assert len(tf.config.list_physical_devices("GPU")) == 2
     x = tf.ones([2000])
     {REFUSES}
-    assert refuses(tf.cumsum) and refuses(tf.function(lambda x: tf.cumsum(x)))
+    assert refuses(unplanned) and refuses(tf.function(lambda x: unplanned(x)))
     """
     simulate(script, "--gpus=3", TF_INT64_SPLIT_AT="1000")
 
@@ -30,12 +33,12 @@ def test_import_after_ops_and_functions_have_run():
     script = f"""
     import importlib, tensorflow as tf
     x = tf.ones([2000])
-    traced, planned = tf.function(lambda x: tf.cumsum(x)), tf.function(lambda x: tf.reduce_sum(x))
     {REFUSES}
-    assert not refuses(tf.cumsum) and not refuses(traced) and not refuses(planned)
+    traced, planned = tf.function(lambda x: unplanned(x)), tf.function(lambda x: tf.reduce_sum(x))
+    assert not refuses(unplanned) and not refuses(traced) and not refuses(planned)
     import tf_int64
     importlib.reload(tf_int64)
-    assert refuses(tf.cumsum) and refuses(traced)
+    assert refuses(unplanned) and refuses(traced)
     tf_int64._runtime.start_trace()
     assert planned(x) == 2000
     assert [event.kind for event in tf_int64._runtime.take_trace()] == ["reduce"]
@@ -47,8 +50,8 @@ def test_disable_gives_stock_behaviour():
     script = """
     import sys, tf_int64, tensorflow as tf
     tf_int64.exempt("Roll")
-    assert tf.cumsum(tf.ones([2000]))[-1] == 2000
-    assert "tf_int64._runtime" not in sys.modules
+    assert tf.unique_with_counts(tf.ones([2000])).count == 2000
+    assert not {"tf_int64._runtime", "tf_int64._fixes"} & set(sys.modules)
     """
     on_gpu(script, TF_INT64_SPLIT_AT="1000", TF_INT64_DISABLE="1")
 

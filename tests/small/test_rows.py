@@ -33,7 +33,9 @@ def test_cross_entropy_with_labels_that_broadcast(labels):
 @given(st.data(), shapes(sides=(1, 2, 5, 33, 301)), thresholds, st.booleans(), st.booleans())
 def test_scan_along_any_axis(data, shape, threshold, exclusive, reverse):
     axis = data.draw(st.integers(-len(shape), len(shape) - 1))
-    check_plan("Cumsum", threshold, x=tensor(shape), axis=axis, exclusive=exclusive, reverse=reverse)
+    check_plan(
+        "Cumsum", threshold, x=tensor(shape), axis=axis, exclusive=exclusive, reverse=reverse
+    )
 
 
 @pytest.mark.parametrize("op", ["Cumprod", "CumulativeLogsumexp"])

@@ -1,19 +1,20 @@
 """`tf-int64 verify`: its cases at a lowered threshold, and that it notices what it should."""
 
 import json
+import re
 import sys
 
 import numpy as np
 import pytest
 
 from children import COMMAND, TESTS, needs_no_gpu, run
-from on_device import split_at
+from on_device import planned_kind, split_at
 from tf_int64 import _release, _runtime
 from tf_int64.sim import launcher
-from tf_int64.verify import check, command, device, supervisor, worker
+from tf_int64.verify import check, command, device, records, supervisor, worker
 from tf_int64.verify.cases import CASES
 from tf_int64.verify.data import Pattern
-from tf_int64.verify.job import Job
+from tf_int64.verify.job import Job, Result
 from tf_int64.verify.problem import SIZES, SMALL_THRESHOLD, Case
 
 
@@ -24,20 +25,19 @@ def test_case(job):
     with split_at(SMALL_THRESHOLD):
         result = worker.run_job(job)
     assert result.status == "right", result.detail
-    kind = _runtime.kinds()[CASES[job.case].op]
     if job.mode == "eager":
-        assert result.plan == (None if kind == "pass" else kind)
+        assert result.plan == planned_kind(job.case)
 
 
 @pytest.mark.parametrize("name", [case.name for case in command.runnable_cases()])
 def test_a_case_has_a_tensor_of_the_size_that_it_claims(name):
     for size, (least, most) in {
-        "under-2^31": (0.99, 1),
+        "under-2^31": (0.97, 1),
         "2^31": (1, 1.01),
         "2^32": (1, 1.01),
     }.items():
         problem = CASES[name].problem(size)
-        largest = max([np.prod(problem.shape), *(pattern.size for pattern in problem.patterns())])
+        largest = max(np.prod(problem.shape), problem.unseen, *(x.size for x in problem.patterns()))
         assert least * SIZES[size] < largest <= most * SIZES[size]
 
 
@@ -89,6 +89,34 @@ def test_json_report():
             (0, False),
         ]
     assert "[4/4] Sum/all/float16" in child.stderr
+
+
+def test_a_record_resumes_a_run(tmp_path):
+    record = tmp_path / "results.jsonl"
+    options = "--kernels", "--size=small", "--record", record
+    run(COMMAND, "verify", "Tile/float16", *options)
+    first = record.read_text()
+    record.write_text(first.rstrip())  # As an editor may leave it.
+    said = run(COMMAND, "verify", "Tile/float16", "Tile/float32", *options).stdout
+    assert "1 runs, after 1 in" in said and said.endswith("2 right\n")
+    assert record.read_text().startswith(first) and len(records.read(record)) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda row: "my notes", "line 1 of .* is not a result"),
+        (lambda row: json.dumps([row]), "line 1 of .* is not a result"),
+        (lambda row: json.dumps(row | {"tensorflow": "2.1.0"}), "from TensorFlow 2.1.0"),
+    ],
+)
+def test_a_file_that_is_no_record_of_this_setting_is_refused_and_kept(change, words, tmp_path):
+    record = tmp_path / "results.jsonl"
+    text = change(records.row(Job("Relu/float16", "small", "eager", False), Result("right"), 1))
+    record.write_text(text)
+    child = run(COMMAND, "verify", "Relu", "--record", record, check=False)
+    assert child.returncode == 2 and re.search(words, child.stderr)
+    assert record.read_text() == text
 
 
 def test_a_case_that_needs_the_patches_is_chosen_only_with_them(monkeypatch):

@@ -35,8 +35,7 @@ Band ChosenBand(const Call& call, const Shape& matrices, int k_input, const Shap
 Tensor Padding(Call& call, int input) {
   if (call.input_count() > input && call.size(input) != 1)
     throw InvalidArgument("the padding must be a scalar");
-  return Element(call, call.input(0),
-                 call.input_count() > input ? call.input(input).data : nullptr);
+  return Element(call, call.input(0), call.input_count() > input ? OnHost(call, input) : nullptr);
 }
 
 }  // namespace

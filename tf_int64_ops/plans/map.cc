@@ -1,6 +1,7 @@
 // Map: each output element depends on the same element of the broadcast inputs, so the stock
 // kernel runs on one box of the output at a time.
 #include "kernels/range.h"
+#include "plans/parts.h"
 #include "plans/plans.h"
 #include "plans/views.h"
 
@@ -107,7 +108,7 @@ void Check(Call& call) {
 void MakeRange(Call& call) {
   const Type type = call.output_type();
   if ((!IsReal(type) && type != Type::kInt64) || !call.on_host(0)) throw Declined();
-  Range(call.queue(), call.input(0).data, call.input(2).data, call.AllocateOutput());
+  Range(call.queue(), OnHost(call, 0), OnHost(call, 2), call.AllocateOutput());
 }
 
 double BroadcastBound(const CallSizes& call) {

@@ -58,7 +58,7 @@ void Pad(Call& call) {
   if (in.shape == call.output_shape()) return call.AliasOutput(0, 0, 0);
   const Shape paddings = call.integers(1), repeat(in.shape.size(), 0);
   const Tensor out = call.AllocateOutput();
-  const char* value = Element(call, in, call.input_count() > 2 ? call.input(2).data : nullptr).data;
+  const char* value = Element(call, in, call.input_count() > 2 ? OnHost(call, 2) : nullptr).data;
   // Each axis in turn loses its two borders, until only the input's place is left.
   Shape origin = repeat, shape = out.shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {

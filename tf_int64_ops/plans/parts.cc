@@ -51,6 +51,10 @@ Tensor OutputAsCopyOf(Call& call, int input) {
   return out;
 }
 
+const char* OnHost(const Call& call, int input) {
+  return call.on_host(input) ? call.input(input).data : throw Declined();
+}
+
 Tensor Element(Call& call, const Tensor& like, const void* value) {
   Tensor element = like.View(0, {});
   element.data = call.queue().Scratch(like.element_bytes);

@@ -27,6 +27,9 @@ void Place(Call& call, const char* in, const Shape& shape, const Shape& strides,
 // Output 0, with the values of an input. It takes that input's memory if nothing else needs it.
 Tensor OutputAsCopyOf(Call& call, int input);
 
+// An input's bytes, for the host to read. Declines if they are in device memory.
+const char* OnHost(const Call& call, int input);
+
 // One element in device memory, from one of that type in host memory or, if `value` is null, 0.
 Tensor Element(Call& call, const Tensor& like, const void* value);
 void FillWith(Call& call, const Tensor& out, const void* value);

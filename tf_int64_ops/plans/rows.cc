@@ -73,8 +73,9 @@ void SoftmaxOfLongRow(Call& call, const Tensor& in, const Tensor& out, bool loga
 void SoftmaxOrItsLog(Call& call, bool logarithm) {
   const Tensor in = call.input(0);
   const int64_t length = in.shape.back();
-  // For short rows, the kernel's two float32 temporaries are as large as its input.
-  if (length <= call.limit()) return Rows(call, length < 8 ? 4 : 1).In({0}, 1).Out(0, 1, {0}).Run();
+  // The kernel has two temporaries of its input's shape, in float32 or wider.
+  const int64_t spread = in.element_bytes == 2 ? 4 : 2;
+  if (length <= call.limit()) return Rows(call, spread).In({0}, 1).Out(0, 1, {0}).Run();
   const Tensor out = call.AllocateOutput(0, {0});
   for (int64_t first = 0; first < in.size(); first += length) {
     SoftmaxOfLongRow(call, in.View(first, {length}), out.View(first, {length}), logarithm);

@@ -146,7 +146,7 @@ void SparseToDense(Call& call) {
         "the shapes of the indices, the values and the default do not fit together");
   }
   if (call.flag("validate_indices")) RequireSortedInside(call, indices, out.shape);
-  FillWith(call, out, call.input(3).data);
+  FillWith(call, out, OnHost(call, 3));
   Scatter(call.queue(), out, indices, LookupByCoordinates(out.shape, indices.shape), values,
           Combine::kAssign);
 }

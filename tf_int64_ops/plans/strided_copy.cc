@@ -86,8 +86,8 @@ void BroadcastTo(Call& call) {
 void Reverse(Call& call) { ReverseAxes(call, MarkAxes(call.rank(0), call.integers(1))); }
 
 void ReverseMarked(Call& call) {
-  const Tensor marks = call.input(1);
-  ReverseAxes(call, std::vector<bool>(marks.data, marks.data + marks.size()));
+  const char* marks = OnHost(call, 1);
+  ReverseAxes(call, std::vector<bool>(marks, marks + call.size(1)));
 }
 
 // Each rolled axis has two blocks, which change places.

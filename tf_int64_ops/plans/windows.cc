@@ -129,7 +129,7 @@ struct Tiling {
 };
 
 std::pair<Tiling, Tiling> TilesAt(const std::vector<Slide>& slides, const Shape& at, Tiling images,
-                              Tiling pooled) {
+                                  Tiling pooled) {
   for (size_t i = 0; i < slides.size(); ++i) {
     const Slide& s = slides[i];
     const int64_t first = at[i] * s.step, end = std::min(first + s.step, s.outputs);

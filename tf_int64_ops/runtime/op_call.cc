@@ -44,14 +44,14 @@ absl::Status OpCall::InferShapes() {
   for (int i = 0; i < input_count(); ++i) {
     // A variable's shape may change until it is locked, so the plan checks that itself.
     if (tensor(i).dtype() == tf::DT_RESOURCE) {
-      handles[i] = std::make_unique<Handles>(1, Handles::value_type(tf::PartialTensorShape(), VariableType(*kernel_)));
+      handles[i] = std::make_unique<Handles>(
+          1, Handles::value_type(tf::PartialTensorShape(), VariableType(*kernel_)));
     }
     shapes.push_back(tensor(i).shape());
     values.push_back(context_->input_memory_type(i) == tf::HOST_MEMORY ? &tensor(i) : nullptr);
   }
   tf::shape_inference::InferenceContext inference(TF_GRAPH_DEF_VERSION, kernel_->def(), op->op_def,
-                                                  shapes, values, {},
-                                                  handles);
+                                                  shapes, values, {}, handles);
   TF_RETURN_IF_ERROR(inference.construction_status());
   TF_RETURN_IF_ERROR(inference.Run(op->shape_inference_fn));
   for (int i = 0; i < inference.num_outputs(); ++i) {

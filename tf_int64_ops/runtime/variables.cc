@@ -53,7 +53,8 @@ tf::Tensor* LockedVariables::value(int input) const {
 
 tf::DataType VariableType(const tf::OpKernel& kernel) {
   tf::DataType type = tf::DT_INVALID;
-  if (!tf::TryGetNodeAttr(kernel.def(), "T", &type)) tf::TryGetNodeAttr(kernel.def(), "dtype", &type);
+  if (!tf::TryGetNodeAttr(kernel.def(), "T", &type))
+    tf::TryGetNodeAttr(kernel.def(), "dtype", &type);
   return type;
 }
 

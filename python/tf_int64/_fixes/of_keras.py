@@ -37,8 +37,10 @@ FIXES = [
     Fix(
         "tf_keras.src.metrics.regression_metrics",
         "R2Score.update_state",
-        {"tf.size(y_true)": "{} if self.num_regressors else "
-"tf.cast(tf.minimum(_wide.size(y_true), 2**31 - 1), 'int32')"},
+        {
+            "tf.size(y_true)": "{} if self.num_regressors else "
+            "tf.cast(tf.minimum(_wide.size(y_true), 2**31 - 1), 'int32')"
+        },
     ),
     Fix(
         "tf_keras.src.layers.normalization.layer_normalization",

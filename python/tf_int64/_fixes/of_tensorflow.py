@@ -122,7 +122,8 @@ _PRODUCTS = [
         _ARRAYS,
         "boolean_mask",
         {
-            "concat([shape(tensor)[:axis], [leading_size], shape(tensor)[axis + ndims_mask:]], 0)": (
+            "concat([shape(tensor)[:axis], [leading_size], "
+            "shape(tensor)[axis + ndims_mask:]], 0)": (
                 "_wide.merged_shape(tensor, axis, ndims_mask)"
             ),
             # Unlike that of gather, this gradient takes the flattened shape in int64.
@@ -137,7 +138,8 @@ _PRODUCTS = [
         "repeat_with_axis",
         {
             "shape(data, out_type=repeats.dtype)": "shape(data)",
-            "concat([data_shape[:axis], [repeats * data_shape[axis]], data_shape[axis + 1:]], axis=0)": (  # noqa: E501
+            "concat([data_shape[:axis], [repeats * data_shape[axis]], "
+            "data_shape[axis + 1:]], axis=0)": (
                 "_wide.merged_shape(data, axis, 1, repeats) "
                 "if _wide.repeat_may_be_large(data, repeats) else {}"
             ),

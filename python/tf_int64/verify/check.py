@@ -31,7 +31,9 @@ def probes(problem: Problem, cuts: list[int]) -> Array:
     centres += list(random.integers(size, size=_RANDOM_WINDOWS))
     largest = max(problem.patterns(), key=lambda pattern: pattern.size, default=None)
     if largest and largest.striped:  # The result's numbers are about where the input's are.
-        centres += [int(random.choice(run[::999])) * size // largest.size for run in largest.stripes()]
+        centres += [
+            int(random.choice(run[::999])) * size // largest.size for run in largest.stripes()
+        ]
     if largest and problem.reaches:
         edges = np.arange(_BOUNDARY, largest.size, _BOUNDARY)
         reached = problem.reaches(

@@ -56,7 +56,9 @@ def select(
         if not found:
             ops = sorted({case.op for case in cases})
             close = difflib.get_close_matches(name, [*ops, *(case.name for case in cases)], 1)
-            hint = f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
+            hint = (
+                f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
+            )
             raise ValueError(f"no case for {name!r}. {hint}")
         chosen |= dict.fromkeys(found)
     every: list[Mode] = ["kernel"] if kernels else ["eager", "function"]

@@ -63,7 +63,8 @@ class Pattern:
 
     def at(self, *index: Any) -> Array:
         """The values at these broadcast coordinates, and 0 where they are outside the tensor."""
-        flat, inside = np.int64(0), np.True_
+        flat: Any = np.int64(0)
+        inside: Any = np.True_
         for coordinate, extent in zip(index, self.shape, strict=True):
             flat = flat * extent + coordinate
             inside = inside & (coordinate >= 0) & (coordinate < extent)
@@ -71,13 +72,13 @@ class Pattern:
             near = (flat + STRIPE // 2) % STRIPE_SPACING < STRIPE
             near &= (flat + STRIPE // 2) // STRIPE_SPACING * STRIPE_SPACING < self.size
             inside = inside & (near | (flat >= self.size - STRIPE // 2))
-        return _widen(np.where(inside, self.period()[flat % PERIOD], 0))
+        return _widen(np.where(inside, self.period().take(flat % PERIOD), 0))
 
     def run_sums(self, first: Array, length: int | Array) -> Array:
         """The sums of `length` neighbouring elements from each flat index in `first`."""
         running = np.concatenate([[0], np.cumsum(self.period(), dtype=np.int64)])
         whole = ((first + length) // PERIOD - first // PERIOD) * running[-1]
-        sums: Array = whole + running[(first + length) % PERIOD] - running[first % PERIOD]
+        sums: Array = whole + running.take((first + length) % PERIOD) - running[first % PERIOD]
         return sums
 
 

@@ -8,7 +8,9 @@ from .data import Array
 from .problem import Given
 
 
-def evaluate(op: str, dtype: str, variables: tuple[str, ...] = (), output: int = 0, **arguments: Any) -> Array:
+def evaluate(
+    op: str, dtype: str, variables: tuple[str, ...] = (), output: int = 0, **arguments: Any
+) -> Array:
     """The op's output or, if it has `variables`, the first of those afterwards.
 
     Arrays become tensors of `dtype`, but float16 is computed in float32 and rounded at the end.
@@ -34,7 +36,9 @@ def key_and_counter(seed: list[int]) -> tuple[int, int]:
     import tensorflow as tf
 
     with tf.device("/CPU:0"):
-        (key,), (low, high) = (x.numpy() for x in tf.raw_ops.StatelessRandomGetKeyCounter(seed=seed))
+        (key,), (low, high) = (
+            x.numpy() for x in tf.raw_ops.StatelessRandomGetKeyCounter(seed=seed)
+        )
     return int(key), int(low) + (int(high) << 64)
 
 
@@ -43,7 +47,20 @@ def draw(op: str, key: int, counter: int, count: int, arguments: dict[str, Any])
     import tensorflow as tf
 
     words = np.array([key, counter % 2**64, (counter >> 64) % 2**64], np.uint64)
-    given = {k: v.values.astype(v.dtype) if isinstance(v, Given) else v for k, v in arguments.items()}
+    given = {
+        k: v.values.astype(v.dtype) if isinstance(v, Given) else v for k, v in arguments.items()
+    }
     with tf.device("/CPU:0"):
-        drawn = getattr(tf.raw_ops, op)(shape=[count], key=words[:1], counter=words[1:], alg=1, **given)
+        drawn = getattr(tf.raw_ops, op)(
+            shape=[count], key=words[:1], counter=words[1:], alg=1, **given
+        )
     return np.asarray(drawn, np.float64)
+
+
+def bucket_of(numbers: Array, buckets: int) -> Array:
+    """The hash of each whole number's digits."""
+    import tensorflow as tf
+
+    with tf.device("/CPU:0"):
+        digits = tf.as_string(numbers.astype(np.int64))
+        return np.asarray(tf.strings.to_hash_bucket_fast(digits, buckets))

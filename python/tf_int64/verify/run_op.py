@@ -76,8 +76,13 @@ def _result(op: str, problem: Problem, arguments: dict[str, Any]) -> Any:
     return tf.bitcast(result, tf.float32) if in_function and result.dtype == tf.int32 else result
 
 
-def _needs_graph(op: str, problem: Problem) -> bool:
-    return op[0] == "_" or any(isinstance(x, Reference) for x in problem.arguments.values())
+def call(op: str, problem: Problem, arguments: dict[str, Any], in_function: bool) -> Any:
+    """The checked tensor. Private ops and reference variables exist only in a graph."""
+    has_references = any(isinstance(x, Reference) for x in problem.arguments.values())
+    result = partial(_result, op, problem)
+    if in_function or has_references or op.startswith("_"):
+        result = tf.function(result, autograph=False)
+    return result(arguments)
 
 
 def _launches() -> Counter[str] | None:
@@ -102,10 +107,7 @@ def run(case: Case, problem: Problem, in_function: bool) -> Result:
             if hook:
                 hook.start_trace()
             before = _launches()
-            call = partial(_result, case.op, problem)
-            if in_function or _needs_graph(case.op, problem):
-                call = tf.function(call, autograph=False)
-            output = call(arguments)
+            output = call(case.op, problem, arguments, in_function)
             tf.test.experimental.sync_devices()
     except tf.errors.OpError as error:
         message = re.sub(r"(?s)^.*Detected at node.*?\n\n(?=\S)|\{\{.*?\}\} ", "", error.message)

@@ -34,6 +34,13 @@ CALLS = {
     },
     "AddN": {"inputs": [matrix, 2 * matrix, -matrix]},
     "AvgPool": {"value": images, **pool},
+    "LRN": {"input": images, "depth_radius": 1, "alpha": 0.5, "beta": 0.75},
+    "LRNGrad": {
+        "input_grads": -images,
+        "input_image": images,
+        "output_image": images[::-1],
+        "depth_radius": 1,
+    },
     "AvgPool3D": {"input": volumes, **pool_3d},
     "BiasAdd": {"value": images, "bias": channels},
     "BiasAddGrad": {"out_backprop": images},

@@ -103,9 +103,11 @@ class LockstepProgram(Program):
             return f"b->{index[1]}[{'xyz'.index(index[2])}]"
         if base[0] in "-0123456789":
             value = f"{literal(base)}ull"
-        elif base[0] == "%" or base in (*self._kernel.registers, "WARP_SZ"):
-            raise KeyError(operand)
-        elif variable and variable.space in ("param", "local"):
+        elif (
+            base[0] == "%"
+            or base in (*self._kernel.registers, "WARP_SZ")
+            or (variable and variable.space in ("param", "local"))
+        ):
             raise KeyError(operand)
         else:
             value = self._resolve(self._kernel, set(), {}, base)

@@ -93,7 +93,7 @@ for _op, _dtype, _moments in [
 def categorical(make: Maker) -> Problem:
     """The large tensors are the op's own: noise and a score for every class of every sample."""
     classes = make.pick(32768, 64)
-    samples = 70000 if make.size == "2^31" else make.count(classes)
+    samples = make.count(classes)
     logits = Given(np.zeros((1, classes)), make.dtype)
     moments = np.array([(classes - 1) / 2, math.sqrt((classes**2 - 1) / 12)])
     return Problem(

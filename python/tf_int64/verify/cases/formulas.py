@@ -109,3 +109,18 @@ def _formula(op: str, inputs: dict[str, dict[str, Any]], make: Maker) -> Problem
 for _dtype, _inputs, _ops in _FORMULAS:
     for _op in _ops.split():
         hook_case(_op, "formula", (_dtype,))(partial(_formula, _op, _inputs))
+
+
+@hook_case("_TensorToHashBucketFast", dtypes=("int8",))
+def hashed(make: Maker) -> Problem:
+    # This many buckets put 0 into the first, which leaves room on the host for the int64 result.
+    buckets = 115
+    x = make.batch(1001, striped=True)
+    arguments = {"input": x, "num_buckets": buckets}
+    return Problem(
+        arguments,
+        x.shape,
+        lambda *i: on_cpu.bucket_of(x.at(*i), buckets),
+        dtype="int64",
+        mostly_zero=True,
+    )

@@ -67,8 +67,9 @@ def _update(name: str, holder: type[Variable | Reference], sparse: bool, make: M
     return Problem(arguments, shape, oracle, probes=list(rows * _WIDTH), inexact=True)
 
 
+_HOLDERS: dict[str, type[Variable] | type[Reference]] = {"Resource": Variable, "": Reference}
 for _name in _OPTIMIZERS:
-    for _prefix, _holder in [("Resource", Variable), ("", Reference)]:
+    for _prefix, _holder in _HOLDERS.items():
         if _holder is Reference and _name in _RESOURCE_ONLY:
             continue
         hook_case(f"{_prefix}Apply{_name}")(partial(_update, _name, _holder, False))

@@ -27,7 +27,8 @@ def _by_row(
         rows, where = np.unique(n, return_inverse=True)
         index = np.ix_(rows, *map(np.arange, sample))
         given: dict[str, Any] = {name: x.at(*index) for name, x in patterns.items()}
-        return on_cpu.evaluate(op, make.dtype, output=output, **given, **others)[where, *within]
+        results = on_cpu.evaluate(op, make.dtype, output=output, **given, **others)
+        return np.asarray(results[where, *within])
 
     shape = next(iter(patterns.values())).shape
     return Problem(patterns | others, shape, oracle, inexact=True, output=output)
@@ -37,13 +38,15 @@ _RANGE = {"min": -4.0, "max": 5.0}
 # Each spans an odd length, so that no whole number lies halfway between two of the 256 levels.
 _RANGES = {"min": [-4.0, -3.0, -2.0, -1.0], "max": [5.0, 4.0, 3.0, 2.0]}
 _GIVEN = {"input_min": -4.0, "input_max": 5.0}
-_ONE, _TWO = {"inputs": {}}, {"gradients": {}, "inputs": {}}
+_ONE: dict[str, Any] = {"inputs": {}}
+_TWO = {"gradients": {}, **_ONE}
 _BY_ROW: list[tuple[str, str, tuple[int, ...], dict[str, Any], dict[str, Any]]] = [
     ("Softmax", "float16", (9,), {"logits": {}}, {}),
     ("SoftmaxCrossEntropyWithLogits", "float16", (16,), {"features": {}, "labels": _FRACTIONS}, {}),
     ("Cumprod", "float16", (4,), {"x": {}}, {"axis": 1}),
     ("CumulativeLogsumexp", "float16", (1024,), {"x": {}}, {"axis": 1}),
     ("Cross", "float16", (3,), {"a": {}, "b": {}}, {}),
+    ("LRN", "float32", (4, 4, 8), {"input": {}}, {"depth_radius": 1}),
     ("RGBToHSV", "float32", (3,), {"images": _FRACTIONS}, {}),
     ("HSVToRGB", "float32", (3,), {"images": _FRACTIONS}, {}),
     ("AdjustContrastv2", "float16", (4, 4, 8), {"images": {}}, {"contrast_factor": 0.5}),
@@ -58,6 +61,25 @@ _BY_ROW: list[tuple[str, str, tuple[int, ...], dict[str, Any], dict[str, Any]]] 
 ]
 for _op, _dtype, _sample, _inputs, _others in _BY_ROW:
     hook_case(_op, "by-row", (_dtype,))(partial(_by_row, _op, _sample, _inputs, _others))
+
+
+@hook_case("LRNGrad", dtypes=("float32",))
+def response_gradient(make: Maker) -> Problem:
+    """One tensor serves as the images, their results and the gradient."""
+    x = make.batch(4, 4, 8, striped=True)
+
+    def oracle(*index: Array) -> Array:
+        def at(shift: int) -> Array:
+            return x.at(*index[:3], index[3] + shift)
+
+        def base(shift: int) -> Array:
+            return np.asarray(1 + sum(at(shift + step) ** 2 for step in (-1, 0, 1)))
+
+        around = sum(at(shift) ** 2 / base(shift) for shift in (-1, 0, 1))
+        return np.asarray(at(0) * (base(0) ** -0.5 - around))
+
+    arguments = {"input_grads": x, "input_image": x, "output_image": x, "depth_radius": 1}
+    return Problem(arguments, x.shape, oracle, inexact=True)
 
 
 @hook_case("BiasAddV1")

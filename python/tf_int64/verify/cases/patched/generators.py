@@ -117,4 +117,11 @@ def multinomial(make: Maker) -> Problem:
         "seed": [make.seed, 7],
         "output_dtype": "int64",
     }
-    return Problem(arguments, (rows, samples), oracle, dtype="int64", copies=classes + 1, unseen=rows * samples * classes)
+    return Problem(
+        arguments,
+        (rows, samples),
+        oracle,
+        dtype="int64",
+        copies=classes + 1,
+        unseen=rows * samples * classes,
+    )

@@ -110,9 +110,7 @@ def _in_variable(x: Pattern) -> dict[str, Any]:
 
 
 case("Gather", "int32", _BOOL)(partial(_gather, table=lambda x: {"params": x}))
-case("GatherV2", "odd-rows", _BOOL)(
-    partial(_gather, table=lambda x: {"params": x, "axis": 0})
-)
+case("GatherV2", "odd-rows", _BOOL)(partial(_gather, table=lambda x: {"params": x, "axis": 0}))
 case("ResourceGather", "int32")(partial(_gather, table=_in_variable))
 case("GatherNd", "int32")(partial(_gather, table=lambda x: {"params": x}, nd=True))
 case("ResourceGatherNd", "int32")(partial(_gather, table=_in_variable, nd=True))
@@ -358,7 +356,9 @@ case("Pad", "wide-int32", _BYTE)(partial(_pad, "int32"))
 case("Pad", "wide-int64", _BYTE)(partial(_pad, "int64"))
 
 
-def _scatter_to_reference(combine: Callable[[Array, Array], Array], nd: bool, make: Maker) -> Problem:
+def _scatter_to_reference(
+    combine: Callable[[Array, Array], Array], nd: bool, make: Maker
+) -> Problem:
     problem = _scatter(combine, "ref" if nd else "resource", make, scalar=combine is np.divide)
     problem.arguments["ref"] = Reference(problem.arguments.pop("ref" if nd else "resource").initial)
     return problem
@@ -369,5 +369,7 @@ for _name, _combine in (_COMBINE | {"Mul": np.multiply, "Div": np.divide}).items
 for _name, _combine in _COMBINE.items():
     hook_case(f"ScatterNd{_name}")(partial(_scatter_to_reference, _combine, True))
     if _name != "Add":
-        hook_case(f"TensorScatter{_name}", dtypes=("float32",))(partial(_scatter, _combine, "tensor"))
+        hook_case(f"TensorScatter{_name}", dtypes=("float32",))(
+            partial(_scatter, _combine, "tensor")
+        )
 hook_case("ScatterNdNonAliasingAdd")(partial(_scatter, np.add, "input"))

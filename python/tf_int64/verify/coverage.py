@@ -1,0 +1,98 @@
+"""Why an op with a GPU kernel has no case: it is guarded, or its size does not matter."""
+
+import re
+from typing import Any, Literal
+
+Standing = Literal["guarded", "can't be large", "not checked"]
+
+_NO_PLAN = "It has no plan"
+#: The standing, the reason, and a pattern for the ops.
+_GROUPS: list[tuple[Standing, str, str]] = [
+    ("guarded", f"{_NO_PLAN}; the work is cuFFT's", r"I?R?FFT([23N]D)?"),
+    (
+        "guarded",
+        f"{_NO_PLAN}; the work is a solver's in cuSOLVER, cuBLAS or cuSPARSE",
+        "Cholesky|Lu|(Log)?MatrixDeterminant|Matrix(Inverse|Solve|TriangularSolve)|"
+        "SelfAdjointEigV2|Svd|TridiagonalSolve",
+    ),
+    (
+        "guarded",
+        "A CSR matrix has int32 indices",
+        r"CSRSparseMatrix\w+|\w+ToCSRSparseMatrix|SparseMatrix\w+",
+    ),
+    (
+        "guarded",
+        f"{_NO_PLAN}; it is a fused recurrent layer or CTC loss",
+        r"BlockLSTM(Grad)?(V2)?|CTCLossV2|CudnnRNN\w*|GRUBlockCell(Grad)?|LSTMBlockCellGrad",
+    ),
+    (
+        "guarded",
+        f"{_NO_PLAN}; each result depends on all of the input",
+        r"GenerateBoundingBoxProposals|NonMaxSuppressionV[234]|Unique(WithCounts)?|"
+        "DebugNumericSummaryV2",
+    ),
+    (
+        "guarded",
+        f"{_NO_PLAN}; it sorts or scans a sparse or ragged tensor's entries. Only their number "
+        "counts, not the dense shape",
+        r"(Ragged|Sparse)FillEmptyRows(Grad)?|Sparse(Concat|Reorder|Reshape|Slice|SliceGrad|Split)",
+    ),
+    (
+        "guarded",
+        f"{_NO_PLAN}; it belongs to TensorFlow 1's control flow, and `tf.TensorArray` uses tensor "
+        "lists instead",
+        r"TensorArray(Concat(V[23])?|(Gather|Read|Scatter|Split|Write)V3)",
+    ),
+    ("guarded", _NO_PLAN, "StochasticCastToInt|TensorListPushBackBatch|_ScopedAllocator\\w*"),
+    ("guarded", "Outside a compiled function it runs on XLA by itself", r"ApproxTopK|Xla\w+"),
+    (
+        "can't be large",
+        "It handles only shapes, handles or a generator's state",
+        r"AnonymousIteratorV2|CheckPinned|DataFormat\w+|DeleteIterator|EmptyTensorList|"
+        r"(ExperimentalMap|Generator)Dataset|Optional(HasValue|None)|QueueIsClosedV2|"
+        r"RngReadAndSkip|TensorArray(Grad(V3|WithShape)|SizeV3|V3)|"
+        r"TensorList(ConcatLists|ElementShape|Length|Reserve|Resize)",
+    ),
+    (
+        "can't be large",
+        "A graph rewrite replaces it before it runs",
+        "NcclBroadcast|NcclReduce|ParallelConcat",
+    ),
+]
+_HANDS_ON = "It allocates, copies as bytes or hands on whole tensors, or runs other ops"
+_TAKES_OUT = r"(Ordered)?Map(Peek|Unstage|UnstageNoKey)|QueueDequeueV2|StagePeek|Unstage"
+_FOREIGN = r"Collective\w+|_?Nccl\w+|XlaLaunch|_XlaRun"
+
+
+def gpu_kernels() -> dict[str, list[Any]]:
+    """The kernels that can run on a GPU, by op type."""
+    from tensorflow.python.framework import kernels
+
+    found: dict[str, list[Any]] = {}
+    for kernel in kernels.get_all_registered_kernels().kernel:
+        if kernel.device_type in ("GPU", "DEFAULT"):
+            found.setdefault(kernel.op, []).append(kernel)
+    return found
+
+
+def standing(op: str, kernels: list[Any], kind: str | None) -> tuple[Standing, str] | None:
+    """For an op without a case, whose rule is of that `kind`. None if nothing accounts for it."""
+    import tensorflow as tf
+    from tensorflow.python.framework import op_def_registry
+
+    if kind == "pass" and re.fullmatch(_FOREIGN, op):
+        return "not checked", "It passes the guard, because NCCL, XLA or other ops do its work"
+    if kind == "pass" or re.fullmatch(_TAKES_OUT, op):
+        return "can't be large", _HANDS_ON
+    if kind:
+        return None
+    definition = op_def_registry.get(op)
+    if definition.HasField("deprecation"):
+        return "can't be large", "TensorFlow no longer creates it; in an old graph it is guarded"
+    handles = tf.resource.as_datatype_enum, tf.string.as_datatype_enum
+    arrays = {
+        x.name for x in [*definition.input_arg, *definition.output_arg] if x.type not in handles
+    }
+    if all(arrays <= set(kernel.host_memory_arg) for kernel in kernels):
+        return "can't be large", "It has no tensor in device memory"
+    return next((group[:2] for group in _GROUPS if re.fullmatch(group[2], op)), None)

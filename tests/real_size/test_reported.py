@@ -1,0 +1,72 @@
+"""The calls in `reported.py` are right with the package, and fail without it."""
+
+import ast
+import contextlib
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+from children import COMMAND, TESTS, host_environment
+from tf_int64.sim import launcher
+
+SCRIPT = TESTS / "reported.py"
+_FUNCTIONS = [x for x in ast.parse(SCRIPT.read_text()).body if isinstance(x, ast.FunctionDef)]
+NAMES = [function.name for function in _FUNCTIONS if not function.args.args]
+SLOW = set()
+
+
+class Child:
+    """Runs one call after another, and starts again after a failure."""
+
+    def __init__(self, stock):
+        self.stock, self.process, self.resources = stock, None, contextlib.ExitStack()
+
+    def start(self):
+        simulator = [COMMAND, "sim", "--"] if launcher.is_active() else []
+        environment = host_environment() | {"TF_INT64_DISABLE": str(int(self.stock))}
+        environment["TF_GPU_ALLOCATOR"] = "cuda_malloc"
+        self.log = self.resources.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
+        self.process = self.resources.enter_context(
+            subprocess.Popen(
+                [*simulator, sys.executable, SCRIPT], env=environment, bufsize=0, **pipes
+            )
+        )
+
+    def failure(self, name):
+        """The end of the log, if the call failed."""
+        if not self.process:
+            self.start()
+        self.process.stdin.write(f"{name}\n".encode())
+        if self.process.stdout.readline() == b"right\n":
+            return None
+        status, self.process = self.process.wait(), None
+        self.log.seek(0)
+        return f"status {status}: {self.log.read()[-3000:]}"
+
+
+@pytest.fixture(scope="module")
+def child(request):
+    made = Child(stock=request.param)
+    with made.resources:
+        yield made
+
+
+@pytest.mark.parametrize("child", [False], ids=["ours"], indirect=True)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * (name in SLOW)) for name in NAMES]
+)
+def test_right(name, child):
+    failure = child.failure(name)
+    assert not failure, failure
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("child", [True], ids=["stock"], indirect=True)
+@pytest.mark.parametrize("name", NAMES)
+def test_stock_fails(name, child):
+    failure = child.failure(name)
+    print(failure)
+    assert failure and "status -9" not in failure  # That would be the host's lack of memory.

@@ -1,0 +1,72 @@
+"""A plan needs no more than a piece of extra memory, and its launches grow with the tensor."""
+
+import json
+
+import pytest
+
+from children import needs_no_gpu, simulate
+
+#: Each takes `x` of [rows, 16, 16, 8] in float32. None is given an input that it could overwrite.
+CALLS = {
+    "map": "x * x[:1]",
+    "map of a wider type": "tf.cast(x, tf.float64)",
+    "rows": "tf.nn.softmax(x)",
+    "one long row": "tf.nn.softmax(tf.reshape(x, [1, -1]))",
+    "accumulate": "tf.raw_ops.DepthwiseConv2dNativeBackpropFilter("
+    "input=x, filter_sizes=[3, 3, 8, 1], out_backprop=x, strides=[1] * 4, padding='SAME')",
+    "samples": "tf.nn.max_pool2d(x, 3, 1, 'SAME')",
+    "halo": "tf.nn.max_pool2d(tf.reshape(x, [1, -1, 256, 8]), 3, 1, 'SAME')",
+    "product by rows": "tf.reshape(x, [-1, 8]) @ tf.ones([8, 4])",
+    "product by inner axis": "tf.matmul(*[tf.reshape(x, [-1, 8])] * 2, transpose_a=True)",
+    "strided copy": "tf.transpose(x, [0, 3, 1, 2])",
+    "sum": "tf.reduce_sum(x, [0, 2])",
+    "reduce": "tf.reduce_max(x, [0, 2])",
+    "batch norm": "tf.compat.v1.nn.fused_batch_norm(x, tf.ones([8]), tf.ones([8]))[0]",
+    "scan": "tf.cumsum(x, 1)",
+    "long scan": "tf.cumsum(tf.reshape(x, [-1]))",
+    "gather": "tf.gather(x, [3, 1], axis=1)",
+    "scatter": "tf.tensor_scatter_nd_add(x, [[1, 1, 1, 1]], [1.0])",
+    "resample": "tf.image.resize(x, [8, 8], 'nearest')",
+    "random": "tf.raw_ops.StatelessRandomUniform(shape=x.shape, seed=[1, 2])",
+}
+THRESHOLD = 2**17
+PIECE_BYTES = 4 * THRESHOLD + 4096  # With a few scalars and small totals.
+
+SCRIPT = f"""
+    import json, os, tensorflow as tf, tf_int64
+    costs, log = {{}}, open(os.environ["LOG"])
+    for rows in 256, 512:
+        x = tf.random.stateless_uniform([rows, 16, 16, 8], [1, 2])
+        for name, call in {CALLS}.items():
+            eval(call)  # Autotuning comes first.
+            tf.config.experimental.reset_memory_stats("GPU:0")
+            log.read()
+            result = eval(call)
+            memory = tf.config.experimental.get_memory_info("GPU:0")
+            launches = len(log.readlines())
+            costs.setdefault(name, []).append([memory["peak"] - memory["current"], launches])
+            del result
+    print(json.dumps(costs))
+"""
+
+pytestmark = needs_no_gpu
+
+
+@pytest.fixture(scope="module")
+def costs(tmp_path_factory):
+    log = tmp_path_factory.mktemp("costs") / "log"
+    options = {"TF_INT64_SPLIT_AT": str(THRESHOLD), "TF_FORCE_GPU_ALLOW_GROWTH": "false"}
+    return json.loads(
+        simulate(SCRIPT, "--cudnn-workspace=0", f"--log={log}", LOG=str(log), **options).stdout
+    )
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_extra_memory_is_at_most_one_piece(name, costs):
+    assert max(extra for extra, _ in costs[name]) <= PIECE_BYTES
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_twice_the_tensor_is_at_most_twice_the_launches(name, costs):
+    (_, once), (_, twice) = costs[name]
+    assert 0 < once <= twice <= 2 * once + 4  # Joining the pieces' totals starts with the second.
