@@ -110,7 +110,7 @@ Cut AroundRanges(Call& call, std::initializer_list<int> inputs, int axis) {
 void Softmax(Call& call) { SoftmaxOrItsLog(call, false); }
 void LogSoftmax(Call& call) { SoftmaxOrItsLog(call, true); }
 
-void CrossEntropy(Call& call) { Rows(call).In({0, 1}, 1).Out(0, 0).Out(1, 1, {0}).Run(); }
+void CrossEntropy(Call& call) { Rows(call, 2).In({0, 1}, 1).Out(0, 0).Out(1, 1, {0}).Run(); }
 
 void SparseCrossEntropy(Call& call) {
   Rows(call).In({0}, 1).In({1}, 0).Out(0, 0).Out(1, 1, {0}).Run();

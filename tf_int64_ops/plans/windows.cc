@@ -91,17 +91,18 @@ void ChooseSteps(int64_t piece, std::vector<Slide>& slides, const Shape& images,
                  const Shape& pooled, int64_t max_batch) {
   slides[0].step = 1;
   const int64_t sample = TileSize(slides, images, pooled);
-  if (sample <= piece) {
-    const int64_t fitting =
-        std::clamp<int64_t>(std::min(piece, kMaxWindowsPiece) / sample, 1, max_batch);
+  const int64_t room = std::min(piece, kMaxWindowsPiece);
+  if (sample <= room) {
+    const int64_t fitting = std::clamp<int64_t>(room / sample, 1, max_batch);
     // The first box has the length of all but the last.
     ForEachBox({images[0]}, fitting,
                [&](const Box& run) { slides[0].step = std::max(slides[0].step, run.shape[0]); });
     return;
   }
-  // Up to four tensors' tiles are copied. The axis with the least margin for its length is halved.
+  // Up to four tensors' tiles are copied, and the kernel may copy them again to change their
+  // layout. The axis with the least margin for its length is halved.
   const auto slack = [](const Slide& slide) { return slide.step / (2. * slide.margin + 1); };
-  while (TileSize(slides, images, pooled) > piece / 4) {
+  while (TileSize(slides, images, pooled) > piece / 8) {
     Slide& longest = *std::max_element(slides.begin(), slides.end(),
                                        [&](auto& a, auto& b) { return slack(a) < slack(b); });
     if (slack(longest) <= 1) break;

@@ -43,7 +43,7 @@ class Fix:
         except (AttributeError, LookupError, OSError, SyntaxError, ValueError) as error:
             warnings.warn(
                 f"tf_int64 can't correct {self} in this release ({error}), so that function may "
-                "be wrong above 2^31 elements. Use the release that tf_int64's README names.",
+                "be wrong above 2^31 elements. Its docs/usage.md names the releases that it knows.",
                 RuntimeWarning,
                 stacklevel=1,
             )

@@ -77,8 +77,9 @@ class Pattern:
     def run_sums(self, first: Array, length: int | Array) -> Array:
         """The sums of `length` neighbouring elements from each flat index in `first`."""
         running = np.concatenate([[0], np.cumsum(self.period(), dtype=np.int64)])
-        whole = ((first + length) // PERIOD - first // PERIOD) * running[-1]
-        sums: Array = whole + running.take((first + length) % PERIOD) - running[first % PERIOD]
+        ends: Array = first + length
+        whole = (ends // PERIOD - first // PERIOD) * running[-1]
+        sums: Array = whole + running[ends % PERIOD] - running[first % PERIOD]
         return sums
 
 
