@@ -1,6 +1,7 @@
 """The corrections to int32 arithmetic in TensorFlow's and Keras's Python."""
 
 import contextlib
+import re
 import sys
 
 import keras
@@ -8,10 +9,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tf_keras
+from tensorflow.python.framework import kernels
 
 import tf_int64._fixes
 from children import on_gpu
-from int32_scenes import IMAGES, SCENES, VECTOR, with_gradient
+from int32_scenes import IMAGES, SCENES, VECTOR, VOLUMES, with_gradient
 from shape_walk import walk
 from tf_int64._fixes.fix import Fix
 
@@ -86,6 +88,78 @@ def test_a_small_program_sees_the_same_bits_types_and_static_shapes(name):
     assert seen() == stock
 
 
+def _gradient_if_any(call):
+    return lambda x: (with_gradient(call) if x.dtype.is_floating else call)(x)
+
+
+_ANY_TYPE = {
+    "like": lambda x: (
+        tf.compat.v1.ones_like(x),
+        tf.zeros_like(x, tf.int32),
+        tf.ones_like(x, bool),
+    ),
+    "filled": lambda x: tf.zeros([tf.size(x, tf.int64)], x.dtype),
+    "mask": _gradient_if_any(lambda x: tf.boolean_mask(x, tf.ones(tf.shape(x), bool))),
+    "repeat": _gradient_if_any(lambda x: tf.repeat(x, 2)),
+    "sum": _gradient_if_any(lambda x: tf.reduce_sum(tf.reshape(x, [tf.shape(x)[0], -1]))),
+    "gather": _gradient_if_any(lambda x: tf.gather(x, [[1], [0]], batch_dims=1)),
+    "top": _gradient_if_any(lambda x: tf.math.top_k(x, 2).values),
+}
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "int64", "bfloat16", "complex64"])
+@pytest.mark.parametrize("name", _ANY_TYPE)
+def test_what_stock_can_place_on_the_gpu_still_can_be(name, dtype):
+    """An int64 shape may select a kernel that is not registered for every type."""
+
+    def placed():
+        traced = tf.function(_ANY_TYPE[name], autograph=False)
+        graph = traced.get_concrete_function(tf.TensorSpec([None, None], dtype)).graph
+        return {op.type for op in graph.get_operations() if not op.device and not on_gpu_too(op)}
+
+    try:
+        with without(*FIXES):
+            on_cpu_alone = placed()
+    except TypeError:
+        with pytest.raises(TypeError):
+            placed()
+    else:
+        assert placed() <= on_cpu_alone
+
+
+def on_gpu_too(op):
+    return any(
+        kernel.device_type in ("GPU", "DEFAULT")
+        and all(
+            op.node_def.attr[limit.name].type in limit.allowed_values.list.type
+            for limit in kernel.constraint
+        )
+        for kernel in kernels.get_registered_kernels_for_op(op.type).kernel
+    )
+
+
+@pytest.mark.parametrize("name", ["reduce_values", "_MeanGrad", "tensordot", "repeat_with_axis"])
+def test_xla_compiles_the_corrected_graph(name):
+    call, shape = SCENES[name]
+    shape = [1 if side == 1 else 4 for side in shape]
+    with tf.device("/CPU:0"):
+        x, spec = tf.random.stateless_normal(shape, [1, 2]), tf.TensorSpec([None, *shape[1:]])
+        compiled = tf.function(call, [spec], autograph=False, jit_compile=True)
+        for got, expected in zip(compiled(x), call(x), strict=True):
+            np.testing.assert_allclose(got, expected, rtol=1e-5)
+
+
+def test_xla_divides_a_loss_by_the_true_count():
+    def program():
+        loss = tf.function(lambda x: keras.losses.MeanSquaredError()(x, 2 * x), jit_compile=True)
+        with tf.device("/CPU:0"):
+            return loss.experimental_get_compiler_ir(tf.TensorSpec(VOLUMES))(stage="optimized_hlo")
+
+    assert re.search(r"constant\(3\.10440\d*e-10", program())  # 1 / (3 * 2^30)
+    with without(fix_of("reduce_values")):
+        assert re.search(r"constant\(-9\.31322\d*e-10", program())  # -1 / 2^30
+
+
 def test_a_generator_moves_on_by_all_that_it_drew():
     def state_after(shape):
         generator = tf.random.Generator.from_seed(1)
@@ -136,6 +210,7 @@ def test_the_size_of_a_sparse_tensor():
         with pytest.raises(tf.errors.InvalidArgumentError, match=r"out_type=tf\.int64"):
             size(x)
     assert tf.size(x, tf.int64) == 65536 * 32769
+    assert tf.size(tf.compat.v1.SparseTensorValue([[1, 1]], [1.0], [3, 7])) == 21
 
 
 def test_a_depth_that_int32_cannot_hold_raises():

@@ -52,11 +52,18 @@ class Fix:
         self.stock = stock
 
     def _edited(self, code: CodeType) -> str:
-        source = inspect.getsource(code)
+        # inspect.getsource would first search every loaded module for this file.
+        lines = linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :]
+        if not lines:
+            raise OSError("its source is not installed")
+        source = "".join(inspect.getblock(lines))
         # A method may hold a string with lines further left than its own, so it can't be dedented.
         tree = ast.parse(f"if 1:\n{source}" if source[0].isspace() else source)
-        definition = next(node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+        definition = next((x for x in ast.walk(tree) if isinstance(x, ast.FunctionDef)), None)
+        if definition is None or definition.name != code.co_name:
+            raise OSError("its source has changed since it was loaded")
         definition.decorator_list = []
+        del definition.body[: ast.get_docstring(definition, clean=False) is not None]
         text = ast.unparse(definition)
         for old, new in self.edits.items():
             if old not in text:

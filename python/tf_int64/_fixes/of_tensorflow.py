@@ -67,7 +67,8 @@ _LONG_AXES = [
             {
                 "ops.convert_to_tensor(shape, dtype=dtypes.int32)": (
                     "{} if (_stacked := _wide.stack(shape)) is shape else _stacked"
-                )
+                ),
+                "output = fill(": "output = _wide.fill(",
             },
         )
         for name in ("ones", "zeros")
@@ -126,11 +127,7 @@ _PRODUCTS = [
             "shape(tensor)[axis + ndims_mask:]], 0)": (
                 "_wide.merged_shape(tensor, axis, ndims_mask)"
             ),
-            # Unlike that of gather, this gradient takes the flattened shape in int64.
-            "gather(reshaped_tensor, indices, axis=axis)": (
-                "gather_nd(reshaped_tensor, expand_dims(indices, 1)) if ndims_mask > 1 "
-                "and axis_value == 0 and not flattened_shape.is_fully_defined() else {}"
-            ),
+            "gather(reshaped_tensor": "gather(_wide.kept_private(reshaped_tensor)",
         },
     ),
     Fix(

@@ -1,6 +1,7 @@
 """What the corrected functions call. Each does as stock does for a tensor known to be small."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,17 @@ def shape_type(*tensors: Any) -> Any:
     return type_of(*(side for shape in shapes if shape.rank for side in shape.as_list()))
 
 
+def kept_private(x: Any) -> Any:
+    """Marks a flattened tensor that the program never sees, and so neither its gradient."""
+    if may_be_large(x):
+        x._may_be_long = True
+    return x
+
+
 def gather_type(params: Any, indices: Any) -> Any:
     """A program can see this type in a sparse gradient, so only known sizes widen it."""
-    return tf.int64 if _overflows([_count(indices)]) else shape_type(params)
+    is_long = getattr(params, "_may_be_long", False) or _overflows([_count(indices)])
+    return tf.int64 if is_long else shape_type(params)
 
 
 def size(x: Any) -> Any:
@@ -60,6 +69,12 @@ def product(dimensions: Any, dtype: Any = tf.int64) -> Any:
         return tf.reduce_prod(dimensions)
     with _host():
         return tf.reduce_prod(tf.cast(dimensions, dtype))
+
+
+def fill(shape: Any, value: Any, **options: Any) -> Any:
+    """For an int32 result, which is in host memory anyway, the GPU takes only an int32 shape."""
+    with _host() if (shape.dtype, value.dtype) == (tf.int64, tf.int32) else nullcontext():
+        return tf.fill(shape, value, **options)
 
 
 def stack(dimensions: Any) -> Any:
@@ -96,6 +111,7 @@ def fitting(value: Any, dtype: Any, what: str, way_out: str = "out_type=tf.int64
 
 def sparse_shape(x: Any, dtype: Any) -> Any:
     """`x.dense_shape`, after a check that `dtype` holds its product."""
+    x = tf.SparseTensor.from_value(x)
     if dtype != tf.int32 or fitting(_count(x), dtype, "The size") is not None:
         return x.dense_shape
     with _host():
