@@ -94,8 +94,10 @@ def test_verify_says_whose_kernels_ran():
 
 
 @pytest.mark.parametrize("stock", [False, True])
-def test_verify_selects_every_case(stock):
-    assert {job.case for job in command.select([], ["small"], stock, False)} == set(CASES)
+def test_verify_selects_every_case_but_the_hooks(stock):
+    selected = {job.case for job in command.select([], ["small"], stock, False)}
+    assert selected == {name for name, case in CASES.items() if not case.needs_hook}
+    assert len(selected) > 200
 
 
 def test_the_demo_has_no_keras_3(capsys):

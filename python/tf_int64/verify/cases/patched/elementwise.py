@@ -109,7 +109,8 @@ def bias_planes(make: Maker) -> Problem:
 
 @case("BiasAddGrad", "NCHW")
 def bias_gradient_planes(make: Maker) -> Problem:
-    channels, plane = 8, make.pick(100_001, 101)
+    # With planes that fell in step with the period, the sums would pass float16's range.
+    channels, plane = 8, make.pick(77_251, 101)
     x = make.batch(channels, plane)
 
     def oracle(channel: Array) -> Array:
