@@ -60,6 +60,7 @@ void BatchToSpace(Call&);
 // counts.cc
 void CountBins(Call&);
 void Histogram(Call&);
+double CountsBound(const CallSizes&);
 
 // diagonals.cc
 void BandPart(Call&);

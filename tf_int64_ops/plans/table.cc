@@ -160,7 +160,8 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"rows", PoolWithIndices},
      "MaxPoolGradGradWithArgmax MaxPoolGradWithArgmax MaxPoolWithArgmax"},
 
-    {{"accumulate", CountBins}, "Bincount DenseBincount"},
+    {{"accumulate", CountBins}, "Bincount"},
+    {ByWork({"accumulate", CountBins, CountsBound}), "DenseBincount"},
     {{"accumulate", Histogram}, "HistogramFixedWidth"},
     {{"accumulate", CropBoxesGradient}, "CropAndResizeGradBoxes"},
     {{"accumulate", FakeQuantizeGradient}, "FakeQuantWithMinMaxVarsGradient"},
