@@ -3,69 +3,15 @@
 Most inputs are 0 but at some marks, because zeros cost the simulator's host no memory.
 """
 
-import ctypes
-import gc
 import math
-import sys
 
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from large_calls import agrees, gradient, holds_only, marked, patterned, read
 from tf_int64 import _dlpack
-from tf_int64.sim import launcher
-from tf_int64.verify import check, device
-from tf_int64.verify.data import Pattern, encode
-from tf_int64.verify.problem import Problem
-
-
-def marked(shape, dtype, places=None, values=None):
-    """A tensor, its marks' coordinates and their values. Marks straddle each end and 2^31."""
-    size, random = math.prod(shape), np.random.default_rng(0)
-    if places is None:
-        edges = np.arange(2**31, size, 2**31)
-        places = np.unique([0, size - 1, *edges, *edges - 1, *random.integers(size, size=200)])
-    values = random.integers(1, 9, len(places)) if values is None else np.asarray(values)
-    x = _dlpack.tensorflow_empty(shape, tf.as_dtype(dtype))
-    start, stored, word = _dlpack.view(x).address, encode(values, dtype), ctypes.c_uint64
-    device._call("cuMemsetD8_v2", word(start), 0, word(size * stored.itemsize))
-    for i, place in enumerate(places):
-        to, source = word(start + int(place) * stored.itemsize), word(stored[i:].ctypes.data)
-        device._call("cuMemcpyHtoD_v2", to, source, word(stored.itemsize))
-    return x, np.unravel_index(places, shape), values
-
-
-def patterned(shape, dtype, seed=1):
-    x, pattern = _dlpack.tensorflow_empty(shape, tf.as_dtype(dtype)), Pattern(shape, dtype, seed)
-    device.write(x, pattern, dtype)
-    return x, pattern
-
-
-def read(x, coordinates):
-    return device.read(x, np.ravel_multi_index(coordinates, x.shape), x.dtype.name)
-
-
-def agrees(result, shape, oracle, inexact=False):
-    problem = Problem({}, shape, oracle, inexact=inexact)
-    assert check.find_error(problem, result, [], result.dtype.name) is None
-
-
-def holds_only(x, coordinates, values, rtol=0):
-    """`x` has these positive values, and they make up its sum."""
-    np.testing.assert_allclose(read(x, coordinates), values, rtol=rtol)
-    np.testing.assert_allclose(float(tf.reduce_sum(x)), np.sum(values), rtol=2**-9)
-
-
-def gradient(call, x, dynamic=False):
-    def run(x):
-        with tf.GradientTape() as tape:
-            tape.watch(x)
-            y = call(x)
-        return y, tape.gradient(y, x)
-
-    spec = tf.TensorSpec([None, *x.shape[1:]] if dynamic else x.shape, x.dtype)
-    return tf.function(run, input_signature=[spec], autograph=False)(x)
 
 
 def broadcast_add():
@@ -224,13 +170,3 @@ def gradient_of_a_batched_gather():
         read(slope, (*np.indices(picks.shape).reshape(2, -1), picks.ravel())), 1
     )
     np.testing.assert_array_equal(tf.reduce_sum(slope, 2), 1)
-
-
-if __name__ == "__main__":
-    for name in sys.stdin:
-        with tf.device("/GPU:0"):
-            globals()[name.strip()]()
-        gc.collect()
-        if launcher.is_active():
-            launcher.release_spare_memory()
-        print("right", flush=True)

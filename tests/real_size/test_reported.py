@@ -1,4 +1,4 @@
-"""The calls in `reported.py` are right with the package, and fail without it."""
+"""The calls in these two modules are right with the package, and fail without it."""
 
 import ast
 import contextlib
@@ -11,9 +11,13 @@ import pytest
 from children import COMMAND, TESTS, host_environment
 from tf_int64.sim import launcher
 
-SCRIPT = TESTS / "reported.py"
-_FUNCTIONS = [x for x in ast.parse(SCRIPT.read_text()).body if isinstance(x, ast.FunctionDef)]
-NAMES = [function.name for function in _FUNCTIONS if not function.args.args]
+MODULES = "reported", "below_the_limit"
+NAMES = [
+    f"{module}.{x.name}"
+    for module in MODULES
+    for x in ast.parse((TESTS / f"{module}.py").read_text()).body
+    if isinstance(x, ast.FunctionDef) and not x.name.startswith("_")
+]
 SLOW = set()
 
 
@@ -31,7 +35,10 @@ class Child:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
         self.process = self.resources.enter_context(
             subprocess.Popen(
-                [*simulator, sys.executable, SCRIPT], env=environment, bufsize=0, **pipes
+                [*simulator, sys.executable, TESTS / "large_calls.py"],
+                env=environment,
+                bufsize=0,
+                **pipes,
             )
         )
 

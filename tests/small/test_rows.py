@@ -63,6 +63,29 @@ def test_top_k(rows, length, k, threshold):
     check_plan("TopKV2", threshold, input=tensor([rows, length]), k=k)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+@pytest.mark.parametrize(("count", "threshold"), [(3000, 4000), (9000, 4000)])
+def test_counts_of_many_bins(dtype, count, threshold):
+    values = np.random.default_rng(0).integers(2900, size=count, dtype=np.int32)
+    none, expected = tf.zeros([0], dtype), np.bincount(values, minlength=2900)[:2500]
+    with split_at(threshold) as events:
+        counts = tf.raw_ops.DenseBincount(input=values, size=2500, weights=none)
+        seen = tf.raw_ops.DenseBincount(input=values, size=2500, weights=none, binary_output=True)
+        histogram = tf.histogram_fixed_width(values + np.float32(0.5), [0.0, 2900.0], 2900)
+    np.testing.assert_array_equal(counts, expected)
+    np.testing.assert_array_equal(seen, expected > 0)
+    np.testing.assert_array_equal(histogram[:2500], expected)
+    assert [event.kind for event in events] == 3 * ["accumulate"]
+
+
+@quick
+@given(st.data(), st.integers(500, 999), st.integers(1, 499), st.sampled_from(["ArgMax", "ArgMin"]))
+def test_the_first_extreme_beside_or_along_a_long_axis(data, length, threshold, op):
+    shape, axis = data.draw(st.permutations([1, 2, length])), data.draw(st.integers(0, 2))
+    x = tensor(shape) * tensor(shape, seed=1)
+    check_plan(op, threshold, input=x, dimension=axis)
+
+
 @quick
 @given(shapes(), thresholds)
 def test_where(shape, threshold):

@@ -21,6 +21,8 @@ class CallSizes {
   virtual int64_t integer(int input, int64_t index) const = 0;
   // A boolean attribute, or false if the op has none of that name.
   virtual bool flag(const char* name) const = 0;
+  // Whether a string attribute has this value.
+  virtual bool says(const char* name, const char* value) const = 0;
 
   double product(int input) const {
     double all = 1;

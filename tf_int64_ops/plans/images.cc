@@ -49,4 +49,11 @@ void CropBoxesGradient(Call& call) {
   cut.In(0, "b..c").In(1, "...c").In(2, "b.").In(3, "b").Out(call.AllocateOutput(), "b.").Run();
 }
 
+// cuDNN gets images of the caller's own shape, as far as they fit.
+void EachPixel(Call& call) {
+  Cut cut(call);
+  for (int i = 0; i < call.input_count(); ++i) cut.In(i, "nhw.");
+  cut.Out(call.AllocateOutput(), "nhw.").Run();
+}
+
 }  // namespace tf_int64::plans

@@ -22,10 +22,10 @@ bool GatherPasses(const Inputs& inputs) {
   if (IsInt64(indices)) return true;
   const bool on_axis_0 =
       inputs.size() < 3 || (inputs[2].size() == 1 && HostInteger(inputs[2]) == 0);
-  if (!on_axis_0 || inputs.batch_dims != 0 || table.shape.empty() || table.shape[0] > kStockLimit)
+  if (!on_axis_0 || inputs.batch_dims != 0 || table.shape.empty() || table.shape[0] > inputs.limit)
     return false;
   const int64_t row_bytes = Product(table.shape, 1) * table.element_bytes;
-  return table.bytes() / CommonUnit({AddressOf(table.data), row_bytes}) <= kStockLimit;
+  return table.bytes() / CommonUnit({AddressOf(table.data), row_bytes}) <= inputs.limit;
 }
 
 // The place in the table is 64 bits wide, and the place in the output is not.
@@ -55,7 +55,8 @@ bool SegmentSumPasses(const Inputs& inputs) {
 // Eigen counts elements in 64 bits, but an index along one axis may be an `int`.
 bool AxesFit(const Inputs& inputs) {
   const Shape& shape = inputs[0].shape;
-  return std::all_of(shape.begin(), shape.end(), [](int64_t size) { return size <= kSafeLimit; });
+  return std::all_of(shape.begin(), shape.end(),
+                     [&](int64_t size) { return size <= inputs.limit; });
 }
 
 }  // namespace tf_int64::plans

@@ -12,6 +12,11 @@ namespace tf_int64 {
 // which is a few million elements at most.
 constexpr int64_t kStockLimit = (int64_t{1} << 31) - 1;
 constexpr int64_t kSafeLimit = kStockLimit + 1 - (int64_t{1} << 24);
+// For a kernel that adds two indices in an `int`.
+constexpr int64_t kHalfLimit = int64_t{1} << 30;
+// The stock reduction of rows that have one column launches this many threads for each, and counts
+// them in an `int`.
+constexpr int64_t kThreadsPerRow = 32;
 
 // Runs a large call, or throws Declined.
 using Plan = void (*)(Call&);
@@ -24,6 +29,7 @@ using OutputBound = double (*)(const CallSizes&);
 struct Inputs : std::vector<Tensor> {
   bool deterministic;  // Some ops choose other kernels when they must be.
   int64_t batch_dims;  // The attribute of that name, or 0.
+  int64_t limit;       // The size above which a tensor is large.
 };
 
 // Whether the stock kernel is right for these inputs at any size. It may not assume that the inputs
@@ -38,6 +44,7 @@ struct Rule {
   bool fails_early = false;            // The stock kernel is wrong above kSafeLimit.
   PassCondition passes_if = nullptr;
   bool bound_is_work = false;  // The bound is of what the kernel counts, though no tensor holds it.
+  int64_t limit = kSafeLimit;  // The plan takes over above this size. At least kHalfLimit.
 };
 
 // An op that is not listed gets the guard alone.
@@ -61,6 +68,8 @@ void BatchToSpace(Call&);
 void CountBins(Call&);
 void Histogram(Call&);
 double CountsBound(const CallSizes&);
+double DenseCountsBound(const CallSizes&);
+double HistogramBound(const CallSizes&);
 
 // diagonals.cc
 void BandPart(Call&);
@@ -75,6 +84,7 @@ void GatherAlongAxis(Call&);
 void GatherByCoordinates(Call&);
 
 // images.cc
+void EachPixel(Call&);
 void EachPlane(Call&);
 void EachPlaneGradient(Call&);
 void AdjustContrast(Call&);
@@ -143,6 +153,7 @@ void ReduceAny(Call&);
 void Norm(Call&);
 void HalfSumOfSquares(Call&);
 void BiasGradient(Call&);
+double BiasGradientBound(const CallSizes&);
 
 // resample.cc
 void Resize(Call&);
@@ -158,7 +169,6 @@ void InTopK(Call&);
 void SearchSorted(Call&);
 void LastAxis(Call&);
 void LastAxisOfTwo(Call&);
-void LastAxisOfThree(Call&);
 void TridiagonalProduct(Call&);
 void ReverseSequences(Call&);
 void FakeQuantize(Call&);
@@ -167,6 +177,7 @@ void FakeQuantizeGradientByChannel(Call&);
 void QuantizeAndBack(Call&);
 void QuantizeAndBackGradient(Call&);
 void LstmCell(Call&);
+double OneColumnBound(const CallSizes&);
 
 // scan.cc
 void Scan(Call&);

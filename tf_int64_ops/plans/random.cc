@@ -111,7 +111,7 @@ void TruncatedNormalByRow(Call& call) {
 // The kernel keeps float32 noise and a score for each class of each sample.
 void Categorical(Call& call) {
   const Tensor out = call.AllocateOutput();
-  Cut cut(call, 4);
+  Cut cut(call, OneColumnBound(call) ? kThreadsPerRow : 4);
   cut.In(0, "r.").Out(out, "rs").Hidden({out.shape[0], out.shape[1], call.dim(0, 1)}, "rs.");
   cut.Run([&](Piece& piece) {
     piece.inputs.emplace_back(1, piece.size('s'));
@@ -142,6 +142,8 @@ void StatelessCategorical(Call& call) {
   });
 }
 
-double CategoricalBound(const CallSizes& call) { return call.size(0) * call.product(1); }
+double CategoricalBound(const CallSizes& call) {
+  return std::max<double>(call.size(0), OneColumnBound(call)) * call.product(1);
+}
 
 }  // namespace tf_int64::plans

@@ -45,6 +45,11 @@ class Rows {
   Cut cut_;
 };
 
+// For a kernel that reduces the rows of input 0, and has temporaries `spread` times as large.
+Rows ReducedRows(Call& call, int64_t spread) {
+  return Rows(call, OneColumnBound(call) ? kThreadsPerRow : spread);
+}
+
 // One row that is too long for the stock kernel: its maximum, then its sum, then the results.
 void SoftmaxOfLongRow(Call& call, const Tensor& in, const Tensor& out, bool logarithm) {
   const Type wide = std::max(in.dtype, Type::kFloat32);
@@ -75,7 +80,7 @@ void SoftmaxOrItsLog(Call& call, bool logarithm) {
   const int64_t length = in.shape.back();
   // The kernel has two temporaries of its input's shape, in float32 or wider.
   const int64_t spread = in.element_bytes == 2 ? 4 : 2;
-  if (length <= call.limit()) return Rows(call, spread).In({0}, 1).Out(0, 1, {0}).Run();
+  if (length <= call.limit()) return ReducedRows(call, spread).In({0}, 1).Out(0, 1, {0}).Run();
   const Tensor out = call.AllocateOutput(0, {0});
   for (int64_t first = 0; first < in.size(); first += length) {
     SoftmaxOfLongRow(call, in.View(first, {length}), out.View(first, {length}), logarithm);
@@ -107,17 +112,22 @@ Cut AroundRanges(Call& call, std::initializer_list<int> inputs, int axis) {
 
 }  // namespace
 
+double OneColumnBound(const CallSizes& call) {
+  const bool one_column = call.rank(0) && call.dim(0, call.rank(0) - 1) == 1;
+  return one_column ? 1.0 * kThreadsPerRow * call.size(0) : 0;
+}
+
 void Softmax(Call& call) { SoftmaxOrItsLog(call, false); }
 void LogSoftmax(Call& call) { SoftmaxOrItsLog(call, true); }
 
 void CrossEntropy(Call& call) { Rows(call, 2).In({0, 1}, 1).Out(0, 0).Out(1, 1, {0}).Run(); }
 
 void SparseCrossEntropy(Call& call) {
-  Rows(call).In({0}, 1).In({1}, 0).Out(0, 0).Out(1, 1, {0}).Run();
+  ReducedRows(call, 1).In({0}, 1).In({1}, 0).Out(0, 0).Out(1, 1, {0}).Run();
 }
 
 // The kernel marks each class of each row with an int64.
-void InTopK(Call& call) { Rows(call, 4).In({0}, 1).In({1}, 0).Out(0, 0).Run(); }
+void InTopK(Call& call) { ReducedRows(call, 4).In({0}, 1).In({1}, 0).Out(0, 0).Run(); }
 
 void SearchSorted(Call& call) {
   RequireFits(call.dim(0, 1), call.output_type(), "an index");
@@ -126,7 +136,6 @@ void SearchSorted(Call& call) {
 
 void LastAxis(Call& call) { Rows(call).In({0}, 1).Out(0, 1).Run(); }
 void LastAxisOfTwo(Call& call) { Rows(call).In({0, 1}, 1).Out(0, 1).Run(); }
-void LastAxisOfThree(Call& call) { Rows(call).In({0, 1, 2}, 1).Out(0, 1).Run(); }
 void TridiagonalProduct(Call& call) { Rows(call).In({0, 1, 2, 3}, 2).Out(0, 2).Run(); }
 
 void ReverseSequences(Call& call) {

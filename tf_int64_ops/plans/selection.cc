@@ -1,5 +1,8 @@
 // Ops that pick elements by their values: the largest, the true ones, or those of a partition.
+#include <cmath>
+
 #include "kernels/indexed.h"
+#include "kernels/range.h"
 #include "plans/cut.h"
 #include "plans/plans.h"
 #include "plans/views.h"
@@ -93,30 +96,34 @@ void TopK(Call& call) {
 }
 
 // Only a call with a very long axis comes here. As for TopK, the best of each stretch meet in a
-// final.
+// final. The kernel gives each stretch a single thread, so they are short.
 void ArgExtreme(Call& call) {
   const Shape shape = Around(call.input(0).shape, AxisIn(call.rank(0), call.integers(1).at(0)));
   const Tensor in = call.input(0).View(0, shape), out = call.AllocateOutput();
-  const int64_t step = DivideUp(call.queue().piece(), 4), stretches = DivideUp(shape[1], step);
+  const int64_t step = DivideUp(call.queue().piece(), 4);
   const auto extreme = [&](const Tensor& part, const Tensor& place) {
     return call.RunStock({{0, part}, {1, int64_t{1}}}, {place}, {{"output_type", Type::kInt64}})[0];
   };
   RequireFits(shape[1] - 1, out.dtype, "an index");
-  if (stretches == 1) {
+  if (shape[1] <= step) {
     Cut cut(call);
     return cut.In(0, in, "a.b").Out(out.View(0, {shape[0], shape[2]}), "ab").Run([&](Piece& piece) {
       call.RunStock({{0, piece.input(0)}, {1, int64_t{1}}}, piece.outputs);
     });
   }
+  const int64_t width = std::sqrt(step), stretches = DivideUp(shape[1], width);
   ForEachBox({shape[0], 1, shape[2]}, 1, [&](const Box& lane) {
     const Tensor best = call.Temporary(in.dtype, {1, stretches}),
                  places = call.Temporary(Type::kInt64, {stretches});
-    for (int64_t i = 0; i < stretches; ++i) {
-      const Shape size = {1, std::min(step, shape[1] - i * step), 1};
-      const Tensor part = Read(call, in, {{lane.origin[0], i * step, lane.origin[2]}, size});
-      const Tensor at = extreme(part.View(0, {1, size[1]}), {});
-      Gather(call.queue(), part, at, {1, 1, 1, {size[1]}}, best.View(i, {1}));
-      Shifted(call, at, i * step, places.View(i, {1}));
+    for (int64_t done = 0, count; done < stretches; done += count) {
+      const int64_t first = done * width, length = std::min(width, shape[1] - first);
+      count = std::min(step, shape[1] - first) / length;
+      const Window window{{lane.origin[0], first, lane.origin[2]}, {1, count * length, 1}};
+      const Tensor part = Read(call, in, window).View(0, {count, length}), at = extreme(part, {});
+      Gather(call.queue(), part, at, {count, 1, 1, {length}}, best.View(done, {count}));
+      const Tensor starts = places.View(done, {count});
+      Range(call.queue(), &first, &width, starts);
+      Apply(call, "AddV2", {starts, at}, starts);
     }
     Choose(call, places, extreme(best, {}), out.View(lane.first, {1}));
   });

@@ -31,6 +31,11 @@ constexpr Rule ByWork(Rule rule) {
   return rule;
 }
 
+constexpr Rule FromHalf(Rule rule) {
+  rule.limit = kHalfLimit;
+  return rule;
+}
+
 // cuDNN's average pooling takes no more samples.
 constexpr int64_t kMaxAverageBatch = 65535;
 template <int kInput>
@@ -128,19 +133,19 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "ResourceSparseApplyFtrl ResourceSparseApplyFtrlV2 ResourceSparseApplyKerasMomentum "
      "ResourceSparseApplyProximalAdagrad SparseApplyAdadelta SparseApplyAdagrad "
      "SparseApplyAdagradV2 SparseApplyFtrl SparseApplyFtrlV2 SparseApplyProximalAdagrad"},
-    {{"rows", Softmax}, "Softmax"},
-    {{"rows", LogSoftmax}, "LogSoftmax"},
+    {ByWork({"rows", Softmax, OneColumnBound}), "Softmax"},
+    {ByWork({"rows", LogSoftmax, OneColumnBound}), "LogSoftmax"},
     {{"rows", CrossEntropy}, "SoftmaxCrossEntropyWithLogits"},
-    {{"rows", SparseCrossEntropy}, "SparseSoftmaxCrossEntropyWithLogits"},
-    {{"rows", InTopK}, "InTopKV2"},
+    {ByWork({"rows", SparseCrossEntropy, OneColumnBound}), "SparseSoftmaxCrossEntropyWithLogits"},
+    {ByWork({"rows", InTopK, OneColumnBound}), "InTopKV2"},
     {{"rows", TopK}, "TopKV2"},
     {{"rows", Where}, "Where"},
     {{"rows", Partition}, "DynamicPartition"},
     {{"rows", SearchSorted}, "LowerBound UpperBound"},
     {{"rows", LastAxis},
-     "AdjustHue AdjustSaturation FakeQuantWithMinMaxVarsPerChannel HSVToRGB LRN RGBToHSV"},
+     "AdjustHue AdjustSaturation FakeQuantWithMinMaxVarsPerChannel HSVToRGB RGBToHSV"},
     {{"rows", LastAxisOfTwo}, "Cross"},
-    {{"rows", LastAxisOfThree}, "LRNGrad"},
+    {{"rows", EachPixel}, "LRN LRNGrad"},
     {{"rows", TridiagonalProduct}, "TridiagonalMatMul"},
     {{"rows", ReverseSequences}, "ReverseSequence"},
     {{"rows", LstmCell}, "LSTMBlockCell"},
@@ -160,9 +165,9 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"rows", PoolWithIndices},
      "MaxPoolGradGradWithArgmax MaxPoolGradWithArgmax MaxPoolWithArgmax"},
 
-    {{"accumulate", CountBins}, "Bincount"},
-    {ByWork({"accumulate", CountBins, CountsBound}), "DenseBincount"},
-    {{"accumulate", Histogram}, "HistogramFixedWidth"},
+    {ByWork({"accumulate", CountBins, CountsBound}), "Bincount"},
+    {ByWork({"accumulate", CountBins, DenseCountsBound}), "DenseBincount"},
+    {ByWork({"accumulate", Histogram, HistogramBound}), "HistogramFixedWidth"},
     {{"accumulate", CropBoxesGradient}, "CropAndResizeGradBoxes"},
     {{"accumulate", FakeQuantizeGradient}, "FakeQuantWithMinMaxVarsGradient"},
     {{"accumulate", FakeQuantizeGradientByChannel}, "FakeQuantWithMinMaxVarsPerChannelGradient"},
@@ -191,16 +196,18 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"product", MatrixProduct}, "MatMul"},
     {{"product", FusedProduct}, "_FusedMatMul"},
     {{"product", BatchProduct}, "BatchMatMul BatchMatMulV2 BatchMatMulV3"},
-    {{"product", Einsum}, "Einsum"},
+    {FromHalf({"product", Einsum}), "Einsum"},
     {ByWork({"product", SparseProduct, SparseProductBound}), "SparseTensorDenseMatMul"},
 
-    {{"strided copy", Transpose}, "Transpose"},
-    {{"strided copy", ConjugateTranspose}, "ConjugateTranspose"},
+    // The kernel that reverses three axes of a 16-bit tensor steps by the tensor's size. Einsum
+    // uses it too.
+    {FromHalf({"strided copy", Transpose}), "Transpose"},
+    {FromHalf({"strided copy", ConjugateTranspose}), "ConjugateTranspose"},
     {{"strided copy", Tile, TileBound}, "Tile"},
     {{"strided copy", BroadcastTo, ShapeBound<1>}, "BroadcastTo"},
     {{"strided copy", Reverse}, "ReverseV2"},
     {{"strided copy", ReverseMarked}, "Reverse"},
-    {{"strided copy", Roll}, "Roll"},
+    {FromHalf({"strided copy", Roll}), "Roll"},  // It adds the shift to a coordinate.
     {{"strided copy", Concat, TotalBound}, "ConcatV2"},
     {{"strided copy", ConcatAxisFirst, TotalBound}, "Concat"},
     {{"strided copy", Pack, TotalBound}, "Pack"},
@@ -239,7 +246,7 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"reduce", ReduceAny}, "Any"},
     {{"reduce", Norm}, "EuclideanNorm"},
     {{"reduce", HalfSumOfSquares}, "L2Loss"},
-    {FailingEarly({"reduce", BiasGradient}), "BiasAddGrad"},
+    {ByWork(FailingEarly({"reduce", BiasGradient, BiasGradientBound})), "BiasAddGrad"},
     {PassIf(AxesFit, {"reduce", ArgExtreme}), "ArgMax ArgMin"},
     {ByWork({"reduce", BatchNorm, BatchNormBound}),
      "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx"},

@@ -1,5 +1,6 @@
 #include "runtime/describe.h"
 
+#include "runtime/settings.h"
 #include "tensorflow/core/framework/resource_handle.h"
 #include "tensorflow/core/util/determinism.h"
 
@@ -37,7 +38,7 @@ Tensor Describe(const tf::Tensor& tensor) {
 }
 
 std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context) {
-  Inputs inputs{{}, tf::OpDeterminismRequired(), 0};
+  Inputs inputs{{}, tf::OpDeterminismRequired(), 0, threshold};
   tf::TryGetNodeAttr(context->op_kernel().def(), "batch_dims", &inputs.batch_dims);
   for (const tf::TensorValue& input : context->params()->inputs) {
     if (input->dtype() != tf::DT_RESOURCE) {

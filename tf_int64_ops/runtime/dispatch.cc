@@ -81,6 +81,7 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
   }
   const tf::OpKernel& kernel = context->op_kernel();
   const Rule& rule = RuleOf(kernel.type_string_view());
+  if (tensor.shape.num_elements() <= Lowered(rule.limit)) return absl::OkStatus();
   if (rule.plan && !RunsWhole(context, rule) && !PastItsPlan::Holds(context)) {
     return absl::OutOfRangeError(kStop);
   }
@@ -106,7 +107,7 @@ struct Sizing {
 };
 
 Sizing SizeUp(Context* context, const Rule& rule) {
-  const int64_t limit = threshold.load(std::memory_order_relaxed);
+  const int64_t limit = Lowered(rule.limit);
   Sizing sizing{FindLargeInput(context, limit)};
   const bool over = rule.output_bound && rule.output_bound(OpSizes<CallSizes>(context)) > limit;
   sizing.may_be_large = sizing.large || over;
@@ -131,7 +132,7 @@ void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const R
     if (shapes.ok()) {
       const tf::TensorShape out = call.LargestOutput();
       if (out.num_elements() >
-          (sizing.large ? sizing.large->shape.num_elements() : threshold.load())) {
+          (sizing.large ? sizing.large->shape.num_elements() : Lowered(rule.limit))) {
         sizing.large = {"output", out};
       } else if (!sizing.needs_plan) {
         StockCompute(device, kernel, context);

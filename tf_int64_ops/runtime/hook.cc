@@ -28,20 +28,20 @@ decltype(&StockCompute) stock_compute;
 decltype(&StockComputeAsync) stock_compute_async;
 thread_local const Context* self_test;
 
-bool IsLarge(const tf::TensorShape& shape) {
-  return ABSL_PREDICT_FALSE(shape.num_elements() > threshold.load(std::memory_order_relaxed));
+bool MayBeLarge(const tf::TensorShape& shape) {
+  return ABSL_PREDICT_FALSE(shape.num_elements() > Lowered(kHalfLimit));
 }
 
 absl::Status AllocateOutput(Context* context, int index, const tf::TensorShape& shape,
                             tf::Tensor** out, tf::AllocatorAttributes attributes) {
-  if (IsLarge(shape)) TF_RETURN_IF_ERROR(AdmitOutput(context, shape, attributes));
+  if (MayBeLarge(shape)) TF_RETURN_IF_ERROR(AdmitOutput(context, shape, attributes));
   return context->Context::allocate_output(index, shape, out, attributes);
 }
 
 absl::Status AllocateTemp(Context* context, tf::DataType type, const tf::TensorShape& shape,
                           tf::Tensor* out, tf::AllocatorAttributes attributes,
                           const tf::AllocationAttributes& allocation) {
-  if (IsLarge(shape)) {
+  if (MayBeLarge(shape)) {
     if (context == self_test) return absl::CancelledError();
     TF_RETURN_IF_ERROR(AdmitTemporary(context, type, shape, attributes));
   }

@@ -32,6 +32,10 @@ class OpSizes : public Interface {
     return tf::TryGetNodeAttr(context_->op_kernel().def(), name, &value) && value;
   }
 
+  bool says(const char* name, const char* value) const final {
+    return tf::GetNodeAttrString(context_->op_kernel().def(), name) == value;
+  }
+
  protected:
   virtual const tf::Tensor& tensor(int input) const {
     return *context_->params()->inputs[input].tensor;

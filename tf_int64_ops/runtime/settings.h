@@ -12,7 +12,10 @@ namespace tf_int64 {
 // Sizes above `threshold` are large for an op with a plan, and above `guard_limit` for any op.
 inline std::atomic<int64_t> threshold{kSafeLimit}, guard_limit{kStockLimit};
 
-inline int64_t PieceSize() { return std::min(threshold.load(), kMaxPiece); }
+inline int64_t Lowered(int64_t limit) {
+  return std::min(threshold.load(std::memory_order_relaxed), limit);
+}
+inline int64_t PieceSize() { return Lowered(kMaxPiece); }
 
 const Rule& RuleOf(std::string_view op);
 bool IsExempt(std::string_view op);
