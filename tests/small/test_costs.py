@@ -40,12 +40,15 @@ SCRIPT = f"""
         for name, call in {CALLS}.items():
             eval(call)  # Autotuning comes first.
             tf.config.experimental.reset_memory_stats("GPU:0")
+            before = tf.config.experimental.get_memory_info("GPU:0")["current"]
             log.read()
             result = eval(call)
             memory = tf.config.experimental.get_memory_info("GPU:0")
             launches = len(log.readlines())
-            costs.setdefault(name, []).append([memory["peak"] - memory["current"], launches])
             del result
+            kept = tf.config.experimental.get_memory_info("GPU:0")["current"] - before
+            extra = memory["peak"] - memory["current"]
+            costs.setdefault(name, []).append(dict(extra=extra, kept=kept, launches=launches))
     print(json.dumps(costs))
 """
 
@@ -63,10 +66,15 @@ def costs(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_extra_memory_is_at_most_one_piece(name, costs):
-    assert max(extra for extra, _ in costs[name]) <= PIECE_BYTES
+    assert max(cost["extra"] for cost in costs[name]) <= PIECE_BYTES
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_all_memory_is_given_back(name, costs):
+    assert [cost["kept"] for cost in costs[name]] == [0, 0]
 
 
 @pytest.mark.parametrize("name", CALLS)
 def test_twice_the_tensor_is_at_most_twice_the_launches(name, costs):
-    (_, once), (_, twice) = costs[name]
+    once, twice = (cost["launches"] for cost in costs[name])
     assert 0 < once <= twice <= 2 * once + 4  # Joining the pieces' totals starts with the second.

@@ -79,7 +79,8 @@ void SparseProduct(Call& call) {
 double SparseProductBound(const CallSizes& call) {
   if (call.rank(3) != 2) return 0;
   const int summed = call.flag("adjoint_b");
-  return static_cast<double>(call.dim(3, 1 - summed)) * call.size(1);
+  const int64_t rows = call.integer(2, call.flag("adjoint_a"));
+  return static_cast<double>(call.dim(3, 1 - summed)) * std::max(call.size(1), rows);
 }
 
 }  // namespace tf_int64::plans

@@ -1,5 +1,6 @@
 #include "runtime/piece.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
@@ -29,6 +30,10 @@ class BorrowedBuffer : public tf::TensorBuffer {
 // The output that the running piece has not taken yet.
 thread_local const tf::Tensor* offer;
 
+class Lender;
+// Who has handed the offer to the running piece.
+thread_local Lender* creditor;
+
 // The MLIR-generated kernels take their output from the device's allocator, not from the context.
 // This one hands them the offer.
 class Lender : public tf::Allocator {
@@ -48,6 +53,7 @@ class Lender : public tf::Allocator {
 
   void* AllocateRaw(size_t alignment, size_t bytes) override {
     if (!offer || offer->TotalBytes() != bytes) return real_->AllocateRaw(alignment, bytes);
+    creditor = this;
     std::lock_guard lock(mutex_);
     return *lent_.insert(std::exchange(offer, nullptr)->data());
   }
@@ -58,10 +64,16 @@ class Lender : public tf::Allocator {
   }
 
   void DeallocateRaw(void* data) override {
-    std::unique_lock lock(mutex_);
-    if (const auto found = lent_.find(data); found != lent_.end()) return void(lent_.erase(found));
-    lock.unlock();
-    real_->DeallocateRaw(data);
+    if (!TakeBack(data)) real_->DeallocateRaw(data);
+  }
+
+  // Ends the loan of `data`, if there is one.
+  bool TakeBack(void* data) {
+    std::lock_guard lock(mutex_);
+    const auto found = lent_.find(data);
+    if (found == lent_.end()) return false;
+    lent_.erase(found);
+    return true;
   }
 
  private:
@@ -169,8 +181,15 @@ absl::StatusOr<std::vector<tf::Tensor>> RunPiece(tf::Device* device, tf::OpKerne
 
   PieceContext piece(&params, targets);
   offer = targets.size() == 1 && targets[0].NumElements() ? &targets[0] : nullptr;
+  creditor = nullptr;
   StockCompute(device, kernel, &piece);
   offer = nullptr;
+  // A result at an input's address is returned as that input, and nothing frees it. Its loan would
+  // swallow the real release of that memory.
+  if (const tf::Tensor* result = creditor ? piece.mutable_output(0) : nullptr) {
+    const auto is_result = [&](tf::TensorValue input) { return input->SharesBufferWith(*result); };
+    if (std::any_of(inputs.begin(), inputs.end(), is_result)) creditor->TakeBack(result->data());
+  }
   TF_RETURN_IF_ERROR(piece.status());
   std::vector<tf::Tensor> outputs;
   for (int i = 0; i < kernel->num_outputs(); ++i) {
