@@ -1,4 +1,4 @@
-"""Calls on which a stock kernel overflows although every tensor is well under 2^31 elements."""
+"""Calls on which stock TensorFlow fails although every tensor is well under 2^31 elements."""
 
 import numpy as np
 import tensorflow as tf
@@ -74,3 +74,9 @@ def count_of_many_bins():
 def histogram_of_many_bins():
     got = tf.histogram_fixed_width(_values() + np.float32(0.5), [0.0, float(BINS)], BINS)
     np.testing.assert_array_equal(got, np.bincount(_values(), minlength=BINS))
+
+
+def zeros_in_a_function():
+    x, pattern = patterned((2**29 + 8,), "float32")
+    got = tf.function(lambda x: tf.maximum(x, tf.zeros_like(x)), autograph=False)(x)
+    agrees(got, x.shape, lambda i: np.maximum(pattern.at(i), 0))

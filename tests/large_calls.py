@@ -29,7 +29,7 @@ def marked(shape, dtype, places=None, values=None):
     for i, place in enumerate(places):
         to, source = word(start + int(place) * stored.itemsize), word(stored[i:].ctypes.data)
         device._call("cuMemcpyHtoD_v2", to, source, word(stored.itemsize))
-    return x, np.unravel_index(places, shape), values
+    return x, np.unravel_index(np.array(places, np.int64), shape), values
 
 
 def patterned(shape, dtype, seed=1):

@@ -36,9 +36,9 @@ def softmax():
 
 def uniform_initializer():
     for rows in 13417677, 13421773:
-        last = tf.random.uniform([rows, 160], 1, 2, seed=1)[:, -3:].numpy()
-        assert last.min() >= 1 and last.max() < 2
-        bits = last.view(np.uint32).astype(np.uint64)
+        last = tf.random.uniform([rows, 160], seed=1)[:, -3:].numpy()
+        assert last.min() >= 0 and last.max() < 1
+        bits = (last * 2**23).astype(np.uint64)
         assert np.diff(np.sort(bits[:, 0] << 41 ^ bits[:, 1] << 20 ^ bits[:, 2])).all()
 
 

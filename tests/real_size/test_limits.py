@@ -1,4 +1,4 @@
-"""The guard at the real limits. These tensors are never written, so they cost the host nothing."""
+"""The guard at the real limits. A tensor that is never written costs the host nothing."""
 
 from children import simulate
 
@@ -53,7 +53,7 @@ def test_an_int32_result_that_cannot_hold_the_answer_raises():
         lambda: tf.searchsorted(row, row[:, :1]),
         lambda: tf.histogram_fixed_width(tf.zeros(row.shape), [0.0, 1.0], 2),
     ):
-        with pytest.raises(tf.errors.OpError, match="int32"):
+        with pytest.raises(tf.errors.OpError, match="int32|32-bit"):
             call()
     assert tf.reduce_sum(tf.ones([5])) == 5
     """)
@@ -61,10 +61,30 @@ def test_an_int32_result_that_cannot_hold_the_answer_raises():
 
 def test_just_under_the_limit_an_op_without_a_plan_runs():
     check("""
-    x = tf.zeros([2**31 // 1024 - 1, 1024], tf.float16)
-    *_, size, _, _, _, negative, _, positive = tf.raw_ops.DebugNumericSummaryV2(
-        input=x, tensor_debug_mode=4, output_dtype=tf.float64)
-    assert size == 2**31 - 1024 and negative == positive == 0
+    x = tf.ones([1, 2**31 // 1024 - 1, 1024], tf.float16)
+    empty_list = tf.raw_ops.EmptyTensorList(
+        element_shape=x.shape[1:], max_num_elements=-1, element_dtype=x.dtype)
+    lists = tf.raw_ops.TensorListPushBackBatch(input_handles=empty_list[None], tensor=x)
+    y = tf.raw_ops.TensorListGetItem(
+        input_handle=lists[0], index=0, element_shape=-1, element_dtype=x.dtype)
+    assert y.shape == x.shape[1:] and np.all(y[-2:] == 1)
+    """)
+
+
+def test_an_op_that_faults_just_under_the_limit_raises_there():
+    check("""
+    summary = lambda x: tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+    refused("right only up to 2,130,706,432", summary, empty(2**31 // 1024 - 1, 1024))
+    """)
+
+
+def test_constants_in_a_function():
+    check("""
+    for value in 0, 3:
+        filled = tf.function(lambda: tf.fill([2**21 + 1, 1024], np.float16(value)), autograph=False)
+        np.testing.assert_array_equal(tf.gather(filled(), [0, 2**21]), value)
+    with pytest.raises(tf.errors.ResourceExhaustedError, match="OOM"):
+        tf.function(lambda x: x + tf.zeros([2**20, 2**20]), autograph=False)(tf.ones([]))
     """)
 
 

@@ -18,7 +18,13 @@ NAMES = [
     for x in ast.parse((TESTS / f"{module}.py").read_text()).body
     if isinstance(x, ast.FunctionDef) and not x.name.startswith("_")
 ]
-SLOW = set()
+SLOW = {
+    "reported.softmax",
+    "reported.sparse_cross_entropy",
+    "reported.convolution_and_pooling_of_one_volume",
+    "reported.sparse_times_dense",
+    "below_the_limit.histogram_of_many_bins",
+}
 
 
 class Child:

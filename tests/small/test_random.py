@@ -37,6 +37,12 @@ def test_categorical_draws_are_those_of_the_stock_kernel():
     assert [event.kind for event in events] == ["random"]
 
 
+def test_draws_of_many_classes_do_not_repeat_the_last_piece():
+    with split_at(2**17):
+        drawn = tf.random.categorical(tf.zeros([1, 4096]), 256, seed=5)
+    assert np.unique(drawn).size > 235  # 248 are expected.
+
+
 @pytest.mark.parametrize("draw", [tf.random.uniform, tf.random.normal, tf.random.truncated_normal])
 def test_neither_pieces_nor_calls_repeat_each_other(draw):
     with split_at(700):

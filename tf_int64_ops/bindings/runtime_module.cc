@@ -23,7 +23,9 @@ PYBIND11_MODULE(_runtime, module) {
   module.def("drop_first_piece", DropFirstPiece);
   module.def("kinds", [] {
     std::map<std::string_view, std::string_view> kinds;
-    for (const auto& [op, rule] : Rules()) kinds[op] = rule.kind;
+    for (const auto& [op, rule] : Rules()) {
+      if (rule.kind != "guard") kinds[op] = rule.kind;
+    }
     return kinds;
   });
 }

@@ -110,12 +110,20 @@ void TruncatedNormalByRow(Call& call) {
 
 // The kernel keeps float32 noise and a score for each class of each sample.
 void Categorical(Call& call) {
+  constexpr int64_t kReservedPerSample = 1024;
   const Tensor out = call.AllocateOutput();
   Cut cut(call, OneColumnBound(call) ? kThreadsPerRow : 4);
   cut.In(0, "r.").Out(out, "rs").Hidden({out.shape[0], out.shape[1], call.dim(0, 1)}, "rs.");
   cut.Run([&](Piece& piece) {
     piece.inputs.emplace_back(1, piece.size('s'));
     call.RunStock(piece.inputs, piece.outputs);
+    // The kernel uses a random number for each class, but moves its generator on by a fixed count
+    // for each sample. Samples of one class move it past the rest, or the next piece would repeat.
+    const int64_t classes = call.dim(0, 1), samples = piece.size('r') * piece.size('s');
+    if (classes <= kReservedPerSample) return;
+    call.RunStock(
+        {{0, call.input(0).View(0, {1, 1})}, {1, DivideUp(samples * classes, kReservedPerSample)}},
+        {});
   });
 }
 

@@ -312,6 +312,9 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"random", TruncatedNormalByRow, ShapeBound<0>}, "ParameterizedTruncatedNormal"},
     {ByWork({"random", Categorical, CategoricalBound}), "Multinomial"},
     {ByWork({"random", StatelessCategorical, CategoricalBound}), "StatelessMultinomial"},
+
+    // No plan. The first one's loop wraps just under 2^31; the second draws as the generators do.
+    {FailingEarly({"guard"}), "DebugNumericSummaryV2 StochasticCastToInt"},
 };
 
 }  // namespace

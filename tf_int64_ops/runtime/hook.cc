@@ -13,6 +13,7 @@
 
 #include "runtime/dispatch.h"
 #include "runtime/settings.h"
+#include "runtime/zeros.h"
 
 namespace tf_int64 {
 namespace {
@@ -26,6 +27,8 @@ using AllocateTempMember = absl::Status (Context::*)(tf::DataType, const tf::Ten
 
 decltype(&StockCompute) stock_compute;
 decltype(&StockComputeAsync) stock_compute_async;
+absl::Status (*stock_make_constant)(tf::Device*, const tf::TensorProto&, tf::AllocatorAttributes,
+                                    tf::Tensor*);
 thread_local const Context* self_test;
 
 bool MayBeLarge(const tf::TensorShape& shape) {
@@ -46,6 +49,12 @@ absl::Status AllocateTemp(Context* context, tf::DataType type, const tf::TensorS
     TF_RETURN_IF_ERROR(AdmitTemporary(context, type, shape, attributes));
   }
   return context->Context::allocate_temp(type, shape, out, attributes, allocation);
+}
+
+absl::Status MakeConstant(tf::Device* device, const tf::TensorProto& constant,
+                          tf::AllocatorAttributes attributes, tf::Tensor* made) {
+  if (!attributes.on_host() && IsLargeZeros(constant)) return MakeZeros(device, constant, made);
+  return stock_make_constant(device, constant, attributes, made);
 }
 
 struct Slot {
@@ -118,6 +127,10 @@ void Install() {
                "_ZN10tensorflow13BaseGPUDevice12ComputeAsyncEPNS_13AsyncOpKernelEPNS_"
                "15OpKernelContextESt8functionIFvvEE",
                &tf::Device::ComputeAsync, DispatchAsync),
+      FindSlot(kDevice,
+               "_ZN10tensorflow13BaseGPUDevice19MakeTensorFromProtoERKNS_11TensorProtoEN3tsl"
+               "19AllocatorAttributesEPNS_6TensorE",
+               &tf::Device::MakeTensorFromProto, MakeConstant),
       FindSlot<AllocateOutputMember>(kContext,
                                      "_ZN10tensorflow15OpKernelContext15allocate_outputEiRKNS_"
                                      "11TensorShapeEPPNS_6TensorEN3tsl19AllocatorAttributesE",
@@ -130,6 +143,7 @@ void Install() {
   // These are set before another thread can arrive at the hook.
   stock_compute = reinterpret_cast<decltype(stock_compute)>(slots[0].stock);
   stock_compute_async = reinterpret_cast<decltype(stock_compute_async)>(slots[1].stock);
+  stock_make_constant = reinterpret_cast<decltype(stock_make_constant)>(slots[2].stock);
   bool written = true;
   for (const Slot& slot : slots) written = written && Write(slot.address, slot.hook);
   if (written && PassesSelfTest()) return;

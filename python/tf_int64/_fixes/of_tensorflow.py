@@ -12,7 +12,7 @@ _COUNTS = [
         "size_internal",
         {
             "np.prod(input._shape_tuple(), dtype=np_out_type)": (
-                "np_out_type(_wide.fitting(input._num_elements(), out_type, 'The size'))"
+                "np_out_type(_wide.fitting(input.shape.num_elements(), out_type, 'The size'))"
             ),
             "input_shape.num_elements()": "_wide.fitting({}, out_type, 'The size')",
             "input.dense_shape": "_wide.sparse_shape(input, out_type)",
