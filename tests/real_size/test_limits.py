@@ -1,5 +1,7 @@
 """The guard at the real limits. A tensor that is never written costs the host nothing."""
 
+import pytest
+
 from children import simulate
 
 PRELUDE = """
@@ -59,6 +61,7 @@ def test_an_int32_result_that_cannot_hold_the_answer_raises():
     """)
 
 
+@pytest.mark.long
 def test_just_under_the_limit_an_op_without_a_plan_runs():
     check("""
     x = tf.ones([1, 2**31 // 1024 - 1, 1024], tf.float16)

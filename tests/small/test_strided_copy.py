@@ -151,3 +151,12 @@ def test_bad_arguments_raise_as_in_stock(bad, threshold):
     x = tensor([40, 30])
     with split_at(threshold), pytest.raises(tf.errors.InvalidArgumentError):
         bad(x)
+
+
+@pytest.mark.parametrize("last", [(3, 5), (32, 32)])
+def test_a_transpose_of_many_axes_takes_few_launches(last):
+    x, perm = tensor([50, 2, 2, 2, 2, 2, 2, *last]), [0, 2, 1, 4, 3, 6, 5, 8, 7]
+    with split_at(x.shape.num_elements() - 1) as events:
+        got = tf.transpose(x, perm)
+    np.testing.assert_array_equal(got, x.numpy().transpose(perm))
+    assert 0 < len(events[0].cuts) < 25

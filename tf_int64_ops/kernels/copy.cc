@@ -13,6 +13,17 @@ int TileElements(int unit) {
   return unit <= 4 ? device::kTileElements<4> : device::kTileElements<8>;
 }
 
+// A launch walks only the last `most` axes, and the host the others, so those are to be short. The
+// innermost axis keeps its place.
+Axes ShortestOutside(Axes axes, size_t most) {
+  for (auto first = axes.begin(); static_cast<size_t>(axes.end() - first) > most; ++first) {
+    const auto shortest =
+        std::min_element(first, axes.end() - 1, [](Axis a, Axis b) { return a.size < b.size; });
+    std::rotate(first, shortest, shortest + 1);
+  }
+  return axes;
+}
+
 void CopyDirectly(Queue& queue, const char* in, char* out, const Axes& axes, int unit) {
   const Shape sizes = SizesOf(axes);
   ForEachBox(sizes, LaunchLimit(sizes, queue.piece()), [&](const Box& box) {
@@ -85,12 +96,12 @@ void StridedCopy(Queue& queue, const char* in, char* out, Axes axes, int element
       std::find_if(axes.begin(), axes.end() - 1, [&](Axis x) { return x.in == unit; });
   if (b.out != unit || b.in == unit || b.in == 0 || found == axes.end() - 1 ||
       found->size * b.size * kEmptiestTile < TileElements(unit)) {
-    return CopyDirectly(queue, in, out, axes, unit);
+    return CopyDirectly(queue, in, out, ShortestOutside(axes, device::kMaxAxes), unit);
   }
   const Axis a = *found;
   axes.erase(found);
   axes.pop_back();
-  CopyThroughTiles(queue, in, out, axes, a, b, unit);
+  CopyThroughTiles(queue, in, out, ShortestOutside(axes, device::kMaxAxes - 2), a, b, unit);
 }
 
 Axes DenseOutput(const Shape& shape, const Shape& in_strides, int element_bytes) {
