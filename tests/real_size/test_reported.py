@@ -25,6 +25,8 @@ SLOW = {
     "reported.sparse_times_dense",
     "below_the_limit.histogram_of_many_bins",
 }
+# Stock 2.22 gets these right. They are tested because the package cuts them all the same.
+RIGHT_ON_STOCK = {"reported.uniform_initializer"}
 
 
 class Child:
@@ -78,7 +80,7 @@ def test_right(name, child):
 
 @pytest.mark.long
 @pytest.mark.parametrize("child", [True], ids=["stock"], indirect=True)
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in RIGHT_ON_STOCK])
 def test_stock_fails(name, child):
     failure = child.failure(name)
     print(failure)
