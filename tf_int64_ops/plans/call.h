@@ -21,8 +21,8 @@ class CallSizes {
   virtual int64_t integer(int input, int64_t index) const = 0;
   // A boolean attribute, or false if the op has none of that name.
   virtual bool flag(const char* name) const = 0;
-  // Whether a string attribute has this value.
-  virtual bool says(const char* name, const char* value) const = 0;
+  virtual bool has_attribute(const char* name) const = 0;
+  virtual std::string string_attribute(const char* name) const = 0;
 
   double product(int input) const {
     double all = 1;
@@ -64,11 +64,9 @@ class Call : public CallSizes {
   // Holds the call's variables until it ends. One that is written gets memory of its own first.
   virtual void Lock(bool writes) = 0;
 
-  virtual bool has_attribute(const char* name) const = 0;
   virtual int64_t integer_attribute(const char* name) const = 0;
   virtual Shape integers_attribute(const char* name) const = 0;
   virtual float float_attribute(const char* name) const = 0;
-  virtual std::string string_attribute(const char* name) const = 0;
   // Whether the program wants the same bits in every run.
   virtual bool deterministic() const = 0;
   // The size above which a tensor is large.

@@ -89,7 +89,7 @@ void BiasGradient(Call& call) {
 // With the channels first, the kernel starts by reducing each channel of each sample as a row.
 double BiasGradientBound(const CallSizes& call) {
   const bool one_column = call.rank(0) >= 2 && call.dim(0, 0) * call.dim(0, 1) == call.size(0);
-  return one_column && call.says("data_format", "NCHW") ? 1.0 * kThreadsPerRow * call.size(0) : 0;
+  return one_column && ChannelsComeFirst(call) ? 1.0 * kThreadsPerRow * call.size(0) : 0;
 }
 
 }  // namespace tf_int64::plans

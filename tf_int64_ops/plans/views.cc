@@ -17,7 +17,7 @@ std::optional<Shape> BroadcastStrides(const Tensor& in, const Shape& shape) {
   return strides;
 }
 
-bool ChannelsComeFirst(const Call& call) {
+bool ChannelsComeFirst(const CallSizes& call) {
   if (!call.has_attribute("data_format")) return false;
   const std::string format = call.string_attribute("data_format");
   return format.rfind("NC", 0) == 0 || format == "CHANNELS_FIRST";

@@ -11,7 +11,7 @@ namespace tf_int64::plans {
 std::optional<Shape> BroadcastStrides(const Tensor& in, const Shape& shape);
 
 // By the op's `data_format`, if it has one.
-bool ChannelsComeFirst(const Call& call);
+bool ChannelsComeFirst(const CallSizes& call);
 
 // An axis that may count from the end, as one from the start.
 int AxisIn(int rank, int64_t axis);

@@ -9,7 +9,7 @@ void Dispatch(tf::Device* device, tf::OpKernel* kernel, tf::OpKernelContext* con
 void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, tf::OpKernelContext* context,
                    tf::AsyncOpKernel::DoneCallback done);
 
-// Whether a kernel, on any device, may allocate a tensor above the threshold.
+// Whether a kernel, on any device, may allocate a tensor that is large for some ops.
 absl::Status AdmitOutput(tf::OpKernelContext* context, const tf::TensorShape& shape,
                          tf::AllocatorAttributes attributes);
 absl::Status AdmitTemporary(tf::OpKernelContext* context, tf::DataType type,

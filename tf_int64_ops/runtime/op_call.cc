@@ -148,8 +148,6 @@ Shape OpCall::integers(int index) const {
   return values;
 }
 
-bool OpCall::has_attribute(const char* name) const { return tf::HasNodeAttr(kernel_->def(), name); }
-
 bool OpCall::deterministic() const { return tf::OpDeterminismRequired(); }
 
 int64_t OpCall::limit() const { return threshold; }

@@ -9,6 +9,15 @@
 
 namespace tf_int64 {
 
+// Carries a status through a plan, which knows nothing of TensorFlow.
+struct Failure {
+  absl::Status status;
+};
+
+inline void Require(const absl::Status& status) {
+  if (!status.ok()) throw Failure{status};
+}
+
 // `Interface` is CallSizes, or Call.
 template <class Interface>
 class OpSizes : public Interface {
@@ -32,11 +41,22 @@ class OpSizes : public Interface {
     return tf::TryGetNodeAttr(context_->op_kernel().def(), name, &value) && value;
   }
 
-  bool says(const char* name, const char* value) const final {
-    return tf::GetNodeAttrString(context_->op_kernel().def(), name) == value;
+  bool has_attribute(const char* name) const final {
+    return tf::HasNodeAttr(context_->op_kernel().def(), name);
+  }
+
+  std::string string_attribute(const char* name) const final {
+    return Attribute<std::string>(name);
   }
 
  protected:
+  template <class T>
+  T Attribute(const char* name) const {
+    T value;
+    Require(tf::GetNodeAttr(context_->op_kernel().def(), name, &value));
+    return value;
+  }
+
   virtual const tf::Tensor& tensor(int input) const {
     return *context_->params()->inputs[input].tensor;
   }
@@ -49,15 +69,6 @@ class OpSizes : public Interface {
 
   tf::OpKernelContext* const context_;
 };
-
-// Carries a status through a plan, which knows nothing of TensorFlow.
-struct Failure {
-  absl::Status status;
-};
-
-inline void Require(const absl::Status& status) {
-  if (!status.ok()) throw Failure{status};
-}
 
 class OpCall final : public OpSizes<Call>, Queue {
  public:
@@ -78,13 +89,9 @@ class OpCall final : public OpSizes<Call>, Queue {
   Tensors list(int index) const override;
   void Lock(bool writes) override;
 
-  bool has_attribute(const char* name) const override;
   int64_t integer_attribute(const char* name) const override { return Attribute<int64_t>(name); }
   Shape integers_attribute(const char* name) const override { return Attribute<Shape>(name); }
   float float_attribute(const char* name) const override { return Attribute<float>(name); }
-  std::string string_attribute(const char* name) const override {
-    return Attribute<std::string>(name);
-  }
   bool deterministic() const override;
   int64_t limit() const override;
 
@@ -109,12 +116,6 @@ class OpCall final : public OpSizes<Call>, Queue {
   char* Scratch(int64_t bytes) override;
   void NotePiece(const char* out) override;
 
-  template <class T>
-  T Attribute(const char* name) const {
-    T value;
-    Require(tf::GetNodeAttr(kernel_->def(), name, &value));
-    return value;
-  }
   tf::OpKernel* KernelOf(tf::NodeDef node, int inputs);
   Tensors RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arguments,
                     const Tensors& outs);
