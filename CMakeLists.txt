@@ -37,7 +37,6 @@ find_python_package(PYBIND11_ROOT pybind11 torch)
 if(NOT TF_INT64_KERNELS_ONLY)
   find_python_package(TENSORFLOW_ROOT tensorflow)
   set(TENSORFLOW_INCLUDE "${TENSORFLOW_ROOT}/include")
-  set(TENSORFLOW_LIBRARY "${TENSORFLOW_ROOT}/libtensorflow_framework.so.2")
   execute_process(
     COMMAND "${Python_EXECUTABLE}" -c
             "import importlib.metadata as m; print(m.version('tensorflow').partition('+')[0])"
@@ -51,7 +50,6 @@ if(NOT TF_INT64_KERNELS_ONLY)
   install(FILES python/tf_int64.pth DESTINATION .) # For `tf-int64 run`.
   # The release that the patches are for gets patched kernels in place of the hook.
   string(COMPARE EQUAL "${TENSORFLOW_RELEASE}" 2.14.1 USES_PATCHES)
-  add_subdirectory(python/tf_int64/sim/native)
 endif()
 
 if(TF_INT64_OVERLAY)

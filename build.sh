@@ -53,7 +53,19 @@ value_of() {
 # Runs one of the modules in patches/, from any folder.
 run_module() { PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} "$1" -B -P -m "patches.$2" "${@:3}"; }
 
-pip_install() { python -m pip install --quiet --disable-pip-version-check "$@"; }
+# Runs pip, and shows only its downloads, its steps and the build's. If it fails, shows the rest too.
+pip_with_progress() {
+  local log steps='^ *(tf-int64: |Downloading .*[0-9] MB\)|Installing collected|Building wheel for)'
+  log=$(mktemp)
+  if ! python -u -m pip "$1" --verbose --disable-pip-version-check "${@:2}" 2>&1 | tee "$log" |
+    sed -unE "/$steps/{s/^ *//; s/^(.{96}).{4,}/\1.../; s/^/  /p}" >&2; then
+    tail -n 60 "$log" >&2
+    fail "pip failed; all of its output is in $log"
+  fi
+  rm "$log"
+}
+
+pip_install() { pip_with_progress install "$@"; }
 
 source "$root/scripts/wheel.sh"
 source "$root/scripts/releases.sh"
@@ -88,7 +100,7 @@ install() {
   sources=$(cd "$root" && find pyproject.toml CMakeLists.txt python tf_int64_ops -type f \
     ! -name '*.pyc' -print0 | sort -z | xargs -0 sha256sum | digest)${TF_INT64_WERROR:-}
   [[ $(cat "$venv/installed" 2>/dev/null) == "$sources"* ]] && return
-  echo "Building tf-int64 in $venv; the first time takes a few minutes." >&2
+  echo "Setting up tf-int64 in $venv. The first time, that downloads about 1 GB." >&2
   rm -f "$venv/installed"
   if nvidia-smi >/dev/null 2>&1; then
     install_build_requirements "$root" "tensorflow[and-cuda]"

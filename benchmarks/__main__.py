@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from tf_int64 import _driver, _host
-from tf_int64.sim import launcher
+from tf_int64.sim import Unavailable
 
 from . import parts, report
 
@@ -50,7 +50,7 @@ def main() -> int:
     for name in options.parts or _PARTS:
         try:
             section = _PARTS[name](options.rounds)
-        except (parts.Failed, launcher.Unavailable) as error:
+        except (parts.Failed, Unavailable) as error:
             section = report.Section(name, f"FAILED: {error}", has_miss=True)
         print(f"\n## {section.title}\n\n{section.text}", flush=True)
         sections.append(section)

@@ -1,6 +1,8 @@
 # ./build.sh wheel: builds our wheel for one release of TensorFlow.
 
 patches_release=2.14.1
+# That wheel lacks cuDNN's headers, which the overlay and the simulator are compiled with.
+cudnn_for_patches=nvidia-cudnn-cu11==8.7.0.84
 
 # Prints a Python expression over the names in _release.py, with the other arguments as `given`.
 about_releases() {
@@ -39,7 +41,7 @@ set_up_for_patches() {
   cmp -s "$requirements" "$venv/installed" && return
   echo "Installing TensorFlow $patches_release in $venv." >&2
   pip_install -r "$requirements"
-  pip_install --no-deps nvidia-cudnn-cu11==8.7.0.84 # For its headers.
+  pip_install --no-deps "$cudnn_for_patches"
   cp "$requirements" "$venv/installed"
 }
 
@@ -58,8 +60,8 @@ copy_sources() {
 
 # Builds $build/source into the folder $1. Further arguments go to pip.
 build_sources() {
-  python -m pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
-    -Cbuild-dir="$build/wheel" --wheel-dir "$@" "$build/source"
+  pip_with_progress wheel --no-deps --no-build-isolation -Cbuild-dir="$build/wheel" \
+    --wheel-dir "$@" "$build/source"
 }
 
 # Builds the wheel for the patches' release into the folder $1, with the overlay $2 if there is one.
@@ -70,7 +72,8 @@ wheel_for_patches() {
     "$venv"/lib/*/site-packages/tensorflow-*.dist-info/METADATA | paste -sd,)
   copy_sources "$patches_release" \
     -e "s/^dependencies = .*/dependencies = [\"tensorflow==$patches_release\", \"numpy<2\"]/" \
-    -e "s/^cuda = .*/cuda = [$cuda]/" -e 's/^keras2 = .*/keras2 = []/'
+    -e "s/^cuda = .*/cuda = [$cuda]/" -e 's/^keras2 = .*/keras2 = []/' \
+    -e "s/^sim = \[/&\"$cudnn_for_patches\", /"
   # The overlay is compiled from TensorFlow's source and the libraries whose headers it uses.
   [[ -z $2 ]] ||
     cat "$venv"/lib/*/site-packages/tensorflow/THIRD_PARTY_NOTICES.txt >>"$build/source/NOTICE"

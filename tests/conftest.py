@@ -16,6 +16,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# GiB of the host, for a child on the simulator and for this process. With what else runs, a child
+# beside one pytest, or two of pytest's workers and their small children, stay under 12 GiB.
+CHILD_SHARE, OWN_SHARE = 10, 3.5
 pytest.register_assert_rewrite("children", "on_device")
 
 
@@ -27,12 +30,16 @@ def pytest_configure(config):
     host["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # Children share the card with this process.
     os.environ["TF_INT64_DISABLE"] = "1"
     from tf_int64 import _host
-    from tf_int64.sim import launcher
+    from tf_int64.sim import allowance, launcher
 
+    if _host.is_simulated():
+        share = allowance.find(CHILD_SHARE).share / allowance.GIB
+        host["TF_INT64_HOST_MEMORY"] = str(max(share, 1))
     # TensorFlow logs an error for each empty tensor that the simulator's allocator is asked for.
     environment = {**host, "TF_INT64_TEST_HOST": json.dumps(host), "TF_CPP_MIN_LOG_LEVEL": "3"}
     if _host.is_simulated():
-        environment = launcher.environment(launcher.Machine(2, 4, poison=True), environment)
+        machine = launcher.Machine(2, 4, poison=True, most_host_memory_gib=OWN_SHARE)
+        environment = launcher.environment(machine, environment)
     config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
     arguments = [sys.executable, "-P", "-m", "pytest", *config.invocation_params.args]
     os.execve(sys.executable, arguments, environment)

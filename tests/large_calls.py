@@ -10,7 +10,6 @@ import numpy as np
 import tensorflow as tf
 
 from tf_int64 import _dlpack
-from tf_int64.sim import launcher
 from tf_int64.verify import check, device
 from tf_int64.verify.data import Pattern, encode
 from tf_int64.verify.problem import Problem
@@ -69,6 +68,4 @@ if __name__ == "__main__":
         with tf.device("/GPU:0"):
             pkgutil.resolve_name(name.strip())()
         gc.collect()
-        if launcher.is_active():
-            launcher.release_spare_memory()
         print("right", flush=True)

@@ -9,7 +9,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from . import _release, _settings
-from .sim import launcher
+from .sim import Unavailable, launcher
+
+_LEAVES_A_THIRD = "what leaves a third free"
 
 
 def _number(kind: Callable[[str], float], least: float, most: float) -> Callable[[str], float]:
@@ -28,6 +30,15 @@ def _number(kind: Callable[[str], float], least: float, most: float) -> Callable
     return parse
 
 
+def _add_host_memory(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--host-memory",
+        metavar="GiB",
+        type=_number(float, 1, 2**20),
+        help=f"the most of the host's memory that the simulator takes (default: {default})",
+    )
+
+
 def _add_sim(parser: argparse.ArgumentParser) -> None:
     default, add = launcher.Machine(), parser.add_argument
     add(
@@ -43,6 +54,14 @@ def _add_sim(parser: argparse.ArgumentParser) -> None:
         type=_number(float, 2, 1024),
         default=default.memory_gib,
         help="the memory of each; the host holds only what is written (default: %(default)s)",
+    )
+    _add_host_memory(parser, _LEAVES_A_THIRD)
+    add(
+        "--disk",
+        metavar="GiB",
+        type=_number(float, 0, 2**20),
+        help="how much more a program may write, which goes to disk, before it is out of memory "
+        "(default: the rest of the host's available memory)",
     )
     add(
         "--poison",
@@ -82,6 +101,7 @@ def _sim(options: argparse.Namespace) -> int:
         cudnn_takes_large=options.cudnn_large == "accept",
         cudnn_workspace_gib=options.cudnn_workspace,
         log=options.log,
+        disk_gib=options.disk,
     )
     environment = launcher.environment(machine)
     try:
@@ -97,9 +117,10 @@ def _add_demo(parser: argparse.ArgumentParser) -> None:
         "--batch",
         metavar="N",
         type=_number(int, 16, 2**20),
-        default=1024,
-        help="samples in the step; 537 is the first above 2^31 elements (default: %(default)s)",
+        help="samples in the step; 537 is the first above 2^31 elements "
+        "(default: 1024 on a GPU, 544 on the simulator)",
     )
+    _add_host_memory(parser, f"{_LEAVES_A_THIRD}; without --batch, under 8")
     add(
         "--keras",
         type=int,
@@ -151,6 +172,7 @@ def _add_verify(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="add each result to FILE, and leave out the runs that it holds already",
     )
+    _add_host_memory(parser, _LEAVES_A_THIRD)
     parser.set_defaults(run=_verify)
 
 
@@ -262,6 +284,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = parser.parse_args(given[:1], argparse.Namespace(program=given[1:]))
     else:
         options = parser.parse_args(given)
+    if getattr(options, "host_memory", None):
+        os.environ["TF_INT64_HOST_MEMORY"] = str(options.host_memory)
     try:
         if options.command != "doctor":
             _settings.check()
@@ -271,7 +295,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.parser.error(f"--stock needs a stock TensorFlow, but this is {_release.PATCHED}")
     try:
         status: int = options.run(options)
-    except (launcher.Unavailable, OSError) as error:
+    except (Unavailable, OSError) as error:
         print(f"tf-int64 {options.command}: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

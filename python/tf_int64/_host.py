@@ -5,7 +5,6 @@ import dataclasses
 import os
 import re
 import signal
-from pathlib import Path
 
 from . import _release
 from .sim import launcher
@@ -50,29 +49,13 @@ def child_environment(
     return launcher.environment(dataclasses.replace(machine, cudnn_takes_large=stock), environment)
 
 
-def available_memory() -> int:
-    """Bytes that a new process can use, within this container's limit if it has one."""
-    free = 1024 * _field(Path("/proc/meminfo"), "MemAvailable")
-    for folder, limit_file, used in [
-        (Path("/sys/fs/cgroup"), "memory.max", "anon"),
-        (Path("/sys/fs/cgroup/memory"), "memory.limit_in_bytes", "total_rss"),
-    ]:
-        limit = folder / limit_file
-        if limit.exists() and limit.read_text().strip().isdecimal():
-            free = min(free, int(limit.read_text()) - _field(folder / "memory.stat", used))
-    return free
-
-
-def _field(path: Path, name: str) -> int:
-    found = re.search(rf"^{name}:?\s+(\d+)", path.read_text(), re.M)
-    return int(found[1]) if found else 0
-
-
 def describe_death(status: int, log: str) -> str:
     """How a child ended, with the line of its log that best says why."""
     lines = log.strip().splitlines() or [""]
     fatal = r"^(F\d{4}|[-\d]+ [:.\d]+ F) "
-    telling = re.compile(rf"Check failed|Non-OK-status|tf-int64 sim: (fault|unsupported)|{fatal}")
+    telling = re.compile(
+        rf"Check failed|Non-OK-status|tf-int64 sim: (fault|unsupported|out of memory: neither)|{fatal}"
+    )
     line = next(filter(telling.search, lines), lines[-1])
     how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
     if status == -signal.SIGKILL:

@@ -1,6 +1,8 @@
 """The environment variables that the import reads. A bad value raises ValueError, naming it."""
 
+import math
 import os
+import re
 
 
 def is_disabled() -> bool:
@@ -20,7 +22,19 @@ def patched_limit() -> int | None:
     return _count("TF_GPU_MAX_32BIT_COUNT", 2**31 - 2**24)
 
 
-READERS = is_disabled, logs, split_at, patched_limit
+def host_memory_gib() -> float | None:
+    """The simulator's share of the host's memory."""
+    name = "TF_INT64_HOST_MEMORY"
+    text = os.environ.get(name, "").strip()
+    if not text:
+        return None
+    number = re.fullmatch(r"(?i)([0-9]+(?:\.[0-9]*)?) *(?:G|GB|GiB)?", text)
+    if not number or not 1 <= float(number[1]) < math.inf:
+        raise ValueError(f"{name} must be a number of GiB from 1 up, not {text!r}")
+    return float(number[1])
+
+
+READERS = is_disabled, logs, split_at, patched_limit, host_memory_gib
 
 
 def check() -> None:

@@ -7,13 +7,12 @@ import pytest
 from children import COMMAND, run, simulate
 
 
-@pytest.mark.parametrize(
-    ("keras", "batch"), [(2, 1024), pytest.param(3, 576, marks=pytest.mark.long)]
-)
+@pytest.mark.long
+@pytest.mark.parametrize(("keras", "batch"), [(2, 1024), (3, 1024)])
 def test_demo(keras, batch):
     said = run(COMMAND, "demo", f"--keras={keras}", f"--batch={batch}").stdout
     print(said)
-    assert int(re.search(r"PASS: batch (\d+) agrees", said)[1]) >= 576
+    assert int(re.search(r"PASS: batch (\d+) agrees", said)[1]) == batch
     assert "Conv2DBackpropFilter above the limit" in said
     assert "exceeds the tolerance" in said
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from children import simulate
-from tf_int64.sim import launcher
+from tf_int64.sim import library
 
-pytestmark = pytest.mark.skipif(not launcher.has_nccl(), reason="this release has NCCL built in")
+pytestmark = pytest.mark.skipif(not library.has_nccl(), reason="this release has NCCL built in")
 
 LIBRARIES = "keras", "tf_keras"
 

@@ -42,7 +42,7 @@ ArrayPointer ArrayOf(tf::OpKernelContext* context) {
 
 Shape ArraySizes(tf::OpKernelContext* context) try {
   const ArrayPointer array = ArrayOf(context);
-  int32_t joined;  // -1 for the gradient of an array that was not split.
+  int32_t joined = 0;  // -1 for the gradient of an array that was not split.
   Require(array->PackOrConcatSize(&joined));
   tf::PartialTensorShape named;
   tf::GetNodeAttr(context->op_kernel().def(), "element_shape", &named).IgnoreError();
@@ -66,7 +66,7 @@ ArrayState OpCall::OpenArray() {
   if (has_attribute("element_shape")) {
     Require(array->SetElemShape(Attribute<tf::PartialTensorShape>("element_shape")));
   }
-  int32_t size, joined;
+  int32_t size = 0, joined = 0;
   Require(array->Size(&size));
   Require(array->PackOrConcatSize(&joined));
   return {size, std::max(joined, 0), array->HasDynamicSize()};

@@ -305,7 +305,7 @@ constexpr std::pair<void (*)(EmptyCall&), std::string_view> kTranslations[] = {
     {ScatterToScalar, "SparseToDense"},
 };
 
-void Translate(EmptyCall& call) {
+void TranslateByTable(EmptyCall& call) {
   try {
     for (const auto& [translate, ops] : kTranslations) {
       const std::vector<std::string_view> names = absl::StrSplit(ops, ' ');
@@ -330,7 +330,7 @@ bool MayMeetEmptyTensor(tf::OpKernelContext* context) {
 absl::Status TranslateEmpty(tf::OpKernelContext* context, absl::FunctionRef<void()> stock) {
   EmptyCall call(context, stock);
   try {
-    Translate(call);
+    TranslateByTable(call);
     return context->status();
   } catch (const Failure& failure) {
     return failure.status;

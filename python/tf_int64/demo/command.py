@@ -10,17 +10,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import _host, _release
-from ..sim import launcher
-from .outcome import CONTROL_PIECES, DISTINCT, SAMPLE_ELEMENTS, Outcome, differences
+from ..sim import allowance, launcher
+from . import sizing
+from .outcome import (
+    CONTROL_PIECES,
+    DISTINCT,
+    FIRST_LARGE_BATCH,
+    SAMPLE_ELEMENTS,
+    Outcome,
+    differences,
+)
 
 #: The relative error allowed in each loss, and in each layer's gradient and update.
 TOLERANCE = 0.02
 
-_FIRST_LARGE_BATCH = 2**31 // SAMPLE_ELEMENTS + 1
-# The simulator's peak host memory: a fixed part, and one for each sample by Keras version. These
-# leave about 1 GiB to spare at batch 1024, because the peak depends on the order in which ops run.
-_FIXED_BYTES = 1.9 * launcher.GIB
-_SAMPLE_BYTES = {2: 18.3 * 2**20, 3: 19.2 * 2**20}
 # At this batch and threshold, convolution is cut into 16 pieces, as it is at batch 1024.
 _CONTROL_BATCH, _CONTROL_THRESHOLD = 64, 21_000_000
 
@@ -37,48 +40,18 @@ def _needs_tf_keras(keras: int) -> bool:
     return keras == 2 and not _release.uses_patches()
 
 
-def fit_batch(batch: int, keras: int, available: int) -> int:
-    """The largest batch up to `batch` that the simulator can hold in `available` bytes."""
-    most = int((available - _FIXED_BYTES) / _SAMPLE_BYTES[keras]) // DISTINCT * DISTINCT
-    return max(min(batch, most), 0)
-
-
-def _choose_batch(asked: int, keras: int, stock: bool) -> int | None:
-    batch = -(-asked // DISTINCT) * DISTINCT
-    if batch != asked:
-        _say(f"The check repeats {DISTINCT} samples, so the batch is rounded up to {batch}.")
-    # Stock tf-keras dies before it has written its largest tensor.
-    if not _host.is_simulated() or (stock and keras == 2):
-        return batch
-    available = _host.available_memory()
-    fitting = fit_batch(batch, keras, available)
-    if fitting == batch:
-        return batch
-    needed = (_FIXED_BYTES + batch * _SAMPLE_BYTES[keras]) / launcher.GIB
-    _say(
-        f"This host's memory can't hold batch {batch} on the simulator: it needs {needed:.1f} GiB, "
-        f"and {available / launcher.GIB:.1f} GiB are free."
-    )
-    if fitting < _FIRST_LARGE_BATCH:
-        _say(
-            f"No batch of {_FIRST_LARGE_BATCH} or more fits, and a smaller one would show nothing."
-        )
-        return None
-    _say(f"Taking batch {fitting}, the largest that fits.")
-    return fitting
-
-
 @dataclass
 class _Steps:
     folder: Path
     keras: int
     stock: bool
+    machine: launcher.Machine
 
     def run(self, name: str, batch: int, *options: str, split_at: int | None = None) -> Outcome:
         """The step named "oracle" runs on the CPU, and must come first."""
         on_cpu, out = name == "oracle", self.folder / f"{name}.npz"
         environment = _host.child_environment(
-            launcher.Machine(), stock=self.stock or on_cpu, threshold=split_at
+            self.machine, stock=self.stock or on_cpu, threshold=split_at
         )
         environment["KERAS_BACKEND"] = "tensorflow"
         environment["TF_USE_LEGACY_KERAS"] = str(int(_needs_tf_keras(self.keras)))
@@ -125,14 +98,21 @@ def _check(steps: _Steps, batch: int) -> bool:
     return error > TOLERANCE
 
 
-def run(asked: int, keras: int, stock: bool) -> int:
+def run(asked: int | None, keras: int, stock: bool) -> int:
     """Succeeds if the step ran and agrees with the oracle."""
     if _needs_tf_keras(keras) and importlib.util.find_spec("tf_keras") is None:
         print('--keras 2 needs tf-keras: pip install ".[keras2]" in a clone', file=sys.stderr)
         return 1
-    batch = _choose_batch(asked, keras, stock)
-    if batch is None:
-        return 1
+    batch = sizing.choose_batch(asked)
+    if asked not in (None, batch):
+        _say(f"The check repeats {DISTINCT} samples, so the batch is rounded up to {batch}.")
+    machine = sizing.machine(batch, is_default=asked is None)
+    # Stock tf-keras dies before it has written its largest tensor.
+    if _host.is_simulated() and not (stock and keras == 2):
+        allowed = allowance.find(machine.most_host_memory_gib, machine.disk_gib)
+        if refusal := sizing.refusal(batch, allowed):
+            _say(refusal)
+            return 1
     _say(
         f"One GAN training step at batch {batch} on {_host.describe_target()}: Keras {keras}, "
         f"mixed precision, {'stock TensorFlow' if stock else 'with tf_int64'}."
@@ -140,13 +120,13 @@ def run(asked: int, keras: int, stock: bool) -> int:
     _say(f"Its largest tensor has {batch * SAMPLE_ELEMENTS:,} elements.")
     with tempfile.TemporaryDirectory() as folder:
         try:
-            agrees = _check(_Steps(Path(folder), keras, stock), batch)
+            agrees = _check(_Steps(Path(folder), keras, stock, machine), batch)
         except _Died as death:
             _say(f"FAIL: the child process died with {death}")
             return 1
     if not agrees:
         _say("FAIL: the step can't be shown to agree with the oracle.")
-    elif batch < _FIRST_LARGE_BATCH:
+    elif batch < FIRST_LARGE_BATCH:
         _say(f"Batch {batch} agrees, but stays under 2^31 elements: that shows nothing.")
     else:
         _say(f"PASS: batch {batch} agrees with the oracle.")

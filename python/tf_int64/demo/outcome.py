@@ -11,6 +11,7 @@ DISTINCT = 16
 LEARNING_RATE = 1e-4
 #: A sample's share of the step's largest tensor.
 SAMPLE_ELEMENTS = 250 * 250 * 64
+FIRST_LARGE_BATCH = 2**31 // SAMPLE_ELEMENTS + 1
 #: The control drops one of this many pieces of a filter gradient.
 CONTROL_PIECES = 16
 

@@ -36,6 +36,26 @@ def _draw(random: np.random.Generator, layer: str, variable: Any, is_offset: boo
     return random.uniform(-bound, bound, variable.shape).astype(np.float32)
 
 
+def _in_less_memory(step: Any) -> Any:
+    """`step`, with each convolution's filter gradient before its input gradient.
+
+    The images are then freed before their gradient is allocated, so that the step holds one tensor
+    of the largest size at a time. TensorFlow's own order holds two.
+    """
+
+    def ordered(*inputs: Any) -> Any:
+        results = step.python_function(*inputs)
+        ops = tf.compat.v1.get_default_graph().get_operations()
+        # Both take the gradient of the convolution's result as their third input.
+        of_filters = {op.inputs[2].ref(): op for op in ops if op.type == "Conv2DBackpropFilter"}
+        for op in ops:
+            if op.type == "Conv2DBackpropInput" and op.inputs[2].ref() in of_filters:
+                op._add_control_input(of_filters[op.inputs[2].ref()])
+        return results
+
+    return tf.function(ordered)
+
+
 def run_step(keras_version: int, policy: str, batch: int, start: Outcome | None = None) -> Outcome:
     """One step without dropout, from the weights that `start` began with, or from seeded ones."""
     gan = Gan(keras_version, policy, dropout=0)
@@ -48,7 +68,7 @@ def run_step(keras_version: int, policy: str, batch: int, start: Outcome | None 
         is_offset = i > 0 and layers[i - 1] == layers[i]
         variable.assign(start.before[i] if start else _draw(random, layers[i], variable, is_offset))
     before = [variable.numpy() for variable in variables]
-    losses, gradients = gan.step(tf.constant(noise[order]), tf.constant(real[order]))
+    losses, gradients = _in_less_memory(gan.step)(tf.constant(noise[order]), tf.constant(real[order]))
     after = [variable.numpy() for variable in variables]
     return Outcome(np.array(losses), list(layers), before, [g.numpy() for g in gradients], after)
 

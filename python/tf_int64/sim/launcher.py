@@ -1,13 +1,9 @@
 """Builds the environment in which a program finds the simulator in place of CUDA."""
 
 import ctypes
-import hashlib
-import importlib.util
 import os
-import shlex
 import shutil
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,32 +11,12 @@ from pathlib import Path
 from typing import Literal
 
 from .. import _release
-from . import processor
+from . import Unavailable, allowance, cache, library, processor, toolchain
+from .allowance import GIB
 
-GIB = 2**30
 MAX_GPUS = 16
 
-_HERE = Path(__file__).parent
-_LIBRARY = _HERE / "libsimulator.so"
 _PREFIX = "_TF_INT64_SIM_"
-# Each library's version with CUDA 11, which TensorFlow 2.14.1 uses, and with CUDA 12.
-_VERSIONS = {
-    "cuda": ("1", "1"),
-    "cudart": ("11.0", "12"),
-    "nvidia-ml": (None, "1"),
-    "cublas": ("11", "12"),
-    "cublasLt": ("11", "12"),
-    "cudnn": ("8", "9"),
-    "cufft": ("10", "11"),
-    "curand": ("10", "10"),
-    "cusolver": ("11", "11"),
-    "cusparse": ("11", "12"),
-    "nccl": (None, "2"),
-}
-
-
-class Unavailable(RuntimeError):
-    """The simulator can't run on this machine. The message says what is missing."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +30,9 @@ class Machine:
     cudnn_takes_large: bool = False
     cudnn_workspace_gib: float = 1 / 64
     log: Path | None = None
+    disk_gib: float | None = None
+    #: Lowers the default share of the host's memory. One that the user names takes its place.
+    most_host_memory_gib: float | None = None
     #: A kernel that is set to take this many seconds is compiled again, to run in lockstep.
     lockstep_after: float = 2
     #: For benchmarks, whose values are then wrong: "skip" runs no kernel, and "count" runs a sample
@@ -67,9 +46,9 @@ def is_active() -> bool:
     return f"{_PREFIX}GPUS" in os.environ
 
 
-def has_nccl() -> bool:
-    """Earlier wheels have NCCL built in, so that nothing can stand in for it."""
-    return (_release.built_for() or "") >= "2.21"
+def capacity() -> int:
+    """The bytes that this process, which is on the simulator, may take in memory and on disk."""
+    return int(os.environ[f"{_PREFIX}CAPACITY"])
 
 
 def launches_so_far() -> Counter[str]:
@@ -82,15 +61,12 @@ def launches_so_far() -> Counter[str]:
     return counts
 
 
-def release_spare_memory() -> None:
-    """Gives this process's freed device memory back to the host."""
-    ctypes.CDLL("libcuda.so.1").tf_int64_sim_release()
-
-
 def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[str, str]:
     """`base`, changed so that a process started with it sees `machine`."""
     _check_host()
-    home = _install()
+    blas = toolchain.package("scipy_openblas32") / "lib" / "libscipy_openblas.so"
+    home = library.folder()
+    allowed = allowance.find(machine.most_host_memory_gib, machine.disk_gib)
     settings = {
         "GPUS": machine.gpus,
         "MEMORY": int(machine.memory_gib * GIB),
@@ -103,69 +79,40 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
         "LOG": machine.log.absolute() if machine.log else "",
         "CACHE": _kernel_cache(),
         "PYTHON": sys.executable,
-        "BLAS": _extra("scipy_openblas32") / "lib" / "libscipy_openblas.so",
+        "BLAS": blas,
+        "GAUGES": "\n".join(f"{x.base} {x.scale} {x.field} {x.file}" for x in allowed.gauges),
+        "OVERDRAFT": allowed.overdraft,
+        "DISK": allowed.disk,
+        "DISK_LIMIT": allowed.disk_limit,
+        "CAPACITY": allowed.share + allowed.disk,
     }
     result = {**base, **{_PREFIX + name: str(value) for name, value in settings.items()}}
     for name in ("LD_LIBRARY_PATH", "PATH"):
         result[name] = os.pathsep.join(filter(None, [str(home), base.get(name)]))
     # It is true here, and keeps TensorFlow from launching a kernel that waits for the host.
     result["CUDA_LAUNCH_BLOCKING"] = "1"
+    # TensorFlow's index of its pool is 1/32 of the pool's size, in host memory and all written.
+    result.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     if machine.poison:
         result["TF_GPU_ALLOCATOR"] = "cuda_malloc"
     return result
 
 
-def _extra(package: str) -> Path:
-    spec = importlib.util.find_spec(package)
-    if spec is None or spec.origin is None:
-        raise Unavailable(
-            f'the simulator needs {package}, from the `sim` extra: pip install ".[sim]" in a clone'
-        )
-    return Path(spec.origin).parent
-
-
 def _check_host() -> None:
-    if not _LIBRARY.exists():
+    if not _release.built_for():
         raise Unavailable("there is no GPU, and this build of tf_int64 has no simulator")
-    _extra("lz4")
-    compiler = shlex.split(os.environ.get("CXX") or "c++")[0]
+    toolchain.package("lz4")
+    compiler = toolchain.compiler()[0]
     if not shutil.which(compiler):
         raise Unavailable(f"the simulator compiles kernels with `{compiler}`, which is not on PATH")
     if not processor.has("avx2", "fma", "f16c", "bmi2"):
         raise Unavailable("the simulator needs an x86-64 processor with AVX2")
 
 
-def _cache(kind: str, *contents: bytes) -> Path:
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tf-int64" / "sim"
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise Unavailable(f"can't create the cache {root}; set XDG_CACHE_HOME: {error}") from error
-    return root / f"{kind}-{hashlib.sha256(b''.join(contents)).hexdigest()[:16]}"
-
-
 def _kernel_cache() -> Path:
-    sources = sorted(path for path in (_HERE / "ptx").iterdir() if path.suffix in (".py", ".h"))
+    translator = Path(__file__).with_name("ptx")
+    sources = sorted(path for path in translator.iterdir() if path.suffix in (".py", ".h"))
     target = processor.lockstep_target().encode()  # Hosts of different kinds may share a cache.
-    cache = _cache("kernels", target, *(path.read_bytes() for path in sources))
-    cache.mkdir(exist_ok=True)
-    return cache
-
-
-def _install() -> Path:
-    """A folder with the library under each of CUDA's names, which a wheel can't hold as links."""
-    shim = (_HERE / "ptxas.sh").read_bytes()
-    column = 0 if _release.uses_patches() else 1
-    sonames = [f"lib{name}.so.{row[column]}" for name, row in _VERSIONS.items() if row[column]]
-    home = _cache("libraries", bytes(_LIBRARY), shim, " ".join(sonames).encode())
-    if not home.exists():
-        unfinished = Path(tempfile.mkdtemp(dir=home.parent))
-        for soname in sonames:
-            (unfinished / soname).symlink_to(_LIBRARY)
-        (unfinished / "ptxas").write_bytes(shim)
-        (unfinished / "ptxas").chmod(0o755)
-        try:
-            unfinished.rename(home)
-        except OSError:  # Another process was first.
-            shutil.rmtree(unfinished)
-    return home
+    folder = cache.entry("kernels", target, *(path.read_bytes() for path in sources))
+    folder.mkdir(exist_ok=True)
+    return folder

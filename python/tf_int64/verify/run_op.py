@@ -11,7 +11,7 @@ import tensorflow as tf
 from tensorflow.python.framework import op_def_library, op_def_registry
 
 from .. import _activation, _dlpack, _overlay, _release
-from ..sim import launcher
+from ..sim import launcher, library
 from . import check, device, programs
 from .data import Pattern
 from .job import NO_XLA_KERNEL, Mode, Result, Status
@@ -133,7 +133,7 @@ def _launches() -> Counter[str] | None:
 def run(case: Case, problem: Problem, mode: Mode) -> Result:
     if case.needs_two_gpus and len(tf.config.list_logical_devices("GPU")) < 2:
         return Result("skipped", "it takes two GPUs")
-    if case.needs_nccl and launcher.is_active() and not launcher.has_nccl():
+    if case.needs_nccl and launcher.is_active() and not library.has_nccl():
         return Result("skipped", "this release's NCCL does not run on the simulator")
     hook = _activation.hook()
     try:

@@ -39,27 +39,15 @@ def run_job(job: Job, room: float = float("inf")) -> Result:
     return run_op.run(case, problem, job.mode)
 
 
-def _all_bytes(job: Job) -> int:
-    case = CASES[job.case]
-    return case.problem(job.size).bytes(case.dtype)
-
-
 def main() -> None:
     results = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     room = device.total_memory()
     if _host.is_simulated():
-        room = min(room, _host.available_memory())
+        room = min(room, launcher.capacity())
     for line in sys.stdin:
-        job, usable = Job(**json.loads(line)), max(room - _HEADROOM, 2**24)
-        # Freed memory stays with the simulator, so a job that counts on free zeros starts without.
-        needs_zeros = _host.is_simulated() and job.size != EMPTY and _all_bytes(job) > usable
-        if needs_zeros:
-            launcher.release_spare_memory()
-        result = run_job(job, usable)
+        result = run_job(Job(**json.loads(line)), max(room - _HEADROOM, 2**24))
         gc.collect()  # A traced function can hold its tensors in a cycle.
-        if needs_zeros:
-            launcher.release_spare_memory()
         print(json.dumps(dataclasses.asdict(result)), file=results, flush=True)
 
 

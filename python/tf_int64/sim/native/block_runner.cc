@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cores.h"
 #include "machine.h"
 #include "memory.h"
+#include "paging.h"
 
 namespace sim {
 namespace {
@@ -68,7 +70,9 @@ std::optional<BlockFault> BlockRunner::Run(uint64_t index) {
   if (kernel_.cooperative) {
     RunCooperatively();
   } else {
-    while (kernel_.step(this, 0, threads_.size()) & Bit(kReady)) continue;
+    do {
+      KeepWithinShare();
+    } while (kernel_.step(this, 0, threads_.size()) & Bit(kReady));
   }
   return std::nullopt;
 }
@@ -76,6 +80,7 @@ std::optional<BlockFault> BlockRunner::Run(uint64_t index) {
 void BlockRunner::RunCooperatively() {
   const u32 warps = (threads_.size() + kWarpSize - 1) / kWarpSize;
   for (;;) {
+    KeepWithinShare();
     u32 states = 0;
     for (u32 i = 0; i < warps; ++i) states |= RunWarp((reverse ? warps - 1 - i : i) * kWarpSize);
     if (states == Bit(kDone)) return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cores.h"
 #include "machine.h"
 
 namespace sim {

@@ -1,6 +1,7 @@
 // The entry points of cuDNN's graph API, and the two engines that it offers.
 #include <algorithm>
 
+#include "cores.h"
 #include "cudnn_common.h"
 #include "cudnn_graph.h"
 #include "machine.h"

@@ -1,6 +1,7 @@
 // cuDNN's batch normalization, with its optional side input and ReLU.
 #include <cmath>
 
+#include "cores.h"
 #include "cudnn_common.h"
 #include "machine.h"
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cores.h"
 #include "machine.h"
 
 using namespace sim;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "cores.h"
 #include "graph.h"
 #include "machine.h"
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "block_runner.h"
+#include "cores.h"
 #include "counting.h"
 #include "machine.h"
 #include "module.h"
@@ -20,6 +21,8 @@ using Clock = std::chrono::steady_clock;
 constexpr uint64_t kParameterBytes = 32 << 10;
 // A kernel that has run this long on one core gets the others too.
 constexpr auto kWorthThreads = std::chrono::microseconds(300);
+// Optimizing takes about half a second, and saves about half of the time.
+constexpr double kSecondsWorthOptimizing = 1;
 
 uint64_t Volume(const std::array<unsigned, 3>& extents) {
   return uint64_t{extents[0]} * extents[1] * extents[2];
@@ -78,17 +81,22 @@ CUresult ReportFault(const BlockFault& fault, const std::string& where) {
   return error;
 }
 
-// Whether the time that a kernel has taken, and is set to take, pays for compiling it again.
-bool IsWorthLockstep(CUfunction function, const Block& shape, Clock::duration expected) {
-  const KernelInfo& kernel = *function->info;
-  if (kernel.cooperative || kernel.atomic || kernel.polls || shape.reverse) return false;
-  return function->lockstep || std::chrono::duration<double>(function->spent + expected).count() >=
-                                   settings().lockstep_after;
+// The fastest translation that pays for its compilation, by the time that the kernel has taken and
+// is set to take.
+const KernelInfo& ChooseTranslation(CUfunction function, const Block& shape,
+                                    Clock::duration expected) {
+  const KernelInfo& quick = *function->info;
+  const double seconds = std::chrono::duration<double>(function->spent + expected).count();
+  const bool may_lockstep = !(quick.cooperative || quick.atomic || quick.polls || shape.reverse);
+  if (may_lockstep && (function->lockstep || seconds >= settings().lockstep_after)) {
+    return CompileLockstep(function);
+  }
+  if (function->optimized || seconds >= kSecondsWorthOptimizing) return CompileOptimized(function);
+  return quick;
 }
 
 std::optional<BlockFault> RunGrid(CUfunction function, const Block& shape, uint64_t blocks) {
-  const KernelInfo* kernel = function->info;
-  if (IsWorthLockstep(function, shape, {})) kernel = &CompileLockstep(function);
+  const KernelInfo* kernel = &ChooseTranslation(function, shape, {});
   // Atomics are plain updates here, and sums made with them come out alike in every run. A block
   // that polls needs the earlier ones to have run, so those kernels are never reversed.
   const bool one_core = kernel->atomic || kernel->polls;
@@ -111,12 +119,13 @@ std::optional<BlockFault> RunGrid(CUfunction function, const Block& shape, uint6
       }
     }
   };
-  const auto start = Clock::now();
-  run_while(0, [&] { return one_core || next == 0 || Clock::now() < start + kWorthThreads; });
+  auto start = Clock::now();
+  run_while(0, [&] { return next == 0 || Clock::now() < start + kWorthThreads; });
   if (next < blocks) {
-    const Clock::duration expected = (Clock::now() - start) / next.load() * (blocks - next);
-    if (IsWorthLockstep(function, shape, expected)) kernel = &CompileLockstep(function);
-    RunOnCores(Cores(), [&](int core) { run_while(core, [] { return true; }); });
+    const Clock::duration taken = Clock::now() - start;
+    kernel = &ChooseTranslation(function, shape, taken * (blocks / next));
+    start = Clock::now() - taken;
+    RunOnCores(one_core ? 1 : Cores(), [&](int core) { run_while(core, [] { return true; }); });
   }
   function->spent += Clock::now() - start;
   return first_fault;

@@ -1,6 +1,5 @@
 #include "machine.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,8 +7,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <set>
-#include <thread>
-#include <vector>
 
 namespace sim {
 namespace {
@@ -21,6 +18,7 @@ std::string Setting(const std::string& name) {
 }
 
 std::atomic<CUresult> sticky_error{CUDA_SUCCESS};
+uint64_t call_number;
 
 }  // namespace
 
@@ -37,7 +35,11 @@ const Settings& settings() {
                                         Setting("CACHE"),
                                         Setting("PYTHON"),
                                         Setting("BLAS"),
-                                        Setting("LOG")};
+                                        Setting("LOG"),
+                                        Setting("GAUGES"),
+                                        std::stol(Setting("OVERDRAFT")),
+                                        std::stoul(Setting("DISK")),
+                                        std::stoul(Setting("DISK_LIMIT"))};
   return *all;
 }
 
@@ -104,27 +106,16 @@ void SetStickyError(CUresult error) { sticky_error = error; }
 
 std::unique_lock<std::mutex> LockDevices() {
   static auto* mutex = new std::mutex;
-  return std::unique_lock(*mutex);
+  std::unique_lock lock(*mutex);
+  ++call_number;
+  return lock;
 }
+
+uint64_t CallNumber() { return call_number; }
 
 double& ClockMilliseconds() {
   static thread_local double now;
   return now;
-}
-
-int Cores() {
-  static const int cores = [] {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
-  }();
-  return cores;
-}
-
-void RunOnCores(int workers, const std::function<void(int)>& work) {
-  std::vector<std::thread> helpers;
-  for (int worker = 1; worker < workers; ++worker) helpers.emplace_back(work, worker);
-  work(0);
-  for (std::thread& helper : helpers) helper.join();
 }
 
 }  // namespace sim

@@ -36,6 +36,10 @@ struct Settings {
   bool poison, reverse, cudnn_takes_large, skips_kernels, counts;
   double lockstep_after;
   std::string cache, python, blas, log;
+  // The fields of an `Allowance` in `allowance.py`.
+  std::string gauges;
+  int64_t overdraft;
+  uint64_t disk, disk_limit;
 };
 const Settings& settings();
 
@@ -75,13 +79,11 @@ void SetStickyError(CUresult error);
 
 // Held while work runs: there is one kernel or copy at a time, and it ends before its call does.
 std::unique_lock<std::mutex> LockDevices();
+// Counts the holders of that lock, from 1.
+uint64_t CallNumber();
 
 // Events measure a made-up clock, which each thread's work advances. Autotuners then choose alike
 // in every run.
 double& ClockMilliseconds();
-
-int Cores();
-// Calls `work(0)` to `work(workers - 1)` side by side.
-void RunOnCores(int workers, const std::function<void(int)>& work);
 
 }  // namespace sim

@@ -6,19 +6,14 @@
 #include <array>
 #include <cstring>
 #include <map>
-#include <vector>
+#include <numeric>
 
-#include "../ptx/kernel_abi.h"
 #include "machine.h"
+#include "paging.h"
 
 namespace sim {
 namespace {
 
-constexpr uint64_t kGranule = uint64_t{1} << kGranuleBits;
-constexpr uint64_t kPage = 4096;
-// Freed device memory is kept in chunks of this size and moved into later allocations, with its old
-// contents as on a device. Having the host clear fresh pages would cost more than most kernels.
-constexpr uint64_t kChunk = 32 * kGranule;
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 struct Memory {
@@ -31,7 +26,6 @@ struct Memory {
   }
   std::mutex mutex;
   std::map<uint64_t, Region> regions;
-  std::vector<uint64_t> spare_chunks;
   std::array<uint64_t*, kMaxDevices> limits{};
   std::array<uint64_t, kMaxDevices> used{};
 };
@@ -54,15 +48,10 @@ void SetLimit(const Region& region, uint64_t limit) {
   }
 }
 
-void MoveSpareChunksInto(const Region& region) {
-  std::lock_guard lock(memory().mutex);
-  std::vector<uint64_t>& spare = memory().spare_chunks;
-  for (uint64_t at = 0; at + kChunk <= region.size && !spare.empty(); at += kChunk) {
-    if (mremap(Pointer(spare.back()), kChunk, kChunk, MREMAP_MAYMOVE | MREMAP_FIXED,
-               Pointer(region.start + at)) == MAP_FAILED) {
-      Unsupported("a host that can't move pages");
-    }
-    spare.pop_back();
+void Poison(const Region& region) {
+  for (uint64_t at = 0; at < region.size; at += kGranule) {
+    KeepWithinShare();
+    std::memset(Pointer(region.start + at), 0xff, std::min(kGranule, region.size - at));
   }
 }
 
@@ -103,8 +92,8 @@ void Map(const Region& region) {
   }
   if (region.owner != kHost) {
     madvise(start, region.size, MADV_HUGEPAGE);
-    MoveSpareChunksInto(region);
-    if (settings().poison) std::memset(start, 0xff, region.size);
+    AdoptPages(region.start, region.size);
+    if (settings().poison) Poison(region);
   }
   std::lock_guard lock(memory().mutex);
   memory().regions[region.start] = region;
@@ -114,13 +103,16 @@ void Map(const Region& region) {
 
 void Unmap(uint64_t start, uint64_t size) {
   Revoke(start, size);
+  ForgetPages(start, size);
   mmap(Pointer(start), size, PROT_NONE, kAnonymous | MAP_FIXED, -1, 0);
 }
 
 bool Charge(int device, uint64_t size) {
   std::lock_guard lock(memory().mutex);
-  if (size > settings().memory - memory().used[device]) return false;
-  memory().used[device] += size;
+  auto& used = memory().used;
+  if (size > settings().memory - used[device]) return false;
+  if (!HostCanHold(size, std::accumulate(used.begin(), used.end(), uint64_t{0}))) return false;
+  used[device] += size;
   return true;
 }
 
@@ -145,13 +137,12 @@ uint64_t Allocate(int owner, uint64_t size) {
 bool Free(uint64_t start) {
   const std::optional<Region> region = FindRegion(start);
   if (!region || region->start != start) return false;
-  const uint64_t size = region->size, kept = region->owner == kHost ? 0 : size / kChunk * kChunk;
+  const uint64_t size = region->size;
+  const uint64_t kept = region->owner == kHost ? 0 : RecyclePages(start, size);
   Revoke(start, size);
   munmap(Pointer(start - Gap(size)), Gap(size));
   munmap(Pointer(start + kept), WholeGranules(size) + Gap(size) - kept);
   if (region->owner != kHost) Refund(region->owner, size);
-  std::lock_guard lock(memory().mutex);
-  for (uint64_t at = 0; at < kept; at += kChunk) memory().spare_chunks.push_back(start + at);
   return true;
 }
 
@@ -178,6 +169,7 @@ const uint64_t* Limits(int device) { return memory().limits[device]; }
 
 void CopyBytes(void* to, const void* from, uint64_t size) {
   for (uint64_t at = 0; at < size; at += kPage) {
+    KeepWithinShare();
     char* target = static_cast<char*>(to) + at;
     const char* source = static_cast<const char*>(from) + at;
     const uint64_t count = std::min(kPage, size - at);
@@ -215,10 +207,3 @@ CUresult CheckedFill(uint64_t to, uint32_t pattern, uint64_t size) {
 }
 
 }  // namespace sim
-
-// For `launcher.py`: gives the freed memory that is kept for reuse back to the host.
-SIM_API void tf_int64_sim_release() {
-  std::lock_guard lock(sim::memory().mutex);
-  for (uint64_t chunk : sim::memory().spare_chunks) munmap(sim::Pointer(chunk), sim::kChunk);
-  sim::memory().spare_chunks.clear();
-}

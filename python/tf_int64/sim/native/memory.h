@@ -6,10 +6,14 @@
 #include <cstdint>
 #include <optional>
 
+#include "../ptx/kernel_abi.h"
+
 namespace sim {
 
 // The owner of memory that every device may touch: pinned host memory, and the simulator's own.
 constexpr int kHost = -1;
+
+constexpr uint64_t kPage = 4096, kGranule = uint64_t{1} << kGranuleBits;
 
 struct Region {
   uint64_t start, size;
@@ -19,11 +23,12 @@ struct Region {
 // Address space with no memory behind it, and unused space on both sides.
 uint64_t Reserve(uint64_t size);
 void Unreserve(uint64_t start, uint64_t size);
-// Puts memory behind reserved addresses. It holds NaNs if the device is poisoned.
+// Puts memory behind reserved addresses. It holds NaNs if the device is poisoned. Whoever maps,
+// unmaps, charges or writes a device's memory holds the devices' lock.
 void Map(const Region& region);
 void Unmap(uint64_t start, uint64_t size);
 
-// Counts `size` against the device's capacity. False if that is exhausted.
+// Counts `size` against the device's capacity. False if that is exhausted, or the host is.
 bool Charge(int device, uint64_t size);
 void Refund(int device, uint64_t size);
 uint64_t FreeMemory(int device);

@@ -1,7 +1,6 @@
 // The driver API's allocations, copies and fills.
 #include <cuda.h>
 
-#include "../ptx/kernel_abi.h"
 #include "graph.h"
 #include "machine.h"
 #include "memory.h"
@@ -30,6 +29,7 @@ SIM_API CUresult cuMemGetInfo(size_t* free, size_t* total) {
 SIM_API CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   if (CUresult error = CheckStream(nullptr)) return error;
   if (size == 0) return CUDA_ERROR_INVALID_VALUE;
+  auto lock = LockDevices();
   *address = Allocate(CurrentContext()->device, size);
   return *address ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
@@ -71,7 +71,7 @@ SIM_API CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribut
 
 SIM_API CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp*,
                                                CUmemAllocationGranularity_flags) {
-  *granularity = size_t{1} << kGranuleBits;
+  *granularity = kGranule;
   return CUDA_SUCCESS;
 }
 
@@ -89,6 +89,7 @@ SIM_API CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
 SIM_API CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size,
                              const CUmemAllocationProp* properties, unsigned long long) {
   if (properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE) return CUDA_ERROR_NOT_SUPPORTED;
+  auto lock = LockDevices();
   if (!Charge(properties->location.id, size)) return CUDA_ERROR_OUT_OF_MEMORY;
   *handle = Address(new Physical{properties->location.id, size});
   return CUDA_SUCCESS;
@@ -105,6 +106,7 @@ SIM_API CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
                           CUmemGenericAllocationHandle handle, unsigned long long) {
   const auto* physical = Pointer<Physical>(handle);
   if (offset || size > physical->size) return CUDA_ERROR_INVALID_VALUE;
+  auto lock = LockDevices();
   Map({address, size, physical->device});
   return CUDA_SUCCESS;
 }

@@ -62,6 +62,14 @@ void* Translate(CUmodule module, const std::string& kernel, const char* form = "
   return handle;
 }
 
+const KernelInfo& CompileAgain(CUfunction function, const char* form, const KernelInfo*& kept) {
+  if (!kept) {
+    void* library = Translate(function->module, function->name, form);
+    kept = static_cast<const KernelInfo*>(dlsym(library, "kernel"));
+  }
+  return *kept;
+}
+
 Region Instantiate(CUmodule module, const Global& global, int device) {
   auto [entry, is_new] = module->variables.try_emplace({device, global.name});
   if (is_new) {
@@ -142,12 +150,12 @@ std::string SaveImage(CUmodule module) {
   return path;
 }
 
+const KernelInfo& CompileOptimized(CUfunction function) {
+  return CompileAgain(function, ".optimized", function->optimized);
+}
+
 const KernelInfo& CompileLockstep(CUfunction function) {
-  if (!function->lockstep) {
-    void* library = Translate(function->module, function->name, ".lockstep");
-    function->lockstep = static_cast<const KernelInfo*>(dlsym(library, "kernel"));
-  }
-  return *function->lockstep;
+  return CompileAgain(function, ".lockstep", function->lockstep);
 }
 
 std::vector<uint64_t> GlobalAddresses(CUfunction function, int device) {

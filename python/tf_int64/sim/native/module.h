@@ -17,8 +17,8 @@ struct CUfunc_st {
   CUmodule module;
   std::string name;
   unsigned max_dynamic_shared = 0;  // What the program opted in to.
-  const sim::KernelInfo *info = nullptr, *lockstep = nullptr;
-  std::chrono::steady_clock::duration spent{};  // On running it one thread at a time.
+  const sim::KernelInfo *info = nullptr, *optimized = nullptr, *lockstep = nullptr;
+  std::chrono::steady_clock::duration spent{};  // On running it.
   const sim::Global* globals = nullptr;
 };
 
@@ -46,7 +46,9 @@ std::string SaveImage(CUmodule module);
 // These need the devices' lock.
 CUfunction FindFunction(CUmodule module, const std::string& name);
 std::optional<Region> FindVariable(CUmodule module, const std::string& name, int device);
+// The translation that is quickest to compile. Most kernels never run long enough for another.
 const KernelInfo& Compile(CUfunction function);
+const KernelInfo& CompileOptimized(CUfunction function);
 // The translation that runs 16 threads at once. It gives the same results, several times faster,
 // but takes seconds to compile.
 const KernelInfo& CompileLockstep(CUfunction function);

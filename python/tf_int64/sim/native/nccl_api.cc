@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "cores.h"
 #include "graph.h"
 #include "machine.h"
 #include "memory.h"
@@ -38,14 +39,14 @@ struct Terms {
   int root;
 };
 
+}  // namespace
+
 struct Meeting {
   std::atomic<int> joined, aborted;
   std::atomic<uint64_t> arrivals;
   size_t terms[kMaxRanks];
   char chunks[kMaxRanks][kChunkBytes];
 };
-
-}  // namespace
 
 struct ncclComm {
   Meeting* meeting;
@@ -130,7 +131,10 @@ Result Exchange(const ncclComm& c, const Terms& terms, const void* from, int sen
       if (from)
         std::memcpy(c.meeting->chunks[c.rank], Pointer(Address(from) + share * bytes + done), size);
       if (!c.Meet()) return ncclRemoteError;
-      if (to) take(share, done, size / kBytes[terms.type]);
+      if (to) {
+        auto lock = LockDevices();
+        take(share, done, size / kBytes[terms.type]);
+      }
       if (!c.Meet()) return ncclRemoteError;
     }
   }
@@ -215,7 +219,7 @@ SIM_API Result ncclGroupEnd() {
     if (!std::count(ranks.begin(), ranks.end(), c)) ranks.push_back(c);
   }
   std::atomic<Result> result{ncclSuccess};
-  RunOnCores(ranks.size(), [&](int worker) {
+  RunOnThreads(ranks.size(), [&](int worker) {
     for (const auto& [c, run] : calls) {
       if (const Result error = c == ranks[worker] ? run() : ncclSuccess) result = error;
     }

@@ -1,17 +1,17 @@
 """`python -m tf_int64.sim.ptx IMAGE KERNEL OUT`: compiles one kernel of a module image.
 
 The simulator calls this at a kernel's first launch. An empty KERNEL asks for the module's
-variables alone. An OUT that ends in `.lockstep.so` asks for the form that runs threads in groups,
-and one in `.counting.so` for the form that counts what it does.
+variables alone. The result is compiled for a quick start, unless OUT ends in `.optimized.so`, in
+`.lockstep.so` for the form that runs threads in groups, or in `.counting.so` for the form that
+counts what it does.
 """
 
 import os
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
-from .. import processor
+from .. import processor, toolchain
 from .counting import CountingProgram
 from .fatbin import read_ptx
 from .lockstep import LockstepProgram
@@ -21,6 +21,8 @@ from .syntax import Module, Unsupported
 # PTX's integers wrap, its memory has no types, and it spells out each fused multiply-add.
 _SEMANTICS = ["-fwrapv", "-fno-strict-aliasing", "-fno-math-errno", "-ffp-contract=off"]
 _TARGET = ["-march=haswell", "-mtune=generic", "-fPIC", "-shared", "-fno-exceptions"]
+# A kernel needs nothing of the C++ library, whose symbols would be most of a link's time.
+_LINKING = ["-nodefaultlibs", "-lm", "-lc", "-lgcc"]
 
 
 def main(image: str, kernel: str, out: str) -> int:
@@ -33,11 +35,13 @@ def main(image: str, kernel: str, out: str) -> int:
     except Unsupported as error:
         print(f"tf-int64 sim: unsupported PTX: {error}", file=sys.stderr)
         return 1
-    compiler = shlex.split(os.environ.get("CXX") or "c++")
-    flags = ["-std=c++17", "-O2", "-w", *_SEMANTICS, *_TARGET, f"-I{Path(__file__).parent}"]
-    flags += [f"-march={processor.lockstep_target()}", "-O1"] if lockstep else []
+    flags = ["-std=c++17", "-w", *_SEMANTICS, *_TARGET, f"-I{Path(__file__).parent}"]
+    if lockstep:
+        flags += [f"-march={processor.lockstep_target()}", "-O1"]
+    else:
+        flags.append("-O2" if out.endswith(".optimized.so") else "-Og")
     unfinished = f"{out}.{os.getpid()}"
-    command = [*compiler, *flags, "-xc++", "-", "-o", unfinished]
+    command = [*toolchain.compiler(), *flags, "-xc++", "-", *_LINKING, "-o", unfinished]
     status = subprocess.run(command, input=source, text=True, check=False).returncode
     if status == 0:
         os.replace(unfinished, out)
