@@ -7,6 +7,7 @@ usage() {
 usage: ./build.sh COMMAND [ARGUMENTS...]
 
   demo [OPTIONS]     train and check one GAN step above 2^31 elements (tf-int64 demo)
+  sim -- COMMAND     run a command on a simulated A100, with the package installed (tf-int64 sim)
   test [ARGUMENTS]   lint, then run all tests; with arguments, run just pytest with them
   lint               ruff, mypy and clang-format
   ops [--no-run]     make the runs that docs/ops.jsonl lacks, then write docs/ops.md from it
@@ -71,6 +72,7 @@ source "$root/scripts/wheel.sh"
 source "$root/scripts/releases.sh"
 source "$root/scripts/overlay.sh"
 source "$root/scripts/image.sh"
+source "$root/scripts/test.sh"
 
 check_python() {
   "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
@@ -80,6 +82,9 @@ check_python() {
 check_tools() {
   command -v "${CXX:-c++}" >/dev/null || fail "a C++ compiler is needed (Debian: apt install g++)"
   check_python
+  "$python" -c 'import os, sys, sysconfig
+sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' ||
+    fail "Python's headers are needed (Debian: apt install python3-dev)"
   # CMake's build folders are tied to one checkout and one interpreter.
   interpreter=$("$python" -c 'import sys; print(sys.base_prefix, sys.version)' | digest)
   build=$cache/build-$(echo "$root $interpreter" | digest)
@@ -100,7 +105,7 @@ install() {
   sources=$(cd "$root" && find pyproject.toml CMakeLists.txt python tf_int64_ops -type f \
     ! -name '*.pyc' -print0 | sort -z | xargs -0 sha256sum | digest)${TF_INT64_WERROR:-}
   [[ $(cat "$venv/installed" 2>/dev/null) == "$sources"* ]] && return
-  echo "Setting up tf-int64 in $venv. The first time, that downloads about 1 GB." >&2
+  echo "Setting up tf-int64 in $venv. The first time, that downloads TensorFlow." >&2
   rm -f "$venv/installed"
   if nvidia-smi >/dev/null 2>&1; then
     install_build_requirements "$root" "tensorflow[and-cuda]"
@@ -164,17 +169,11 @@ case $command in
     set_up
     tf-int64 demo "$@"
     ;;
-  test)
-    export TF_INT64_WERROR=1
+  sim)
     set_up
-    cd "$root"
-    (($#)) && exec pytest "$@"
-    lint
-    pytest -q --numprocesses=2 --dist=loadfile tests/small
-    pytest -q --confcutdir=tests/patches tests/patches
-    "$root/build.sh" overlay --sample
-    pytest -v -rs tests/real_size # One at a time: each needs most of a 24 GiB host.
+    exec tf-int64 sim "$@"
     ;;
+  test) run_tests "$@" ;;
   lint)
     set_up
     cd "$root"

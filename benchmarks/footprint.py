@@ -50,7 +50,7 @@ def main(command: list[str]) -> int:
         "written to disk",
         file=sys.stderr,
     )
-    return child.returncode
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
 if __name__ == "__main__":

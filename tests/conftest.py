@@ -18,7 +18,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 # GiB of the host, for a child on the simulator and for this process. With what else runs, a child
 # beside one pytest, or two of pytest's workers and their small children, stay under 12 GiB.
-CHILD_SHARE, OWN_SHARE = 10, 3.5
+CHILD_SHARE, OWN_SHARE = 10, 3
+PYTEST = 1  # What this process holds while it waits for a child.
 pytest.register_assert_rewrite("children", "on_device")
 
 
@@ -33,7 +34,7 @@ def pytest_configure(config):
     from tf_int64.sim import allowance, launcher
 
     if _host.is_simulated():
-        share = allowance.find(CHILD_SHARE).share / allowance.GIB
+        share = allowance.find(CHILD_SHARE + PYTEST).share / allowance.GIB - PYTEST
         host["TF_INT64_HOST_MEMORY"] = str(max(share, 1))
     # TensorFlow logs an error for each empty tensor that the simulator's allocator is asked for.
     environment = {**host, "TF_INT64_TEST_HOST": json.dumps(host), "TF_CPP_MIN_LOG_LEVEL": "3"}

@@ -16,8 +16,9 @@ def _parse() -> argparse.Namespace:
     add = parser.add_argument
     add(
         "command",
-        choices=["build", "files", "narrowings"],
-        help="compile; list what is compiled; or list the lines that narrow 64 bits to 32",
+        choices=["build", "files", "narrowings", "clang"],
+        help="compile; list what is compiled; list the lines that narrow 64 bits to 32; or name "
+        "the compiler",
     )
     add("files", nargs="*", help="paths in the tree (default: all that the series affects)")
     add("--sample", action="store_true", help="only the files in sample.txt")
@@ -28,6 +29,9 @@ def _parse() -> argparse.Namespace:
 
 
 def _run(options: argparse.Namespace) -> None:
+    if options.command == "clang":
+        print(toolchain.find_clang())
+        return
     compiler = Compiler(options.tree or trees.patched(), toolchain.find())
     if options.files or options.sample:
         chosen = units.Units(options.files or units.sample(), [], [])

@@ -69,7 +69,7 @@ def _package(name: str) -> Path:
     return Path(spec.submodule_search_locations[0])
 
 
-def _clang() -> str:
+def find_clang() -> str:
     candidates = [os.environ["CLANG"]] if os.environ.get("CLANG") else _CLANGS
     if found := next(filter(None, map(shutil.which, candidates)), None):
         return found
@@ -83,7 +83,7 @@ def find() -> Toolchain:
     tensorflow = _package("tensorflow")
     if (installed := importlib.metadata.version("tensorflow")) != RELEASE:
         raise BuildError(f"the overlay is for stock TensorFlow {RELEASE}, not {installed}")
-    clang, nvcc = _clang(), _package("nvidia.cuda_nvcc")
+    clang, nvcc = find_clang(), _package("nvidia.cuda_nvcc")
     nvfatbin = _package("nvidia.nvfatbin") / "lib/libnvfatbin.so.12"
     links = {
         "include": tensorflow / "include/third_party/gpus/cuda/include",

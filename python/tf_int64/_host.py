@@ -53,9 +53,8 @@ def describe_death(status: int, log: str) -> str:
     """How a child ended, with the line of its log that best says why."""
     lines = log.strip().splitlines() or [""]
     fatal = r"^(F\d{4}|[-\d]+ [:.\d]+ F) "
-    telling = re.compile(
-        rf"Check failed|Non-OK-status|tf-int64 sim: (fault|unsupported|out of memory: neither)|{fatal}"
-    )
+    of_simulator = "tf-int64 sim: (fault|unsupported|out of memory: neither)"
+    telling = re.compile(f"Check failed|Non-OK-status|{of_simulator}|{fatal}")
     line = next(filter(telling.search, lines), lines[-1])
     how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
     if status == -signal.SIGKILL:

@@ -26,7 +26,7 @@ def uses_patches() -> bool:
 
 def installed() -> str | None:
     """The `tensorflow` distribution's version. Unlike `tf.__version__`, it has the local part."""
-    import importlib.metadata  # Slow to load, and the simulator starts Python for each kernel.
+    import importlib.metadata  # Slow to load, and seldom needed.
 
     try:
         return importlib.metadata.version("tensorflow")

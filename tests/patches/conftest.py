@@ -148,9 +148,6 @@ def bazel():
     if os.environ.get("BAZEL"):
         return os.environ["BAZEL"]
     prefix = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tf-int64/bazel-6"
-    if not (prefix / "bin/bazel").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("needs micromamba to install Bazel 6, or BAZEL set to one")
-        create = ["micromamba", "create", "--quiet", "--yes", "--prefix", prefix]
-        subprocess.run([*create, "--channel", "conda-forge", "bazel=6"], check=True)
+    install = [sys.executable, ROOT / "scripts/conda_package.py", prefix, "bazel=6"]
+    subprocess.run(install, check=True)
     return str(prefix / "bin/bazel")

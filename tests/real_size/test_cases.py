@@ -11,13 +11,20 @@ from tf_int64.verify import schedule
 from tf_int64.verify.command import runnable_cases
 from tf_int64.verify.job import Job, Result
 
-IN_CI = [
-    Job(name, "2^32", "eager", stock=False)
-    for purpose, name in schedule.PLANS_AND_KERNELS.items()
-    if purpose != "scan"
-] + [Job("Cumsum/rows/float16", "2^31", "eager", stock=False)]  # The simulator scans slowly.
+# These need less of the simulator's time or memory than the op table's cases for the same plans.
+CHEAPER = {
+    "map": "Tanh/formula/float16",
+    "rows": "UpperBound/int8",
+    "scan": "Cumsum/by-row/float16",
+    "transpose kernel": "Transpose/odd-matrix/int8",
+}
+IN_CI, OF_TABLE = (
+    [Job(name, "2^32", "eager", stock=False) for name in cases.values()]
+    for cases in (schedule.PLANS_AND_KERNELS | CHEAPER, schedule.PLANS_AND_KERNELS)
+)
 # `./build.sh ops` runs each case eagerly. In a function, Grappler adds its transposes.
-JOBS = IN_CI + [Job(case.name, "2^31", "function", stock=False) for case in runnable_cases()]
+IN_FUNCTION = [Job(case.name, "2^31", "function", stock=False) for case in runnable_cases()]
+JOBS = list(dict.fromkeys([*IN_CI, *OF_TABLE, *IN_FUNCTION]))
 
 
 def marks(job):

@@ -19,7 +19,8 @@ PRELUDE = """
 
 
 def check(script):
-    simulate(PRELUDE + script, "--memory=80")
+    """These tensors are never written, so the disk need not really have room for them."""
+    simulate(PRELUDE + script, "--memory=80", "--disk=80")
 
 
 def test_a_large_input_or_output_without_a_plan_raises():

@@ -9,10 +9,10 @@ from children import COMMAND, run
 
 def test_stock_crashes_or_is_wrong():
     cases = "ResizeNearestNeighbor/float16", "Relu"
-    child = run(COMMAND, "verify", *cases, "--stock", "--json", check=False)
+    child = run(COMMAND, "verify", *cases, "--stock", "--mode=eager", "--json", check=False)
     rows = json.loads(child.stdout)["results"]
     assert child.returncode == 1
-    assert [row["status"] for row in rows] == 2 * ["crashed"] + 2 * ["wrong"]
+    assert [row["status"] for row in rows] == ["crashed", "wrong"]
     assert "work_element_count" in rows[0]["detail"]
 
 

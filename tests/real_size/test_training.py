@@ -1,18 +1,17 @@
 """The GAN trains above 2^31 elements."""
 
-import re
-
 import pytest
 
 from children import COMMAND, run, simulate
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("keras", "batch"), [(2, 1024), (3, 1024)])
-def test_demo(keras, batch):
-    said = run(COMMAND, "demo", f"--keras={keras}", f"--batch={batch}").stdout
+@pytest.mark.parametrize("keras", [2, 3])
+def test_demo_at_the_reported_batch(keras):
+    """test_readme.py runs it at its default."""
+    said = run(COMMAND, "demo", f"--keras={keras}", "--batch=1024").stdout
     print(said)
-    assert int(re.search(r"PASS: batch (\d+) agrees", said)[1]) == batch
+    assert "PASS: batch 1024 agrees" in said
     assert "Conv2DBackpropFilter above the limit" in said
     assert "exceeds the tolerance" in said
 

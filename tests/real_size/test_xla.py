@@ -7,14 +7,19 @@ import pytest
 from children import COMMAND, run, simulate
 
 
-@pytest.mark.parametrize(("options", "status"), [((), "right"), (("--stock",), "wrong")])
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [((), "right"), pytest.param(("--stock",), "wrong", marks=pytest.mark.long)],
+)
 def test_the_variance_of_batch_norm(options, status):
     case = "FusedBatchNormV3/variance/float16"
     child = run(COMMAND, "verify", case, "--size=2^31", "--xla", "--json", *options, check=False)
     assert [row["status"] for row in json.loads(child.stdout)["results"]] == [status]
 
 
-@pytest.mark.parametrize("disable", ["0", "1"], ids=["ours", "stock"])
+@pytest.mark.parametrize(
+    "disable", ["0", pytest.param("1", marks=pytest.mark.long)], ids=["ours", "stock"]
+)
 def test_a_roll_whose_shift_and_length_pass_2_to_the_31(disable):
     script = """
     import tensorflow as tf, tf_int64

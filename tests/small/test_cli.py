@@ -1,10 +1,16 @@
 """The command line, and the demo's choice of a batch."""
 
+import dataclasses
+import re
+
 import pytest
 
 from children import COMMAND, python, run
 from tf_int64 import _cli, _host, _release
 from tf_int64.demo import command as demo
+from tf_int64.demo import sizing
+from tf_int64.sim import allowance
+from tf_int64.sim.allowance import GIB
 
 
 @pytest.mark.parametrize(
@@ -14,6 +20,8 @@ from tf_int64.demo import command as demo
         ("sim --gpus 0 -- true", "whole number from 1 to 16"),
         ("sim --memory nan -- true", "number from 2"),
         ("demo --batch 0", "whole number from 16"),
+        ("sim --disk -1 -- true", "number from 0"),
+        ("verify --host-memory 0", "number from 1"),
         ("demo --keras 4", "invalid choice"),
         ("verify Rellu", "Did you mean Relu?"),
         ("verify --size huge", "choose from empty, small"),
@@ -59,22 +67,36 @@ def test_sim_names_a_missing_program_or_compiler():
 
 @pytest.fixture
 def host_with(monkeypatch):
+    def make(share, disk):
+        sizes = {"share": share * GIB, "disk_limit": disk * GIB}
+        host = dataclasses.replace(allowance.find(), **sizes)
+        monkeypatch.setattr(allowance, "find", lambda *_: host)
+        return host
+
     monkeypatch.setattr(_host, "is_simulated", lambda: True)
-    return lambda gib: monkeypatch.setattr(_host, "available_memory", lambda: gib * 2**30)
+    return make
 
 
-def test_the_demo_says_so_and_takes_the_largest_batch_that_fits(host_with, capsys):
-    host_with(16)
-    batch = demo._choose_batch(1024, keras=3, stock=False)
-    assert 537 <= batch < 1024
-    assert "can't hold batch 1024" in capsys.readouterr().out
-    assert demo._choose_batch(batch, keras=3, stock=False) == batch
-    assert demo._choose_batch(batch + 16, keras=3, stock=False) == batch
+@pytest.mark.parametrize(
+    ("simulated", "asked", "batch"), [(False, None, 1024), (True, None, 544), (True, 537, 544)]
+)
+def test_the_demos_batch(simulated, asked, batch, monkeypatch):
+    monkeypatch.setattr(_host, "is_simulated", lambda: simulated)
+    assert sizing.choose_batch(asked) == batch
 
 
-def test_the_demo_never_falls_below_the_limit(host_with, capsys):
-    host_with(8)
+def test_a_demo_that_does_not_fit_names_the_largest_that_does(host_with, capsys):
+    host = host_with(share=8, disk=2)
     assert demo.run(1024, keras=3, stock=False) == 1
-    assert "No batch of 537 or more fits" in capsys.readouterr().out
-    host_with(64)
-    assert demo._choose_batch(537, keras=3, stock=False) == 544
+    said = capsys.readouterr().out
+    assert re.search(r"Batch 1024 needs 1\d\.\d GiB .* can spare 8.0 GiB of memory", said)
+    smaller = int(re.search(r"`tf-int64 demo --batch (\d+)` fits", said)[1])
+    assert smaller >= 537 and not sizing.refusal(smaller, host)
+    assert sizing.refusal(smaller + 16, host)
+
+
+@pytest.mark.parametrize(("share", "disk"), [(5, 0), (1, 100)])
+def test_the_demo_never_falls_below_the_limit(host_with, share, disk, capsys):
+    host_with(share, disk)
+    assert demo.run(None, keras=3, stock=False) == 1
+    assert "`tf-int64 verify ResizeNearestNeighbor/float16`" in capsys.readouterr().out

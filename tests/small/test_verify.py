@@ -170,3 +170,4 @@ def test_one_command_builds_and_checks_the_kernels_without_tensorflow(tmp_path):
 def test_a_case_that_does_not_fit_is_skipped_and_does_not_count_as_right():
     child = run(COMMAND, "sim", "--memory=4", "--", COMMAND, "verify", "Relu", check=False)
     assert (child.returncode, child.stdout.count("skipped")) == (1, 3)
+    assert "needs 10.5 GiB, but has 4.0; --size small runs the same code" in child.stdout

@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import _driver, _host, _release, _settings
 from ..sim import launcher
+from ..sim.allowance import GIB
 
 _NO_DEVICE = 100
 _OLDEST_CARD = 6, 0
@@ -89,7 +90,7 @@ class _Examination:
                 "Check `nvidia-smi`; after an update of the driver, reboot",
             )
         self.facts["GPU"] = "; ".join(
-            f"{count} x {card.name}, {card.memory / launcher.GIB:.0f} GiB, "
+            f"{count} x {card.name}, {card.memory / GIB:.0f} GiB, "
             f"compute capability {card.capability[0]}.{card.capability[1]}"
             for card, count in Counter(driver.cards).items()
         )

@@ -68,7 +68,9 @@ def run_step(keras_version: int, policy: str, batch: int, start: Outcome | None 
         is_offset = i > 0 and layers[i - 1] == layers[i]
         variable.assign(start.before[i] if start else _draw(random, layers[i], variable, is_offset))
     before = [variable.numpy() for variable in variables]
-    losses, gradients = _in_less_memory(gan.step)(tf.constant(noise[order]), tf.constant(real[order]))
+    losses, gradients = _in_less_memory(gan.step)(
+        tf.constant(noise[order]), tf.constant(real[order])
+    )
     after = [variable.numpy() for variable in variables]
     return Outcome(np.array(losses), list(layers), before, [g.numpy() for g in gradients], after)
 

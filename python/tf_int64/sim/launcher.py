@@ -34,7 +34,7 @@ class Machine:
     #: Lowers the default share of the host's memory. One that the user names takes its place.
     most_host_memory_gib: float | None = None
     #: A kernel that is set to take this many seconds is compiled again, to run in lockstep.
-    lockstep_after: float = 2
+    lockstep_after: float = 5
     #: For benchmarks, whose values are then wrong: "skip" runs no kernel, and "count" runs a sample
     #: of each one's blocks and logs what they did, and each copy and wait. cuBLAS and cuDNN then
     #: do nothing.

@@ -1,6 +1,7 @@
 """Compiles, at its first use, the one library that stands in for all of CUDA's."""
 
 import fcntl
+import importlib.metadata
 import os
 import re
 import shutil
@@ -42,7 +43,7 @@ def has_nccl() -> bool:
 
 def folder() -> Path:
     """Holds the library under each of CUDA's names, and the stand-in for ptxas."""
-    tensorflow = toolchain.package("tensorflow")
+    tensorflow = _tensorflow()
     sources = [*_HERE.glob("native/*"), *_HERE.glob("ptx/*.h"), _HERE / "ptxas.sh", Path(__file__)]
     setting = repr([_release.built_for(), _framework(tensorflow).stat().st_size])
     home = cache.entry("library", setting.encode(), *map(Path.read_bytes, sorted(sources)))
@@ -58,6 +59,14 @@ def folder() -> Path:
     if os.environ.get("TF_INT64_WERROR") == "1" and (warnings := (home / _WARNINGS).read_text()):
         raise Unavailable(f"the simulator compiles with warnings:\n{warnings}")
     return home
+
+
+def _tensorflow() -> Path:
+    """The installed wheel's folder, whatever else has its name on the path."""
+    try:
+        return Path(str(importlib.metadata.distribution("tensorflow").locate_file("tensorflow")))
+    except importlib.metadata.PackageNotFoundError:
+        raise Unavailable("the simulator needs the `tensorflow` package, for its headers") from None
 
 
 def _framework(tensorflow: Path) -> Path:

@@ -122,10 +122,10 @@ def _launches() -> Counter[str] | None:
     if not launcher.is_active() or _release.is_patched():
         return None
     counts: Counter[str] = Counter()
-    for library, launches in launcher.launches_so_far().items():
-        if Path(library) == _overlay.loaded():
+    for origin, launches in launcher.launches_so_far().items():
+        if Path(origin) == _overlay.loaded():
             counts["overlay"] += launches
-        elif Path(library).parent != Path(_activation.__file__).parent:
+        elif Path(origin).parent != Path(_activation.__file__).parent:
             counts["stock"] += launches
     return counts
 

@@ -16,6 +16,13 @@ from .problem import EMPTY
 
 # For TensorFlow itself, single pieces and the oracle.
 _HEADROOM = int(2.5 * 2**30)
+_ALWAYS_FITS = 2**24
+
+
+def _too_large(needed: int, room: float, job: Job) -> str:
+    needs, has = ((size + _HEADROOM) / 2**30 for size in (needed, room))
+    smaller = "2^31" if job.size == "2^32" and needed / 2 <= room else "small"
+    return f"needs {needs:.1f} GiB, but has {has:.1f}; --size {smaller} runs the same code"
 
 
 def run_job(job: Job, room: float = float("inf")) -> Result:
@@ -28,8 +35,8 @@ def run_job(job: Job, room: float = float("inf")) -> Result:
     problem = case.problem(job.size, run=get_args(Mode).index(job.mode))
     if job.mode == "xla":
         problem = dataclasses.replace(problem, **problem.under_xla)
-    if (needed := problem.bytes(case.dtype, _host.is_simulated())) > room:
-        return Result("skipped", f"needs {(needed + _HEADROOM) / 2**30:.1f} GiB")
+    if (needed := problem.bytes(case.dtype, _host.is_simulated())) > max(room, _ALWAYS_FITS):
+        return Result("skipped", _too_large(needed, room, job))
     if job.mode == "kernel":
         from . import run_kernel
 
@@ -46,7 +53,7 @@ def main() -> None:
     if _host.is_simulated():
         room = min(room, launcher.capacity())
     for line in sys.stdin:
-        result = run_job(Job(**json.loads(line)), max(room - _HEADROOM, 2**24))
+        result = run_job(Job(**json.loads(line)), room - _HEADROOM)
         gc.collect()  # A traced function can hold its tensors in a cycle.
         print(json.dumps(dataclasses.asdict(result)), file=results, flush=True)
 

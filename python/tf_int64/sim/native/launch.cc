@@ -21,8 +21,10 @@ using Clock = std::chrono::steady_clock;
 constexpr uint64_t kParameterBytes = 32 << 10;
 // A kernel that has run this long on one core gets the others too.
 constexpr auto kWorthThreads = std::chrono::microseconds(300);
-// Optimizing takes about half a second, and saves about half of the time.
-constexpr double kSecondsWorthOptimizing = 1;
+// The quick translation is about this much slower than the optimized one, which takes about half a
+// second to compile.
+constexpr int kQuickSlowdown = 4;
+constexpr double kSecondsWorthOptimizing = 0.15;
 
 uint64_t Volume(const std::array<unsigned, 3>& extents) {
   return uint64_t{extents[0]} * extents[1] * extents[2];
@@ -82,7 +84,7 @@ CUresult ReportFault(const BlockFault& fault, const std::string& where) {
 }
 
 // The fastest translation that pays for its compilation, by the time that the kernel has taken and
-// is set to take.
+// is set to take. Times are as the optimized translation would have them.
 const KernelInfo& ChooseTranslation(CUfunction function, const Block& shape,
                                     Clock::duration expected) {
   const KernelInfo& quick = *function->info;
@@ -119,15 +121,23 @@ std::optional<BlockFault> RunGrid(CUfunction function, const Block& shape, uint6
       }
     }
   };
-  auto start = Clock::now();
-  run_while(0, [&] { return next == 0 || Clock::now() < start + kWorthThreads; });
+  const auto timed = [&](auto run) {
+    const auto start = Clock::now();
+    run(start);
+    const Clock::duration taken =
+        (Clock::now() - start) / (kernel == function->info ? kQuickSlowdown : 1);
+    function->spent += taken;
+    return taken;
+  };
+  const Clock::duration first = timed([&](Clock::time_point start) {
+    run_while(0, [&] { return next == 0 || Clock::now() < start + kWorthThreads; });
+  });
   if (next < blocks) {
-    const Clock::duration taken = Clock::now() - start;
-    kernel = &ChooseTranslation(function, shape, taken * (blocks / next));
-    start = Clock::now() - taken;
-    RunOnCores(one_core ? 1 : Cores(), [&](int core) { run_while(core, [] { return true; }); });
+    kernel = &ChooseTranslation(function, shape, first / next.load() * (blocks - next));
+    timed([&](Clock::time_point) {
+      RunOnCores(one_core ? 1 : Cores(), [&](int core) { run_while(core, [] { return true; }); });
+    });
   }
-  function->spent += Clock::now() - start;
   return first_fault;
 }
 

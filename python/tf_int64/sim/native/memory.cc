@@ -91,7 +91,8 @@ void Map(const Region& region) {
     Unsupported("a host that does not overcommit memory");
   }
   if (region.owner != kHost) {
-    madvise(start, region.size, MADV_HUGEPAGE);
+    // A count runs only a sample of the blocks, each of which would fill many huge pages.
+    if (!settings().counts) madvise(start, region.size, MADV_HUGEPAGE);
     AdoptPages(region.start, region.size);
     if (settings().poison) Poison(region);
   }

@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +9,7 @@
 #include <fstream>
 
 #include "machine.h"
+#include "translator.h"
 
 namespace sim {
 namespace {
@@ -24,38 +23,16 @@ T Read(const void* data, int offset) {
   return value;
 }
 
-void RunTranslator(const std::string& image, const std::string& kernel, const std::string& out) {
-  const char* arguments[] = {settings().python.c_str(),
-                             "-P",
-                             "-m",
-                             "tf_int64.sim.ptx",
-                             image.c_str(),
-                             kernel.c_str(),
-                             out.c_str(),
-                             nullptr};
-  // The first of two equal names counts. This one keeps the package from loading TensorFlow.
-  std::vector<const char*> environment = {"TF_INT64_DISABLE=1"};
-  for (char** entry = environ; *entry; ++entry) environment.push_back(*entry);
-  environment.push_back(nullptr);
-  pid_t child;
-  if (posix_spawn(&child, arguments[0], nullptr, nullptr, const_cast<char**>(arguments),
-                  const_cast<char**>(environment.data()))) {
-    return;
-  }
-  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
-}
-
 // The translator reads the form that is wanted from the library's name.
 void* Translate(CUmodule module, const std::string& kernel, const char* form = "") {
   const std::hash<std::string_view> hash;
-  const std::string stem =
-      Cat(settings().cache, "/", std::hex, hash(module->image), "-", hash(kernel), form);
-  const std::string library = stem + ".so";
+  const std::string stem = Cat(std::hex, hash(module->image), "-", hash(kernel), form);
+  const std::string folder = settings().cache + "/", library = folder + stem + ".so";
   if (access(library.c_str(), R_OK)) {
     const std::string image = Cat(stem, ".", getpid(), ".image");
-    std::ofstream(image, std::ios::binary) << module->image;
-    RunTranslator(image, kernel, library);
-    unlink(image.c_str());
+    std::ofstream(folder + image, std::ios::binary) << module->image;
+    RunTranslator(image, kernel, stem + ".so");
+    unlink((folder + image).c_str());
   }
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) Unsupported(Cat("the kernel ", kernel, " (", dlerror(), ")"));

@@ -18,7 +18,7 @@ struct CUfunc_st {
   std::string name;
   unsigned max_dynamic_shared = 0;  // What the program opted in to.
   const sim::KernelInfo *info = nullptr, *optimized = nullptr, *lockstep = nullptr;
-  std::chrono::steady_clock::duration spent{};  // On running it.
+  std::chrono::steady_clock::duration spent{};  // On running it; see ChooseTranslation.
   const sim::Global* globals = nullptr;
 };
 

@@ -1,12 +1,14 @@
-"""`python -m tf_int64.sim.ptx IMAGE KERNEL OUT`: compiles one kernel of a module image.
+"""`python -m tf_int64.sim.ptx CACHE`: compiles kernels for a simulated process, until it ends.
 
-The simulator calls this at a kernel's first launch. An empty KERNEL asks for the module's
-variables alone. The result is compiled for a quick start, unless OUT ends in `.optimized.so`, in
-`.lockstep.so` for the form that runs threads in groups, or in `.counting.so` for the form that
-counts what it does.
+Each line of input is `IMAGE OUT KERNEL`: a module's image and the library to make, both in CACHE,
+and a kernel's name, or none for the module's variables alone. Each is answered with a NUL. OUT's
+ending chooses the form, as in `_FORMS`.
 """
 
+import contextlib
+import functools
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -23,30 +25,43 @@ _SEMANTICS = ["-fwrapv", "-fno-strict-aliasing", "-fno-math-errno", "-ffp-contra
 _TARGET = ["-march=haswell", "-mtune=generic", "-fPIC", "-shared", "-fno-exceptions"]
 # A kernel needs nothing of the C++ library, whose symbols would be most of a link's time.
 _LINKING = ["-nodefaultlibs", "-lm", "-lc", "-lgcc"]
+# Inlining a check into each access is half of a compilation's time.
+_QUICK = ["-Og", "-DSIM_INLINE=static inline"]
+_FORMS: dict[str, tuple[type[Program], list[str]]] = {
+    "so": (Program, _QUICK),
+    "optimized.so": (Program, ["-O2"]),
+    "lockstep.so": (LockstepProgram, ["-O1", f"-march={processor.lockstep_target()}"]),
+    "counting.so": (CountingProgram, ["-O1"]),
+}
 
 
-def main(image: str, kernel: str, out: str) -> int:
-    lockstep = out.endswith(".lockstep.so")
-    try:
-        module = Module(read_ptx(Path(image).read_bytes()))
-        one_by_one = CountingProgram if out.endswith(".counting.so") else Program
-        form = LockstepProgram if lockstep else one_by_one
-        source = kernel_source(module, kernel, form) if kernel else globals_source(module)
-    except Unsupported as error:
-        print(f"tf-int64 sim: unsupported PTX: {error}", file=sys.stderr)
-        return 1
-    flags = ["-std=c++17", "-w", *_SEMANTICS, *_TARGET, f"-I{Path(__file__).parent}"]
-    if lockstep:
-        flags += [f"-march={processor.lockstep_target()}", "-O1"]
-    else:
-        flags.append("-O2" if out.endswith(".optimized.so") else "-Og")
+@functools.lru_cache(maxsize=4)
+def _module(image: bytes) -> Module:
+    return Module(read_ptx(image))
+
+
+def _compile(image: Path, out: Path, kernel: str) -> None:
+    form, options = _FORMS[out.name.partition(".")[2]]
+    module = _module(image.read_bytes())
+    source = kernel_source(module, kernel, form) if kernel else globals_source(module)
+    flags = ["-std=c++17", "-w", *_SEMANTICS, *_TARGET, *options, f"-I{Path(__file__).parent}"]
     unfinished = f"{out}.{os.getpid()}"
     command = [*toolchain.compiler(), *flags, "-xc++", "-", *_LINKING, "-o", unfinished]
-    status = subprocess.run(command, input=source, text=True, check=False).returncode
-    if status == 0:
+    if subprocess.run(command, input=source, text=True).returncode == 0:
         os.replace(unfinished, out)
-    return status
+
+
+def main(cache: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the program, which may go on.
+    for line in sys.stdin:
+        image, out, kernel = line.rstrip("\n").split(" ")
+        try:
+            _compile(cache / image, cache / out, kernel)
+        except Unsupported as error:
+            print(f"tf-int64 sim: unsupported PTX: {error}", file=sys.stderr, flush=True)
+        os.write(sys.stdout.fileno(), b"\0")
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    with contextlib.suppress(ConnectionError):  # The program was killed.
+        main(Path(sys.argv[1]))

@@ -1,7 +1,9 @@
 // The interface between the simulator and a translated kernel.
 #pragma once
 
+#ifndef SIM_INLINE
 #define SIM_INLINE static inline __attribute__((always_inline))
+#endif
 
 namespace sim {
 

@@ -19,7 +19,7 @@ _SHIFTS: dict[str, Any] = {"unsigned": True, "scale": 1 / 2}
 _COMPLEX: dict[str, Any] = {"scale": 1 + 2j, "offset": 3}
 
 #: Their results at 0 are 0, which leaves room on the host for their wide types.
-_ZERO_AT_ZERO = {"Angle", "Complex", "ComplexAbs", "Imag", "Real"}
+_ZERO_AT_ZERO = {"Angle", "Complex", "ComplexAbs", "Imag", "Real", "Tanh"}
 _RESULTS = {
     "bool": "ApproximateEqual IsFinite IsInf IsNan",
     "float32": "Angle ComplexAbs Imag Real",

@@ -1,9 +1,11 @@
 """Strided copy."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..data import Pattern
-from ..problem import FLOATS, Given, Maker, Problem, case
+from ..problem import FLOATS, Given, Maker, Problem, case, hook_case
 
 
 def _transpose(x: Pattern, perm: list[int]) -> Problem:
@@ -31,6 +33,11 @@ def channels_last(make: Maker) -> Problem:
 @case("Transpose", "odd-matrix")
 def odd_matrix(make: Maker) -> Problem:
     return _transpose(make.batch(make.pick(50257, 257)), [1, 0])
+
+
+@hook_case("Transpose", "odd-matrix", ("int8",))
+def odd_matrix_of_bytes(make: Maker) -> Problem:
+    return replace(odd_matrix(make), kernel=())  # Without TensorFlow, only floats are checked.
 
 
 @case("Transpose", "rows")

@@ -44,6 +44,7 @@ _TWO = {"gradients": {}, **_ONE}
 _BY_ROW: list[tuple[str, str, tuple[int, ...], dict[str, Any], dict[str, Any]]] = [
     ("Softmax", "float16", (9,), {"logits": {}}, {}),
     ("SoftmaxCrossEntropyWithLogits", "float16", (16,), {"features": {}, "labels": _FRACTIONS}, {}),
+    ("Cumsum", "float16", (1024,), {"x": {}}, {"axis": 1}),
     ("Cumprod", "float32", (1024,), {"x": _NEAR_ONE}, {"axis": 1}),
     ("CumulativeLogsumexp", "float16", (1024,), {"x": {}}, {"axis": 1}),
     ("Cross", "float16", (3,), {"a": {}, "b": {}}, {}),

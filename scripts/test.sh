@@ -1,0 +1,74 @@
+# ./build.sh test: lint and all tests but the long ones.
+
+# Names all that is missing at once, before anything slow starts.
+check_test_tools() {
+  local -A packages=([git]=git [patch]=patch [tar]=tar [xz]=xz-utils)
+  local program missing=()
+  for program in "${!packages[@]}"; do
+    command -v "$program" >/dev/null || missing+=("${packages[$program]}")
+  done
+  run_module "$python" overlay clang &>/dev/null || missing+=(clang-16)
+  ((${#missing[@]} == 0)) ||
+    fail "the tests need ${missing[*]}. On Debian or Ubuntu: sudo apt install ${missing[*]}"
+}
+
+# Prints the path of a Python that TensorFlow 2.14.1 has a wheel for.
+python_for_patches() {
+  if "$python" -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then
+    echo "$python"
+  else
+    python "$root/scripts/conda_package.py" "$cache/python-3.11" python=3.11 || return
+    echo "$cache/python-3.11/bin/python"
+  fi
+}
+
+stage() { printf '\n== %d:%02d  %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$1"; }
+
+# Most of this keeps one core busy and needs little memory, so it runs beside the small tests.
+test_patches() {
+  pytest -q -p no:cacheprovider --confcutdir=tests/patches tests/patches
+  python=$1
+  install_overlay --sample
+  test_sample_at_small_sizes
+}
+
+run_tests() {
+  local old_python log patches status=0
+  export TF_INT64_WERROR=1
+  check_tools
+  (($#)) || check_test_tools
+  set_up
+  cd "$root"
+  (($#)) && exec pytest "$@"
+  old_python=$(python_for_patches)
+
+  stage "Lint"
+  lint
+  tf-int64 sim -- true # Compiles the simulator, with warnings as errors.
+
+  stage "Small sizes, and beside them the patch series"
+  log=$build/patches.log
+  mkdir -p "$build"
+  set -m # A group of its own, so that all of it can be stopped.
+  test_patches "$old_python" &>"$log" </dev/null &
+  patches=$!
+  set +m
+  # shellcheck disable=SC2064
+  trap "kill -- -$patches 2>/dev/null" EXIT
+  pytest -q --numprocesses=2 --dist=loadfile tests/small
+  wait "$patches" || status=$?
+  trap - EXIT
+  cat "$log"
+  ((status == 0)) || fail "the checks of the patch series failed"
+
+  # One test at a time from here on: each may take all of the tests' memory.
+  stage "The patched kernels at real sizes"
+  (
+    python=$old_python
+    set_up_for_patches
+    test_sample_at_real_sizes
+  )
+  stage "Real sizes"
+  pytest -v -rs tests/real_size
+  stage "All passed"
+}
