@@ -21,8 +21,12 @@ overlay_pytest_on_device() {
   "${on_device[@]}" "${overlay_pytest[@]}" "$@"
 }
 
-test_sample_at_small_sizes() { overlay_pytest_on_device -q tests/overlay/test_package.py; }
-test_sample_at_real_sizes() { "${overlay_pytest[@]}" -v -rs tests/series -m sample; }
+test_sample_at_small_sizes() {
+  overlay_pytest_on_device -q tests/overlay/test_package.py
+  "${overlay_pytest[@]}" -v -rs tests/series -m "sample and not large"
+}
+
+test_sample_at_real_sizes() { "${overlay_pytest[@]}" -v -rs tests/series -m "sample and large"; }
 
 overlay() {
   local sample=()

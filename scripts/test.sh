@@ -24,8 +24,12 @@ python_for_patches() {
 
 stage() { printf '\n== %d:%02d  %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$1"; }
 
-# Most of this keeps one core busy and needs little memory, so it runs beside the small tests.
-test_patches() {
+# These tests need up to 10 GiB each, so nothing runs beside them.
+largest_tests=(tests/real_size/test_cases.py tests/real_size/test_reported.py)
+
+# Work that needs little memory. It fills the core that most other tests leave idle.
+build_and_test_patches() {
+  (build_kernels) # For the tests of `./build.sh kernels`.
   pytest -q -p no:cacheprovider --confcutdir=tests/patches tests/patches
   python=$1
   install_overlay --sample
@@ -46,29 +50,31 @@ run_tests() {
   lint
   tf-int64 sim -- true # Compiles the simulator, with warnings as errors.
 
-  stage "Small sizes, and beside them the patch series"
   log=$build/patches.log
   mkdir -p "$build"
   set -m # A group of its own, so that all of it can be stopped.
-  test_patches "$old_python" &>"$log" </dev/null &
+  build_and_test_patches "$old_python" &>"$log" </dev/null &
   patches=$!
   set +m
   # shellcheck disable=SC2064
   trap "kill -- -$patches 2>/dev/null" EXIT
+  stage "Real sizes, and in the background the patch series"
+  TF_INT64_TEST_SHARE=7 pytest -v -rs tests/real_size "${largest_tests[@]/#/--ignore=}"
+  stage "Small sizes"
   pytest -q --numprocesses=2 --dist=loadfile tests/small
+  stage "The patch series"
   wait "$patches" || status=$?
   trap - EXIT
   cat "$log"
   ((status == 0)) || fail "the checks of the patch series failed"
 
-  # One test at a time from here on: each may take all of the tests' memory.
   stage "The patched kernels at real sizes"
   (
     python=$old_python
     set_up_for_patches
     test_sample_at_real_sizes
   )
-  stage "Real sizes"
-  pytest -v -rs tests/real_size
+  stage "The largest sizes"
+  pytest -v -rs "${largest_tests[@]}"
   stage "All passed"
 }

@@ -18,7 +18,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # GiB of the host, for a child on the simulator and for this process. With what else runs, a child
 # beside one pytest, or two of pytest's workers and their small children, stay under 12 GiB.
-CHILD_SHARE, OWN_SHARE = 10, 3
+CHILD_SHARE, OWN_SHARE = float(os.environ.get("TF_INT64_TEST_SHARE", 10)), 3
 PYTEST = 1  # What this process holds while it waits for a child.
 pytest.register_assert_rewrite("children", "on_device")
 

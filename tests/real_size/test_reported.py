@@ -22,6 +22,7 @@ SLOW = {
     "reported.softmax",
     "reported.categorical",
     "reported.boolean_mask",
+    "reported.mean_squared_error",
     "reported.sparse_cross_entropy",
     "reported.convolution_and_pooling_of_one_volume",
     "reported.sparse_times_dense",

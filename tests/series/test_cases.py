@@ -31,6 +31,7 @@ def test_the_table_has_40_op_types_that_fail_on_stock():
     assert len(failing) >= 40 and set(ROWS) >= IN_SAMPLE
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     "case", [pytest.param(case, marks=[pytest.mark.sample] * (case in IN_SAMPLE)) for case in ROWS]
 )

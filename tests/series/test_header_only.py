@@ -19,11 +19,21 @@ def compiler_through(patch):
     return Compiler(trees.patched(through=patch), toolchain.find())
 
 
-def test_the_header_alone_turns_the_abort_into_a_wrong_value(tmp_path):
-    library = tmp_path / "header_only.so"
+@pytest.fixture
+def library(tmp_path):
+    """The op, with only the first patch."""
     units = Units([f"{OP}.cc", f"{OP}_gpu.cu.cc"], [], [])
-    build.run(compiler_through(HEADER), units, library, jobs=2)
+    build.run(compiler_through(HEADER), units, tmp_path / "header_only.so", jobs=2)
+    return tmp_path / "header_only.so"
 
+
+def test_the_header_alone_is_right_on_small_tensors(library):
+    [result] = verify(CASE, "small", "--mode=eager", TF_INT64_OVERLAY=str(library))
+    assert result["status"] == "right" and result["overlay_launches"] != 0
+
+
+@pytest.mark.large
+def test_the_header_alone_turns_the_abort_into_a_wrong_value(library):
     [stock] = verify(CASE, "2^31", "--mode=eager", "--stock")
     assert stock["status"] == "crashed" and "work_element_count" in stock["detail"]
     [header] = verify(CASE, "2^32", "--mode=eager", TF_INT64_OVERLAY=str(library))

@@ -62,13 +62,15 @@ def test_values_beyond_the_share_go_to_disk_and_stay_right():
     assert peak_gib(ADD_TO_PAGES + script, "--host-memory=1", "--disk=2")[0] < 1.4
 
 
-def test_zeros_that_a_kernel_writes_are_given_back():
+def test_memory_that_is_set_to_zero_again_is_given_back():
     script = """
-    memory = allocate(PAGES * PAGE)
-    last = Size(memory.value + PAGES // 61 * 61 * PAGE)
-    assert cuda.cuMemsetD32_v2(last, 5, Size(1)) == 0
-    add_to_pages(memory, 0)
-    assert first_words(memory) == [0] * (PAGES // 61) + [5]
+    size = 2**28
+    parts = [allocate(size) for _ in range(8)]
+    for part in parts:
+        assert cuda.cuMemsetD8_v2(part, 5, Size(size)) == 0
+        assert cuda.cuMemsetD8_v2(part, 0, Size(size - 1)) == 0
+    for part in parts:
+        assert read(part, 1) + read(Size(part.value + size - 2), 2, np.uint8) == [0, 0, 5]
     """
     assert float(without_disk(ADD_TO_PAGES + script).stdout) < 1.4
 

@@ -237,6 +237,9 @@ Pager& pager() {
 
 std::atomic<int64_t> next_poll{0};
 std::atomic<bool> is_over_share{false};
+// The room below which more is made. It is under 0 while the host is short for other reasons:
+// otherwise each poll would write back the pages that the running kernel is using.
+std::atomic<int64_t> least_room{0};
 
 int64_t CoarseNanoseconds() {
   timespec now;
@@ -268,11 +271,14 @@ void KeepWithinShare() {
   const int64_t now = CoarseNanoseconds();
   if (now >= next_poll.load(std::memory_order_relaxed)) {
     next_poll = now + kNanosecondsPerPoll;
-    if (HostRoom() < 0) is_over_share = true;
+    const int64_t room = HostRoom();
+    if (room < least_room) is_over_share = true;
+    least_room = std::clamp<int64_t>(room - kRoomToMake, least_room.load(), 0);
   }
   if (!is_over_share.load(std::memory_order_relaxed)) return;
   PauseTeam([] {
     pager().MakeRoom();
+    least_room = std::min<int64_t>(HostRoom() - kRoomToMake, 0);
     is_over_share = false;
     next_poll = CoarseNanoseconds() + kNanosecondsPerPoll;
   });

@@ -1,8 +1,8 @@
 // The host pages behind device memory, and how they are kept within the host's share.
 //
-// A page costs nothing until it is written. When the process outgrows its share, it gives back
-// freed memory first, then pages of zeros, and then moves the oldest allocations into files. An
-// address always stays valid, so readers never notice. Writers must stand still meanwhile.
+// A page of zeros costs nothing until it changes. When the process outgrows its share, it gives
+// back freed memory first, then pages of zeros, and then moves the oldest allocations into files.
+// An address always stays valid, so readers never notice. Writers must stand still meanwhile.
 //
 // Every function here is for the holder of the devices' lock, or its team.
 #pragma once
