@@ -29,7 +29,7 @@ largest_tests=(tests/real_size/test_cases.py tests/real_size/test_reported.py)
 
 # Work that needs little memory. It fills the core that most other tests leave idle.
 build_and_test_patches() {
-  (build_kernels) # For the tests of `./build.sh kernels`.
+  (python=python; build_kernels) # For the tests of `./build.sh kernels`, with their interpreter.
   pytest -q -p no:cacheprovider --confcutdir=tests/patches tests/patches
   python=$1
   install_overlay --sample
