@@ -37,17 +37,18 @@ def _resident(process: int, parents: dict[int, int]) -> int:
 
 
 def main(command: list[str]) -> int:
-    started, peak = time.monotonic(), 0
+    started, peak, most_resident = time.monotonic(), 0, 0
     with subprocess.Popen(command) as child:
         while child.poll() is None:
             unwritten = _bytes(Path("/proc/meminfo"), "Dirty|Writeback")
-            peak = max(peak, _resident(child.pid, _parents()) + unwritten)
+            resident = _resident(child.pid, _parents())
+            peak, most_resident = max(peak, resident + unwritten), max(most_resident, resident)
             time.sleep(_SAMPLE_SECONDS)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     print(
         f"{time.monotonic() - started:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of processor "
-        f"time, {peak / 2**30:.2f} GiB at the peak, {usage.ru_oublock * 512 / 2**30:.1f} GiB "
-        "written to disk",
+        f"time, {peak / 2**30:.2f} GiB at the peak ({most_resident / 2**30:.2f} GiB resident), "
+        f"{usage.ru_oublock * 512 / 2**30:.1f} GiB written to disk",
         file=sys.stderr,
     )
     return child.returncode if child.returncode >= 0 else 128 - child.returncode

@@ -28,14 +28,17 @@ def written(start):
 
 
 def shell(command, *prefix, folder=ROOT, programs=PROGRAMS, **keywords):
-    """Runs it with none of the tests' settings. Returns the child, and its peak memory in GiB."""
+    """Runs it with none of the tests' settings. Returns the child, and its most resident GiB.
+
+    Dirty file pages are left out: they are the whole host's, and other work runs beside this.
+    """
     ours = "PYTHONPATH", "TF_INT64_HOST_MEMORY", "TF_FORCE_GPU_ALLOW_GROWTH"
     clean = "env", f"--chdir={folder}", *(f"--unset={name}" for name in ours)
     measured = sys.executable, ROOT / "benchmarks/footprint.py"
     path = os.pathsep.join([str(programs), host_environment()["PATH"]])
     child = run(*clean, *measured, *prefix, "bash", "-c", command, PATH=path, **keywords)
     print(child.stdout, child.stderr[-1000:])
-    return child, float(re.search(r"([\d.]+) GiB at the peak", child.stderr)[1])
+    return child, float(re.search(r"([\d.]+) GiB resident", child.stderr)[1])
 
 
 def test_each_command_is_run_here_or_is_what_runs_the_tests():
