@@ -60,11 +60,20 @@ def planned_kind(case):
 
 
 def assert_close(got, expected, tolerance=0):
+    """Each value may be off by `tolerance` times its own size plus the median size.
+
+    The median allows for a sum whose terms cancel, and a few large values don't move it.
+    """
     assert got.dtype == expected.dtype
     assert got.shape == expected.shape
-    got, expected = (np.asarray(x.numpy()).astype(np.complex128) for x in (got, expected))
-    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance * scale)
+    got, expected = np.asarray(got), np.asarray(expected)
+    if expected.dtype.kind in "biu":  # float64 would round the largest.
+        return np.testing.assert_array_equal(got, expected)
+    wide = np.complex128 if expected.dtype.kind == "c" else np.float64
+    got, expected = got.astype(wide), expected.astype(wide)
+    sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
+    median = np.median(sizes) if sizes.size else 0
+    np.testing.assert_allclose(got, expected, rtol=tolerance, atol=tolerance * median)
 
 
 def check_plan(op, threshold, *, rounds=False, in_function=False, variables=(), **arguments):

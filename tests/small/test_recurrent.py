@@ -14,10 +14,13 @@ GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
 BATCH, STEPS, INPUTS, UNITS, LAYERS = 11, 5, 6, 3, 2
 
 
-def network(cell, time_major, dtype="float32"):
-    """Two layers in both directions, and their inputs."""
-    weights = 2 * GATES[cell] * UNITS * (INPUTS + 2 * UNITS + LAYERS * (UNITS + 2))
-    shapes = [(STEPS, BATCH, INPUTS), *[(2 * LAYERS, BATCH, UNITS)] * 2]
+def network(cell, time_major, dtype="float32", lengths=None, directions=2):
+    """Two layers, and their inputs."""
+    lengths = STEPS - np.arange(BATCH) % 4 if lengths is None else np.array(lengths)
+    inputs_of_all = INPUTS + directions * UNITS
+    weights = directions * GATES[cell] * UNITS * (inputs_of_all + LAYERS * (UNITS + 2))
+    states = directions * LAYERS, len(lengths), UNITS
+    shapes = [(max(lengths), len(lengths), INPUTS), states, states]
     shapes = [(a, b, c) if time_major else (b, a, c) for a, b, c in shapes] + [(weights,)]
 
     def call(x, h, c, weights):
@@ -26,9 +29,9 @@ def network(cell, time_major, dtype="float32"):
             input_h=h,
             input_c=c if cell == "lstm" else tf.zeros([], dtype),
             params=weights,
-            sequence_lengths=STEPS - np.arange(BATCH, dtype="int32") % 4,
+            sequence_lengths=lengths.astype("int32"),
             rnn_mode=cell,
-            direction="bidirectional",
+            direction="bidirectional" if directions == 2 else "unidirectional",
             time_major=time_major,
         )
         return tf.concat([tf.reshape(x, [-1]) for x in (y, h, c)[: 2 + (cell == "lstm")]], 0)
@@ -61,6 +64,49 @@ def test_the_plan_equals_the_stock_kernel(cell, time_major, threshold):
     ]
     for ours, stock in zip(got, expected, strict=True):
         assert_close(ours, stock, 2**-9)
+
+
+@pytest.mark.parametrize("directions", [1, 2])
+@pytest.mark.parametrize(
+    ("cell", "time_major", "dtype"),
+    [("lstm", True, "float64"), ("gru", False, "float64"), ("lstm", False, "float16")],
+)
+def test_stretches_of_time_equal_the_whole(cell, time_major, dtype, directions):
+    """A stretch is as long as the threshold. The sequences end in different ones."""
+    call, inputs = network(cell, time_major, dtype, [3, 130, 64, 65, 129], directions)
+    with tf.device("/GPU:0"):
+        expected, _ = with_gradients(call, inputs)
+    with split_at(64):
+        got, _ = with_gradients(call, inputs)
+    for ours, stock in zip(got, expected, strict=True):
+        assert_close(ours, stock, 2**-5 if dtype == "float16" else 2**-40)
+
+
+def test_a_layer_takes_more_steps_than_cudnn():
+    layer, x = keras.layers.LSTM(UNITS, return_state=True), normal(1, 2, 65536 + 3, 2)
+    with soft_placement(), split_at(None) as events:
+        _, *got = layer(tf.constant(x))
+        _, *halfway = layer(tf.constant(x[:, :65535]))
+        _, *expected = layer(tf.constant(x[:, 65535:]), initial_state=halfway)
+    assert [event.op for event in events] == ["CudnnRNNV3"]
+    for ours, right in zip(got, expected, strict=True):
+        assert_close(ours, right, 2**-20)
+
+
+@pytest.mark.parametrize("version", ["", "V2"])
+def test_older_versions_take_an_empty_batch(version):
+    x, state, weights = tf.zeros([STEPS, 0, INPUTS]), tf.zeros([1, 0, UNITS]), tf.ones([132])
+    inputs = {"input": x, "input_h": state, "input_c": state, "params": weights}
+    with tf.device("/GPU:0"):
+        results = getattr(tf.raw_ops, f"CudnnRNN{version}")(**inputs)._asdict()
+        gradients = getattr(tf.raw_ops, f"CudnnRNNBackprop{version}")(
+            **inputs,
+            **results,
+            **{f"{name}_backprop": results[name] for name in ("output", "output_h", "output_c")},
+        )
+    assert results["output"].shape == (STEPS, 0, UNITS)
+    assert [gradient.shape for gradient in gradients] == [x.shape for x in inputs.values()]
+    np.testing.assert_array_equal(gradients.params_backprop, np.zeros(132))
 
 
 @needs_no_gpu

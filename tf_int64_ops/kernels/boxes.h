@@ -18,10 +18,16 @@ struct Box {
   int64_t first;  // The flat index of `origin`.
 };
 
-// Calls `visit(box)` in order, with boxes of at most `limit` elements that cover `shape` once.
-//
-// The cut is along the outermost axis that allows it. Its step is a multiple of kAlignment, or
-// else a power of two, so that the pieces of any tensor that shares the axis tend to be aligned.
+// The longest step up to `most` that is a multiple of kAlignment, or else a power of two. The
+// pieces of any tensor that shares the axis then tend to be aligned.
+inline int64_t StepWithin(int64_t most) {
+  int64_t multiple = kAlignment;
+  while (multiple > most) multiple /= 2;
+  return most / multiple * multiple;
+}
+
+// Calls `visit(box)` in order, with boxes of at most `limit` elements that cover `shape` once. The
+// cut is along the outermost axis that allows it.
 template <class Visit>
 void ForEachBox(const Shape& shape, int64_t limit, Visit visit) {
   const int64_t size = Product(shape);
@@ -32,9 +38,7 @@ void ForEachBox(const Shape& shape, int64_t limit, Visit visit) {
   size_t cut = 0;
   while (Product(shape, cut + 1) > limit) box.shape[cut++] = 1;
   const int64_t inner = Product(shape, cut + 1);
-  int64_t multiple = kAlignment;
-  while (multiple > limit / inner) multiple /= 2;
-  const int64_t step = limit / inner / multiple * multiple;
+  const int64_t step = StepWithin(limit / inner);
   const Shape strides = DenseStrides(shape, 1);
   for (; box.first < size; box.first += box.shape[cut] * inner) {
     for (size_t axis = 0; axis <= cut; ++axis) {

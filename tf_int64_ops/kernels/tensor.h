@@ -47,10 +47,35 @@ inline int64_t Dot(const Shape& a, const Shape& b) {
 
 inline bool IsReal(Type type) { return type <= Type::kFloat64; }
 inline bool IsComplex(Type type) { return type == Type::kComplex64 || type == Type::kComplex128; }
+inline bool Is16BitFloat(Type type) { return type == Type::kFloat16 || type == Type::kBfloat16; }
+inline bool IsInteger(Type type) { return type >= Type::kInt8 && type <= Type::kUint64; }
 
 inline int BytesOf(Type type) {
   constexpr int kBytes[] = {2, 2, 4, 8, 8, 16, 1, 2, 4, 8, 1, 2, 4, 8, 1, 1};
   return kBytes[static_cast<int>(type)];
+}
+
+// An element of an array of integers in host memory.
+inline int64_t IntegerAt(const void* data, Type type, int64_t index) {
+  switch (type) {
+    case Type::kInt8:
+      return static_cast<const int8_t*>(data)[index];
+    case Type::kInt16:
+      return static_cast<const int16_t*>(data)[index];
+    case Type::kInt32:
+      return static_cast<const int32_t*>(data)[index];
+    case Type::kUint8:
+      return static_cast<const uint8_t*>(data)[index];
+    case Type::kUint16:
+      return static_cast<const uint16_t*>(data)[index];
+    case Type::kUint32:
+      return static_cast<const uint32_t*>(data)[index];
+    case Type::kInt64:
+    case Type::kUint64:
+      return static_cast<const int64_t*>(data)[index];
+    default:
+      throw InvalidArgument("an index or a size is no integer");
+  }
 }
 
 struct Tensor {

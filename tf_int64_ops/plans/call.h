@@ -42,8 +42,13 @@ struct Own {
 // that stands for a variable is updated in place.
 using Argument = std::variant<Tensor, Shape, int64_t, Own>;
 using Replaced = std::vector<std::pair<int, Argument>>;
-using Attributes = std::vector<std::pair<const char*, std::variant<bool, Type>>>;
+using Attributes = std::vector<std::pair<const char*, std::variant<bool, int64_t, Type>>>;
 using Tensors = std::vector<Tensor>;
+
+struct List {
+  Tensors elements;                    // One that was never set has no data and no axes.
+  std::optional<Shape> element_shape;  // If its rank is known. An unknown size is -1.
+};
 
 struct ArrayState {
   int64_t size;
@@ -60,6 +65,11 @@ struct Overflow : std::overflow_error {
   using std::overflow_error::overflow_error;
 };
 
+// Thrown where no kernel can run a call of this size. The op raises it as the guard would.
+struct TooLarge : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // A member that fails throws, and the op then raises that error.
 class Call : public CallSizes {
  public:
@@ -68,14 +78,15 @@ class Call : public CallSizes {
   virtual bool on_host(int input) const = 0;
   // The values of an integer input in host memory.
   virtual Shape integers(int index) const = 0;
-  // The elements of a tensor list. One that was never set has no data.
-  virtual Tensors list(int index) const = 0;
+  virtual List list(int index) const = 0;
   // For the tensor array that is input 0. Opening it checks the call's type and element shape.
   virtual ArrayState OpenArray() = 0;
   virtual void WriteToArray(int64_t index, const Tensor& value) = 0;
   // Notes how many parts it was split into, for the gradient.
   virtual void MarkArray(int64_t parts) = 0;
   // Holds the call's variables until it ends. One that is written gets memory of its own first.
+  // Once a stock kernel has updated one, it is a fault to allocate or to decline: a caller that
+  // tried again would apply that part twice.
   virtual void Lock(bool writes) = 0;
 
   virtual int64_t integer_attribute(const char* name) const = 0;
@@ -100,7 +111,10 @@ class Call : public CallSizes {
 
   // Runs the op's stock kernel with some inputs and attributes replaced, and returns its outputs.
   // They are written to those of `outs` that have data. A view that is not aligned goes through a
-  // copy.
+  // copy. No other output shares memory with an input.
+  //
+  // If an input or one of `outs` is float32 in the place of a 16-bit type, the float32 kernel runs,
+  // and the other 16-bit tensors are converted for it.
   virtual Tensors RunStock(const Replaced& replaced, const Tensors& outs,
                            const Attributes& changed = {}) = 0;
   // The same for another op. Its type attributes follow from its inputs.
@@ -110,6 +124,9 @@ class Call : public CallSizes {
   // The same for an op that takes this one's attributes, such as the forward op of a gradient.
   virtual Tensors RunRelated(const char* op, const std::vector<Argument>& inputs,
                              const Tensors& outs, const Attributes& changed = {}) = 0;
+
+  // Runs the op's CPU kernel on copies of the inputs, and makes its results the outputs.
+  virtual void RunOnHost() = 0;
 
   virtual Queue& queue() = 0;
 };

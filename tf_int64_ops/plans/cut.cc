@@ -9,8 +9,9 @@ namespace tf_int64::plans {
 namespace {
 
 constexpr unsigned char kWhole = '.';
-// What a copied or totalled part counts for, so that all of those fit into the room of one piece.
-constexpr int64_t kCopyWeight = 4, kTotalWeight = 16;
+// What a copied, converted or totalled part counts for, so that all of those fit into the room of
+// one piece.
+constexpr int64_t kCopyWeight = 4, kFloat32Weight = 8, kTotalWeight = 16;
 
 }  // namespace
 
@@ -83,6 +84,20 @@ int64_t Cut::PartsInTotal(const Operand& operand) const {
   return parts;
 }
 
+// The type in which a piece gives its part of an output. A maximum or a minimum is not rounded.
+Type Cut::TypeOfPart(const Operand& operand) const {
+  const bool rounds = std::string_view(join_) == "AddV2" || std::string_view(join_) == "Mul";
+  const Type type = operand.tensor.dtype;
+  return rounds && PartsInTotal(operand) > 1 ? PartialType(type) : type;
+}
+
+int64_t Cut::WeightOf(const Operand& operand, bool in_float32) const {
+  if (PartsInTotal(operand) > 1) return kTotalWeight;
+  if (operand.role == Role::kHidden) return 1;
+  if (in_float32 && Is16BitFloat(operand.tensor.dtype)) return kFloat32Weight;
+  return IsContiguous(operand.tensor.shape, PartOf(operand, steps_)) ? 1 : kCopyWeight;
+}
+
 // Whether each tensor that lacks the label can stay whole.
 bool Cut::IsShared(unsigned char label) const {
   return std::all_of(operands_.begin(), operands_.end(), [&](const Operand& operand) {
@@ -97,11 +112,12 @@ bool Cut::IsShared(unsigned char label) const {
 bool Cut::ShrinkHeaviest() {
   double heaviest = limit_;
   int64_t* step = nullptr;
+  const bool in_float32 = std::any_of(operands_.begin(), operands_.end(), [&](const Operand& any) {
+    return TypeOfPart(any) != any.tensor.dtype;
+  });
   for (const Operand& operand : operands_) {
-    const Shape part = PartOf(operand, steps_);
-    const bool copied = operand.role != Role::kHidden && !IsContiguous(operand.tensor.shape, part);
-    double load = PartsInTotal(operand) > 1 ? kTotalWeight : copied ? kCopyWeight : 1;
-    for (int64_t size : part) load *= size;
+    double load = WeightOf(operand, in_float32);
+    for (int64_t size : PartOf(operand, steps_)) load *= size;
     auto labels = operand.labels;
     if (prefers_shared_) {
       std::stable_partition(labels.begin(), labels.end(),
@@ -112,10 +128,7 @@ bool Cut::ShrinkHeaviest() {
     if (load > heaviest && label != labels.end()) heaviest = load, step = &steps_[*label];
   }
   if (!step) return false;
-  const int64_t fitting = std::clamp<int64_t>(*step * (limit_ / heaviest), 1, *step - 1);
-  int64_t multiple = kAlignment;
-  while (multiple > fitting) multiple /= 2;
-  *step = fitting / multiple * multiple;
+  *step = StepWithin(std::clamp<int64_t>(*step * (limit_ / heaviest), 1, *step - 1));
   return true;
 }
 
@@ -156,7 +169,7 @@ void Cut::Run(const std::function<void(Piece&)>& step) {
         piece.inputs.emplace_back(operand.index, Read(call_, operand.tensor, window));
       } else if (operand.role == Role::kOutput) {
         piece.outputs.push_back(PartsInTotal(operand) > 1
-                                    ? call_.Temporary(operand.tensor.dtype, window.shape)
+                                    ? call_.Temporary(TypeOfPart(operand), window.shape)
                                     : ViewOrTemporary(call_, operand.tensor, window));
       }
     }
@@ -171,7 +184,8 @@ void Cut::Run(const std::function<void(Piece&)>& step) {
         const auto total = totals.try_emplace({&operand, window.origin}, join_).first;
         total->second.Add(call_, part);
         if (total->second.parts() < parts) continue;
-        part = total->second.Finish(call_).View(0, window.shape);
+        part =
+            CastTo(call_, total->second.Finish(call_), operand.tensor.dtype).View(0, window.shape);
         totals.erase(total);
       }
       Write(call_, part, operand.tensor, window.origin);

@@ -2,7 +2,8 @@
 //
 // Each tensor's axes are labelled, as in an einsum. A '.' marks an axis that must stay whole, and
 // an axis of size 1 is broadcast. An output that lacks a label which is cut is the total of its
-// pieces. A piece is a view where it is contiguous, and otherwise goes through a smaller copy.
+// pieces, which run in float32 if it has 16 bits. A piece is a view where it is contiguous, and
+// otherwise goes through a smaller copy.
 #pragma once
 
 #include <array>
@@ -62,6 +63,8 @@ class Cut {
   Shape PartOf(const Operand& operand, const std::array<int64_t, 256>& sizes) const;
   Window WindowOf(const Operand& operand, const Piece& piece) const;
   int64_t PartsInTotal(const Operand& operand) const;
+  Type TypeOfPart(const Operand& operand) const;
+  int64_t WeightOf(const Operand& operand, bool in_float32) const;
   bool IsShared(unsigned char label) const;
   bool ShrinkHeaviest();
 

@@ -77,6 +77,13 @@ void EmptyBatchNorm(Call& call) {
   for (int i = 3; i < call.output_count(); ++i) Zeros(call, i, i < 5 ? channels : Shape{0});
 }
 
+// Diagonals of no length can name matrices that have elements, all of them padding.
+void EmptyDiagonals(Call& call) {
+  constexpr int kPadding = 4;
+  if (call.size(kPadding) != 1 || !Product(call.output_shape())) throw Declined();
+  FillWith(call, call.AllocateOutput(), OnHost(call, kPadding));
+}
+
 // The kernels read the rows that the indices name without a check.
 void EmptySparseSegments(Call& call) {
   if (call.rank(0) && !call.dim(0, 0) && call.size(1)) {

@@ -1,14 +1,11 @@
 // Gather: our kernel, for the forms that the stock one gets wrong.
 #include "kernels/indexed.h"
+#include "plans/indices.h"
 #include "plans/plans.h"
 #include "plans/views.h"
 
 namespace tf_int64::plans {
 namespace {
-
-void RequireWideIndices(const Call& call) {
-  if (call.on_host(1) || call.input(1).element_bytes < 4) throw Declined();
-}
 
 Shape Joined(Shape shape, const Shape& more, size_t first, size_t end = SIZE_MAX) {
   shape.insert(shape.end(), more.begin() + first, more.begin() + std::min(end, more.size()));
@@ -19,9 +16,8 @@ Shape Joined(Shape shape, const Shape& more, size_t first, size_t end = SIZE_MAX
 
 // The table may be a variable. Without an input for it, the axis is the first after the batch's.
 void GatherAlongAxis(Call& call) {
-  RequireWideIndices(call);
   call.Lock(/*writes=*/false);
-  const Tensor table = call.input(0), indices = call.input(1);
+  const Tensor table = call.input(0), indices = DeviceIndices(call, 1);
   int64_t batch = call.has_attribute("batch_dims") ? call.integer_attribute("batch_dims") : 0;
   batch += batch < 0 ? indices.rank() : 0;
   const int axis = AxisIn(table.rank(), call.input_count() > 2 ? call.integers(2).at(0) : batch);
@@ -43,9 +39,8 @@ void GatherAlongAxis(Call& call) {
 }
 
 void GatherByCoordinates(Call& call) {
-  RequireWideIndices(call);
   call.Lock(/*writes=*/false);
-  const Tensor table = call.input(0), indices = call.input(1);
+  const Tensor table = call.input(0), indices = DeviceIndices(call, 1);
   const Lookup lookup = LookupByCoordinates(table.shape, indices.shape);
   const Shape leading = Joined({}, indices.shape, 0, indices.rank() - 1);
   call.SetOutputShape(0, Joined(leading, table.shape, lookup.bounds.size()));

@@ -43,7 +43,7 @@ void CropBoxesGradient(Call& call) {
 void EachPixel(Call& call) {
   Cut cut(call);
   for (int i = 0; i < call.input_count(); ++i) cut.In(i, "nhw.");
-  cut.Out(call.AllocateOutput(), "nhw.").Run();
+  cut.Out(call.AllocateOutput(), "nhw.").AtMost('n', kMaxCudnnBatch).Run();
 }
 
 }  // namespace tf_int64::plans

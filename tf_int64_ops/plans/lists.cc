@@ -1,6 +1,7 @@
 // Strided copy: ops that join the elements of a tensor list, and join or part those of a tensor
 // array. A list's stock kernel has checked the list before it asked for its large output.
 #include <cstring>
+#include <set>
 
 #include "plans/parts.h"
 #include "plans/plans.h"
@@ -8,11 +9,16 @@
 namespace tf_int64::plans {
 namespace {
 
-void Lay(Call& call, const Tensors& elements, const Shape& unset) {
+constexpr int64_t kUnknown = -1;
+
+bool IsSet(const Tensor& element) { return element.data || element.rank(); }
+
+// An element without data stands for zeros of its shape.
+void Lay(Call& call, const Tensors& elements) {
   const Tensor out = call.AllocateOutput();
   int64_t first = 0;
   for (const Tensor& element : elements) {
-    const Tensor place = out.View(first, element.data ? element.shape : unset);
+    const Tensor place = out.View(first, element.shape);
     if (place.size() > out.size() - first) throw InvalidArgument("the elements' shapes differ");
     call.queue().NotePiece(place.data);
     element.data ? call.queue().CopyBytes(place.data, element.data, place.bytes())
@@ -21,30 +27,47 @@ void Lay(Call& call, const Tensors& elements, const Shape& unset) {
   }
 }
 
-// `shape_input` names the elements' shape, which counts if none of them has been set.
-void Stack(Call& call, const Tensors& elements, int shape_input) {
-  const auto set = std::find_if(elements.begin(), elements.end(), [](auto& x) { return x.data; });
-  const Shape each = set == elements.end() ? call.integers(shape_input) : set->shape;
-  if (std::count(each.begin(), each.end(), -1)) throw Declined();
-  for (const Tensor& element : elements) {
-    if (element.data && element.shape != each) throw InvalidArgument("the elements' shapes differ");
+// What the list, the op's input `shape_input` if it has one, and the elements that are set say of
+// an element's shape. A size in which those differ is unknown.
+Shape ElementShape(const Call& call, const List& list, int shape_input) {
+  std::vector<Shape> claims;
+  if (list.element_shape) claims.push_back(*list.element_shape);
+  if (shape_input < call.input_count() && call.rank(shape_input) > 0) {
+    claims.push_back(call.integers(shape_input));
   }
-  Shape shape = each;
+  for (const Tensor& element : list.elements) {
+    if (IsSet(element)) claims.push_back(element.shape);
+  }
+  if (claims.empty()) throw Declined();
+  Shape shape(claims[0].size(), kUnknown);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    std::set<int64_t> sizes;
+    for (const Shape& claim : claims) sizes.insert(claim.at(axis));
+    sizes.erase(kUnknown);
+    if (sizes.size() == 1) shape[axis] = *sizes.begin();
+  }
+  return shape;
+}
+
+void Stack(Call& call, Tensors elements, Shape shape) {
+  for (Tensor& element : elements) {
+    if (IsSet(element) && element.shape != shape) {
+      throw InvalidArgument("the elements' shapes differ");
+    }
+    element.shape = shape;
+  }
   shape.insert(shape.begin(), elements.size());
   call.SetOutputShape(0, shape);
-  Lay(call, elements, each);
+  Lay(call, elements);
 }
 
 void Concat(Call& call, const Tensors& elements) {
   Shape lengths;
-  for (const Tensor& element : elements) {
-    if (element.shape.empty()) throw Declined();
-    lengths.push_back(element.shape[0]);
-  }
+  for (const Tensor& element : elements) lengths.push_back(element.shape.at(0));
   Shape shape = elements.at(0).shape;
   shape[0] = std::accumulate(lengths.begin(), lengths.end(), int64_t{0});
   call.SetOutputShape(0, shape);
-  Lay(call, elements, {0});
+  Lay(call, elements);
   call.SetOutputShape(1, {static_cast<int64_t>(lengths.size())});
   std::memcpy(call.AllocateOutput(1).data, lengths.data(), 8 * lengths.size());  // In host memory.
 }
@@ -61,21 +84,36 @@ Tensors ReadArray(Call& call, const Shape& indices) {
 
 }  // namespace
 
-void StackList(Call& call) { Stack(call, call.list(0), 1); }
+void StackList(Call& call) {
+  const List list = call.list(0);
+  Stack(call, list.elements, ElementShape(call, list, 1));
+}
 
 void GatherFromList(Call& call) {
-  const Tensors all = call.list(0);
-  Tensors chosen;
+  List chosen = call.list(0);
+  const Tensors all = std::exchange(chosen.elements, {});
   for (int64_t index : call.integers(1)) {
     if (index < 0 || index >= static_cast<int64_t>(all.size())) {
       throw InvalidArgument("index " + std::to_string(index) + " is outside the list");
     }
-    chosen.push_back(all[index]);
+    chosen.elements.push_back(all[index]);
   }
-  Stack(call, chosen, 2);
+  Stack(call, chosen.elements, ElementShape(call, chosen, 2));
 }
 
-void ConcatList(Call& call) { Concat(call, call.list(0)); }
+// The second version's last input gives the lengths of elements that are not set.
+void ConcatList(Call& call) {
+  List list = call.list(0);
+  const Shape usual = ElementShape(call, list, 1);
+  const Shape lengths = call.input_count() > 2 ? call.integers(2) : Shape();
+  for (size_t i = 0; i < list.elements.size(); ++i) {
+    Tensor& element = list.elements[i];
+    if (IsSet(element)) continue;
+    element.shape = usual;
+    if (i < lengths.size()) element.shape.at(0) = lengths[i];
+  }
+  Concat(call, list.elements);
+}
 
 // An array gives its elements up when they are read, so its stock kernel must not start.
 double JoinedArrayBound(const CallSizes& call) {
@@ -87,13 +125,7 @@ double JoinedArrayBound(const CallSizes& call) {
 void GatherFromArray(Call& call) {
   call.OpenArray();
   const Tensors elements = ReadArray(call, call.integers(1));
-  Shape shape = elements.at(0).shape;
-  for (const Tensor& element : elements) {
-    if (element.shape != shape) throw InvalidArgument("the elements' shapes differ");
-  }
-  shape.insert(shape.begin(), elements.size());
-  call.SetOutputShape(0, shape);
-  Lay(call, elements, {0});
+  Stack(call, elements, elements.at(0).shape);
 }
 
 void ConcatArray(Call& call) {

@@ -100,8 +100,10 @@ void Fill(Call& call) {
 // The output is the input itself, if no piece fails.
 void Check(Call& call) {
   const Tensor in = call.input(0);
-  ForEachBox({in.size()}, call.queue().piece(),
-             [&](const Box& box) { call.RunStock({{0, in.View(box.first, box.shape)}}, {}); });
+  ForEachBox({in.size()}, std::max(call.queue().piece(), kAlignment), [&](const Box& box) {
+    const Tensor part = in.View(box.first, box.shape);
+    call.RunStock({{0, part}}, {part});
+  });
   call.AliasOutput(0, 0, 0);
 }
 

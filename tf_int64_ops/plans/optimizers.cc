@@ -1,8 +1,39 @@
-// The optimizers' updates. Their first input is a variable, and so are their slots.
+// The optimizers' updates. Their first input is a variable, and so are their slots. Each piece is
+// aligned, or goes through memory that was allocated before the first was written.
 #include "plans/parts.h"
 #include "plans/plans.h"
 
 namespace tf_int64::plans {
+namespace {
+
+// The rows of a tensor, `step` at a time, in aligned memory.
+class AlignedRows {
+ public:
+  AlignedRows(Call& call, const Tensor& all, int64_t step) : queue_(call.queue()), all_(all) {
+    if (step >= all.shape[0] || IsAligned(View(step, 0))) return;
+    buffer_ = TemporaryLike(call, View(0, step));
+  }
+
+  Tensor At(const Box& rows) const {
+    const Tensor view = View(rows.first, rows.shape[0]);
+    if (!buffer_.data) return view;
+    queue_.CopyBytes(buffer_.data, view.data, view.bytes());
+    return buffer_.View(0, view.shape);
+  }
+
+ private:
+  Tensor View(int64_t first, int64_t count) const {
+    Shape shape = all_.shape;
+    shape[0] = count;
+    return all_.View(first * Product(shape, 1), shape);
+  }
+
+  Queue& queue_;
+  const Tensor all_;
+  Tensor buffer_;
+};
+
+}  // namespace
 
 // Every input that is not a scalar is like the variable.
 void DenseUpdate(Call& call) {
@@ -16,7 +47,7 @@ void DenseUpdate(Call& call) {
     arrays.push_back(i);
   }
   if (arrays.size() < 2) throw InvalidArgument("the gradient does not have the variable's shape");
-  ForEachBox({Product(shape)}, call.queue().piece(), [&](const Box& box) {
+  ForEachBox({Product(shape)}, std::max(call.queue().piece(), kAlignment), [&](const Box& box) {
     Replaced parts;
     for (int i : arrays) parts.emplace_back(i, call.input(i).View(box.first, box.shape));
     call.RunStock(parts, {});
@@ -36,14 +67,13 @@ void SparseUpdate(Call& call) {
   }
   const int64_t row = Product(gradient.shape, 1);
   if (row > kSafeLimit) throw Declined();
-  const int64_t rows = std::max<int64_t>(call.queue().piece() / std::max<int64_t>(row, 4), 1);
-  ForEachBox(indices.shape, rows, [&](const Box& box) {
-    Shape shape = gradient.shape;
-    shape[0] = box.shape[0];
-    Replaced parts = {{last - 1, gradient.View(box.first * row, shape)},
-                      {last, CastTo(call, indices.View(box.first, box.shape), Type::kInt64)}};
-    for (int i = 0; i < last - 1; ++i) parts.emplace_back(i, call.input(i));
-    call.RunStock(parts, {}, {{"Tindices", Type::kInt64}});
+  const int64_t step =
+      StepWithin(std::max<int64_t>(call.queue().piece() / std::max<int64_t>(row, 4), 1));
+  const AlignedRows gradients(call, gradient, step);
+  const AlignedRows wide_indices(call, CastInPieces(call, indices, Type::kInt64), step);
+  ForEachBox(indices.shape, step, [&](const Box& rows) {
+    call.RunStock({{last - 1, gradients.At(rows)}, {last, wide_indices.At(rows)}}, {},
+                  {{"Tindices", Type::kInt64}});
   });
 }
 

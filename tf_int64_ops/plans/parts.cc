@@ -8,12 +8,20 @@ bool IsContiguous(const Shape& whole, const Shape& part) {
   return axis == part.size() || Product(part, axis + 1) == Product(whole, axis + 1);
 }
 
+bool IsAligned(const Tensor& view) {
+  return reinterpret_cast<uintptr_t>(view.data) % kAlignment == 0;
+}
+
+Tensor TemporaryLike(Call& call, Tensor like) {
+  const Tensor memory = call.Temporary(Type::kOpaque, {like.bytes()});
+  like.data = memory.data;
+  like.owner = memory.owner;
+  return like;
+}
+
 Tensor ViewOrTemporary(Call& call, const Tensor& tensor, const Window& window) {
-  Tensor part = tensor.View(Dot(window.origin, DenseStrides(tensor.shape, 1)), window.shape);
-  if (IsContiguous(tensor.shape, window.shape)) return part;
-  const Tensor memory = call.Temporary(Type::kOpaque, {part.bytes()});
-  part.data = memory.data, part.owner = memory.owner;
-  return part;
+  const Tensor part = tensor.View(Dot(window.origin, DenseStrides(tensor.shape, 1)), window.shape);
+  return IsContiguous(tensor.shape, window.shape) ? part : TemporaryLike(call, part);
 }
 
 Tensor Read(Call& call, const Tensor& tensor, const Window& window) {
@@ -73,9 +81,10 @@ void FillWith(Call& call, const Tensor& out, const void* value) {
 }
 
 Shape DownloadIntegers(Call& call, const Tensor& tensor) {
-  if (tensor.element_bytes == 8) return Download<int64_t>(call, tensor);
-  const std::vector<int32_t> narrow = Download<int32_t>(call, tensor);
-  return {narrow.begin(), narrow.end()};
+  const std::vector<char> bytes = Download<char>(call, tensor);
+  Shape values(tensor.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = IntegerAt(bytes.data(), tensor.dtype, i);
+  return values;
 }
 
 Tensor Apply(Call& call, const char* op, const std::vector<Argument>& inputs, const Tensor& out) {
@@ -86,6 +95,15 @@ Tensor CastTo(Call& call, const Tensor& in, Type type, const Tensor& out) {
   if (in.dtype != type) return call.Run("Cast", {in}, {out}, {{"DstT", type}})[0];
   if (!out.data) return in;
   if (out.data != in.data) call.queue().CopyBytes(out.data, in.data, in.bytes());
+  return out;
+}
+
+Tensor CastInPieces(Call& call, const Tensor& in, Type type) {
+  if (in.dtype == type) return in;
+  const Tensor out = call.Temporary(type, in.shape);
+  ForEachBox({in.size()}, call.queue().piece(), [&](const Box& box) {
+    CastTo(call, in.View(box.first, box.shape), type, out.View(box.first, box.shape));
+  });
   return out;
 }
 

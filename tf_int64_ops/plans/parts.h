@@ -12,6 +12,10 @@ struct Window {
 };
 
 bool IsContiguous(const Shape& whole, const Shape& part);
+// Whether a stock kernel can take the view as it is.
+bool IsAligned(const Tensor& view);
+// Unwritten memory of the same shape and type, which may be one that plans don't know.
+Tensor TemporaryLike(Call& call, Tensor like);
 // A view of the window if it is contiguous, and else unwritten memory of its shape.
 Tensor ViewOrTemporary(Call& call, const Tensor& tensor, const Window& window);
 // A view of the window if it is contiguous, and else a copy.
@@ -51,7 +55,6 @@ std::vector<T> Download(Call& call, const Tensor& tensor) {
   call.queue().Download(values.data(), tensor.data, tensor.bytes());
   return values;
 }
-// Of an int32 or int64 tensor.
 Shape DownloadIntegers(Call& call, const Tensor& tensor);
 
 // The first output of another op, which must be no larger than a piece.
@@ -59,6 +62,8 @@ Tensor Apply(Call& call, const char* op, const std::vector<Argument>& inputs,
              const Tensor& out = {});
 // `in` itself if it is of that type and there is no `out`.
 Tensor CastTo(Call& call, const Tensor& in, Type type, const Tensor& out = {});
+// The same for a tensor of any size.
+Tensor CastInPieces(Call& call, const Tensor& in, Type type);
 // An elementwise op of one input, on tensors of any size.
 void MapInPieces(Call& call, const char* op, const Tensor& in, const Tensor& out);
 

@@ -8,12 +8,13 @@ namespace {
 
 bool IsInt64(const Tensor& indices) { return indices.element_bytes == 8; }
 
-int64_t HostInteger(const Tensor& scalar) {
-  return IsInt64(scalar) ? *reinterpret_cast<const int64_t*>(scalar.data)
-                         : *reinterpret_cast<const int32_t*>(scalar.data);
-}
+int64_t HostInteger(const Tensor& scalar) { return IntegerAt(scalar.data, scalar.dtype, 0); }
 
 }  // namespace
+
+// A variant, such as a tensor list or an optional, has no size. Eigen zeroes or adds each tensor in
+// it, and counts in 64 bits.
+bool HoldsVariants(const Inputs& inputs) { return inputs[0].element_bytes == 0; }
 
 // NCCL's count goes through an `int` on its way there.
 bool BroadcastPasses(const Inputs& inputs) { return !inputs.uses_nccl; }
@@ -23,6 +24,7 @@ bool GatherPasses(const Inputs& inputs) {
   const Tensor &table = inputs[0], &indices = inputs[1];
   if (indices.size() > kSafeLimit) return false;
   if (IsInt64(indices)) return true;
+  if (indices.dtype != Type::kInt32) return false;
   const bool on_axis_0 =
       inputs.size() < 3 || (inputs[2].size() == 1 && HostInteger(inputs[2]) == 0);
   if (!on_axis_0 || inputs.batch_dims != 0 || table.shape.empty() || table.shape[0] > inputs.limit)

@@ -18,6 +18,8 @@ constexpr int64_t kHalfLimit = int64_t{1} << 30;
 // A piece of a convolution or pooling is smaller than others: cuDNN's workspace, the autotuner's
 // buffers and a change of layout all grow with it, and this many elements still fill a device.
 constexpr int64_t kMaxWindowsPiece = int64_t{1} << 28;
+// The most samples that cuDNN's pooling and local response normalization take.
+constexpr int64_t kMaxCudnnBatch = 65535;
 // The stock reduction of rows that have one column launches this many threads for each, and counts
 // them in an `int`.
 constexpr int64_t kThreadsPerRow = 32;
@@ -95,6 +97,7 @@ void CheckWindowsFit(const CallSizes& call, const Shape& strides, const Shape& d
 void EmptyConvolution(Call&);
 void EmptyDepthwiseConvolution(Call&);
 void EmptyBatchNorm(Call&);
+void EmptyDiagonals(Call&);
 void EmptySparseSegments(Call&);
 void EmptySparseSegmentsGradient(Call&);
 void EmptySuppression(Call&);
@@ -149,6 +152,7 @@ void MirrorPadGradient(Call&);
 double PadBound(const CallSizes&);
 
 // passes.cc
+bool HoldsVariants(const Inputs&);
 bool BroadcastPasses(const Inputs&);
 bool GatherPasses(const Inputs&);
 bool GatherNdPasses(const Inputs&);
@@ -178,6 +182,7 @@ double CategoricalBound(const CallSizes&);
 // recurrent.cc
 void Recur(Call&);
 void RecurBackward(Call&);
+void EmptyOlderRecurrence(Call&);
 double RecurBound(const CallSizes&);
 double RecurBackwardBound(const CallSizes&);
 
@@ -277,6 +282,7 @@ void Windows(Call&, std::string roles, char result, int64_t max_batch);
 // For a gradient, one of whose tensors is empty.
 void EmptyWindows(Call&, std::string roles, char result);
 void PoolWithIndices(Call&);
+double MaxPoolBatchBound(const CallSizes&);
 double ConvolutionBound(const CallSizes&);
 
 }  // namespace plans

@@ -49,6 +49,18 @@ void ForEachRun(Call& call, const Tensor& out, Visit visit) {
              [&](const Box& box) { visit(box, out.View(box.first, box.shape)); });
 }
 
+// Moves the generator of ParameterizedTruncatedNormal on, and gives a seed made of its numbers.
+int64_t DrawSeed(Call& call) {
+  constexpr int64_t kSamples = 16;  // At least 64 random bits, in any type.
+  Replaced arguments = {{0, Shape{kSamples}}};
+  for (float mean_deviation_low_high : {0, 1, -2, 2}) {
+    const Tensor parameter = Scalar(call, Type::kFloat32, mean_deviation_low_high);
+    arguments.emplace_back(arguments.size(), CastTo(call, parameter, call.output_type()));
+  }
+  const std::vector<char> bytes = Download<char>(call, call.RunStock(arguments, {})[0]);
+  return std::hash<std::string_view>()({bytes.data(), bytes.size()});
+}
+
 bool IsSeeded(const Call& call) { return call.has_attribute("Tseed"); }
 
 Stream StreamOf(Call& call) {
@@ -96,15 +108,19 @@ void Gamma(Call& call) {
   });
 }
 
-// Each parameter is a scalar, or has a value for each position along the first axis.
+// Each parameter is a scalar, or has a value for each position along the first axis. The kernel
+// uses more of its stream than it moves its generator on by, so each piece gets a stream of its
+// own.
 void TruncatedNormalByRow(Call& call) {
   const Tensor out = call.AllocateOutput();
   Cut cut(call);
   cut.Out(out.View(0, {out.shape.at(0), Product(out.shape, 1)}), "rs");
   for (int i = 1; i < 5; ++i) cut.In(i, call.rank(i) ? "r" : "");
+  const int64_t seed = DrawSeed(call);
+  int64_t pieces = 0;
   cut.Run([&](Piece& piece) {
     piece.inputs.emplace_back(0, piece.outputs[0].shape);
-    call.RunStock(piece.inputs, piece.outputs);
+    call.RunStock(piece.inputs, piece.outputs, {{"seed", seed}, {"seed2", ++pieces}});
   });
 }
 

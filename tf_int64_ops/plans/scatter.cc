@@ -1,5 +1,6 @@
 // Scatter: our kernel updates a variable, a copy of a tensor, or a new tensor.
 #include "kernels/indexed.h"
+#include "plans/indices.h"
 #include "plans/parts.h"
 #include "plans/plans.h"
 #include "plans/views.h"
@@ -7,15 +8,12 @@
 namespace tf_int64::plans {
 namespace {
 
-// Repeated indices are combined in no fixed order.
-void RequireAnyOrder(const Call& call, int indices, int updates, Combine combine) {
+// Our kernel combines repeated indices in no fixed order.
+void RequireAnyOrder(const Call& call, int updates, Combine combine) {
   const bool order_shows = combine != Combine::kMin && combine != Combine::kMax &&
                            (combine == Combine::kAssign || combine == Combine::kDivide ||
                             IsReal(call.input(updates).Parts().dtype));
-  if (call.on_host(indices) || call.input(indices).element_bytes < 4 ||
-      (order_shows && call.deterministic())) {
-    throw Declined();
-  }
+  if (order_shows && call.deterministic()) throw Declined();
 }
 
 Lookup RowsOf(const Tensor& table, int64_t entries) {
@@ -25,43 +23,40 @@ Lookup RowsOf(const Tensor& table, int64_t entries) {
 }
 
 // `updates` must have the shape `leading`, followed by the table's axes that no index names.
-void Update(Call& call, const Tensor& table, const Tensor& indices, const Lookup& lookup,
-            Shape leading, const Tensor& updates, Combine combine) {
+void RequireUpdatesFit(const Tensor& table, const Lookup& lookup, Shape leading,
+                       const Tensor& updates) {
   leading.insert(leading.end(), table.shape.begin() + lookup.bounds.size(), table.shape.end());
   if (updates.shape != leading)
     throw InvalidArgument("the updates' shape does not fit the indices and the table");
+}
+
+void Update(Call& call, const Tensor& table, const Tensor& indices, const Lookup& lookup,
+            const Shape& leading, const Tensor& updates, Combine combine) {
+  RequireUpdatesFit(table, lookup, leading, updates);
+  Scatter(call.queue(), table, indices, lookup, updates, combine);
+}
+
+// A stock kernel leaves some scatters to the CPU, which rejects an index that is out of bounds, and
+// assigns in order.
+void ScatterAsOnHost(Call& call, const Tensor& table, Tensor indices, Lookup lookup,
+                     const Tensor& updates, Combine combine) {
+  if (combine == Combine::kAssign) {
+    indices = LastOfEach(call, indices, lookup.bounds);
+    lookup.bounds = {Product(lookup.bounds)};
+  } else {
+    RequireInside(call, indices, lookup.bounds);
+  }
   Scatter(call.queue(), table, indices, lookup, updates, combine);
 }
 
 void UpdateByCoordinates(Call& call, const Tensor& table, int first_input, Combine combine) {
-  Tensor indices = call.input(first_input);
+  Tensor indices = DeviceIndices(call, first_input);
   if (indices.rank() == 1) indices.shape.push_back(1);
   const Lookup lookup = LookupByCoordinates(table.shape, indices.shape);
-  Update(call, table, indices, lookup, {indices.shape.begin(), indices.shape.end() - 1},
-         call.input(first_input + 1), combine);
-}
-
-// As the stock kernel does with `validate_indices`.
-void RequireSortedInside(Call& call, const Tensor& indices, const Shape& shape) {
-  const int64_t rank = shape.size();
-  const Shape strides = DenseStrides(shape, 1);
-  int64_t previous = -1;
-  ForEachBox({indices.shape[0]}, 1 << 22, [&](const Box& box) {
-    const Shape part = DownloadIntegers(call, indices.View(box.first * rank, {box.shape[0], rank}));
-    for (int64_t i = 0; i < box.shape[0]; ++i) {
-      const auto fail = [&](const char* fault) {
-        throw InvalidArgument("indices[" + std::to_string(box.first + i) + "] is " + fault);
-      };
-      int64_t flat = 0;
-      for (int64_t axis = 0; axis < rank; ++axis) {
-        const int64_t index = part[i * rank + axis];
-        if (index < 0 || index >= shape[axis]) fail("out of bounds");
-        flat += index * strides[axis];
-      }
-      if (flat == previous) fail("repeated");
-      if (flat < std::exchange(previous, flat)) fail("out of order. Use `tf.sparse.reorder`.");
-    }
-  });
+  const Tensor updates = call.input(first_input + 1);
+  RequireUpdatesFit(table, lookup, {indices.shape.begin(), indices.shape.end() - 1}, updates);
+  if (call.deterministic()) return ScatterAsOnHost(call, table, indices, lookup, updates, combine);
+  Scatter(call.queue(), table, indices, lookup, updates, combine);
 }
 
 // The value of an empty segment, as its bits.
@@ -88,29 +83,36 @@ uint64_t IdentityOf(Combine combine, Type type) {
 }  // namespace
 
 void ScatterRows(Call& call, Combine combine) {
-  RequireAnyOrder(call, 1, 2, combine);
+  RequireAnyOrder(call, 2, combine);
   call.Lock(/*writes=*/true);
-  const Tensor table = call.input(0), indices = call.input(1), updates = call.input(2);
+  const Tensor table = call.input(0), indices = DeviceIndices(call, 1), updates = call.input(2);
   const Lookup lookup = RowsOf(table, indices.size());
-  if (updates.rank() > 0)
-    return Update(call, table, indices, lookup, indices.shape, updates, combine);
-  if (IsComplex(table.dtype) && combine != Combine::kAssign) throw Declined();
+  if (updates.rank() > 0) {
+    RequireUpdatesFit(table, lookup, indices.shape, updates);
+  } else if (IsComplex(table.dtype) && combine != Combine::kAssign) {
+    throw Declined();
+  }
+  const bool is_resource = call.has_attribute("dtype");  // A reference's type is named T.
+  const bool is_integral = IsInteger(table.dtype) || table.dtype == Type::kBool;
+  if (call.deterministic() || (is_resource && is_integral)) {
+    return ScatterAsOnHost(call, table, indices, lookup, updates, combine);
+  }
   Scatter(call.queue(), table, indices, lookup, updates, combine);
 }
 
 void ScatterToVariable(Call& call, Combine combine) {
-  RequireAnyOrder(call, 1, 2, combine);
+  RequireAnyOrder(call, 2, combine);
   call.Lock(/*writes=*/true);
   UpdateByCoordinates(call, call.input(0), 1, combine);
 }
 
 void ScatterToCopy(Call& call, Combine combine) {
-  RequireAnyOrder(call, 1, 2, combine);
+  RequireAnyOrder(call, 2, combine);
   UpdateByCoordinates(call, OutputAsCopyOf(call, 0), 1, combine);
 }
 
 void ScatterToZeros(Call& call) {
-  RequireAnyOrder(call, 0, 1, Combine::kAdd);
+  RequireAnyOrder(call, 1, Combine::kAdd);
   const Tensor out = call.AllocateOutput();
   FillWith(call, out, nullptr);
   UpdateByCoordinates(call, out, 0, Combine::kAdd);
@@ -118,8 +120,8 @@ void ScatterToZeros(Call& call) {
 
 // The output is the first input itself, and an index counts modulo its rows.
 void ScatterInPlace(Call& call, Combine combine) {
-  RequireAnyOrder(call, 1, 2, combine);
-  const Tensor table = call.input(0), indices = call.input(1);
+  RequireAnyOrder(call, 2, combine);
+  const Tensor table = call.input(0), indices = DeviceIndices(call, 1);
   Lookup lookup = RowsOf(table, indices.size());
   lookup.wraps = true;
   Update(call, table, indices, lookup, {indices.size()}, call.input(2), combine);
@@ -128,8 +130,8 @@ void ScatterInPlace(Call& call, Combine combine) {
 
 void UnsortedSegments(Call& call, Combine combine) {
   if (call.deterministic()) return SegmentsByColumns(call);
-  RequireAnyOrder(call, 1, 0, combine);
-  const Tensor ids = call.input(1), out = call.AllocateOutput();
+  RequireAnyOrder(call, 0, combine);
+  const Tensor ids = DeviceIndices(call, 1), out = call.AllocateOutput();
   const uint64_t identity = combine == Combine::kAdd ? 0 : IdentityOf(combine, out.dtype);
   FillWith(call, out, identity ? &identity : nullptr);
   Update(call, out, ids, RowsOf(out, ids.size()), ids.shape, call.input(0), combine);
@@ -138,7 +140,7 @@ void UnsortedSegments(Call& call, Combine combine) {
 // The inputs are the indices, the dense shape, the values or one for all, and the default.
 void SparseToDense(Call& call) {
   const Tensor out = call.AllocateOutput(), values = call.input(2);
-  Tensor indices = call.input(0);
+  Tensor indices = DeviceIndices(call, 0);
   indices.shape.resize(std::max(indices.rank(), 2), 1);
   if (indices.rank() != 2 || indices.shape[1] != out.rank() || call.size(3) != 1 ||
       (values.rank() > 0 && values.shape != Shape{indices.shape[0]})) {

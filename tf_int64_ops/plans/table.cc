@@ -37,16 +37,16 @@ constexpr Rule FromHalf(Rule rule) {
   return rule;
 }
 
-// cuDNN's average pooling takes no more samples.
-constexpr int64_t kMaxAverageBatch = 65535;
 template <int kInput>
-double AverageBatchBound(const CallSizes& call) {
-  return call.rank(kInput) && call.dim(kInput, 0) > kMaxAverageBatch ? INFINITY : 0;
+double CudnnBatchBound(const CallSizes& call) {
+  return call.rank(kInput) && call.dim(kInput, 0) > kMaxCudnnBatch ? INFINITY : 0;
 }
 
 // A plan that takes further arguments, with these.
 #define WITH(plan, ...) [](Call& call) { plan(call, __VA_ARGS__); }
 #define WINDOWS(roles, result) WITH(Windows, roles, result, INT64_MAX)
+#define POOLING(roles, result, bound) \
+  ByWork({"halo", WITH(Windows, roles, result, kMaxCudnnBatch), bound})
 #define STATELESS(op, rejects) FailingEarly({"random", WITH(Stateless, op, rejects), ShapeBound<0>})
 #define SCATTER(plan, how) \
   Rule { "scatter", WITH(plan, Combine::how) }
@@ -102,7 +102,8 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "Relu Relu6 Relu6Grad ReluGrad Rint Round Rsqrt RsqrtGrad Selu SeluGrad Sigmoid SigmoidGrad "
      "Sign "
      "Sin Sinh Softplus SoftplusGrad Softsign SoftsignGrad Spence Sqrt SqrtGrad Square Tan Tanh "
-     "TanhGrad ZerosLike"},
+     "TanhGrad"},
+    {PassIf(HoldsVariants, {"map", Map}), "ZerosLike"},
     {{"map", Map},
      "ApproximateEqual Betainc Bucketize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient "
      "_TensorToHashBucketFast"},
@@ -113,7 +114,7 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "LogicalOr "
      "Maximum Minimum Mul MulNoNan NextAfter NotEqual Polygamma Pow RandomGammaGrad RealDiv "
      "RightShift SelectV2 SquaredDifference Sub TruncateDiv Xdivy Xlog1py Xlogy Zeta"},
-    {{"map", MapInOrder}, "AddN"},
+    {PassIf(HoldsVariants, {"map", MapInOrder}), "AddN"},
     {{"map", Select}, "Select"},
     {{"map", BiasAdd}, "BiasAdd BiasAddV1"},
     {{"map", Fill, ShapeBound<0>}, "Fill"},
@@ -148,7 +149,7 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"rows", LastAxis},
      "AdjustHue AdjustSaturation FakeQuantWithMinMaxVarsPerChannel HSVToRGB RGBToHSV"},
     {{"rows", LastAxisOfTwo}, "Cross"},
-    {{"rows", EachPixel}, "LRN LRNGrad"},
+    {ByWork({"rows", EachPixel, CudnnBatchBound<0>}), "LRN LRNGrad"},
     {{"rows", TridiagonalProduct}, "TridiagonalMatMul"},
     {{"rows", ReverseSequences}, "ReverseSequence"},
     {{"rows", LstmCell}, "LSTMBlockCell"},
@@ -185,16 +186,15 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"halo", WINDOWS("sfo", 'i'), ShapeBound<0>},
      "Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput"},
     {{"halo", WINDOWS("ifo", 'i')}, "Dilation2DBackpropInput"},
-    {{"halo", WINDOWS("i", 'o')}, "ExtractVolumePatches MaxPool MaxPool3D"},
-    {{"halo", WINDOWS("ik.", 'o')}, "MaxPoolV2"},
-    {{"halo", WINDOWS("ioo", 'i')}, "MaxPool3DGrad MaxPoolGrad"},
-    {{"halo", WINDOWS("iook.", 'i')}, "MaxPoolGradV2"},
+    {{"halo", WINDOWS("i", 'o')}, "ExtractVolumePatches"},
+    {POOLING("i", 'o', MaxPoolBatchBound), "MaxPool MaxPool3D"},
+    {POOLING("ik.", 'o', MaxPoolBatchBound), "MaxPoolV2"},
+    {POOLING("ioo", 'i', MaxPoolBatchBound), "MaxPool3DGrad MaxPoolGrad"},
+    {POOLING("iook.", 'i', MaxPoolBatchBound), "MaxPoolGradV2"},
     {{"halo", WINDOWS("ioi", 'o')}, "MaxPool3DGradGrad MaxPoolGradGrad"},
     {{"halo", WINDOWS("ioik.", 'o')}, "MaxPoolGradGradV2"},
-    {ByWork({"halo", WITH(Windows, "i", 'o', kMaxAverageBatch), AverageBatchBound<0>}),
-     "AvgPool AvgPool3D"},
-    {ByWork({"halo", WITH(Windows, "so", 'i', kMaxAverageBatch), AverageBatchBound<1>}),
-     "AvgPool3DGrad AvgPoolGrad"},
+    {POOLING("i", 'o', CudnnBatchBound<0>), "AvgPool AvgPool3D"},
+    {POOLING("so", 'i', CudnnBatchBound<1>), "AvgPool3DGrad AvgPoolGrad"},
 
     {{"product", MatrixProduct}, "MatMul"},
     {{"product", FusedProduct}, "_FusedMatMul"},
@@ -346,6 +346,8 @@ constexpr std::tuple<Plan, int, std::string_view> kWhenEmpty[] = {
     {WITH(EmptyWindows, "so", 'i'), 2, "AvgPool3DGrad AvgPoolGrad"},
     {EmptyBatchNorm, 1, "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx"},
     {Recur, 4, "CudnnRNNV3"},
+    {EmptyOlderRecurrence, 4, "CudnnRNN CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNV2"},
+    {EmptyDiagonals, 1, "MatrixDiagV2 MatrixDiagV3"},
     {EmptyCtcLoss, 2, "CTCLossV2"},
     {EmptySparseSegments, 1,
      "SparseSegmentMean SparseSegmentMeanWithNumSegments SparseSegmentSqrtN "

@@ -6,10 +6,9 @@ namespace tf_int64::plans {
 
 void Total::Add(Call& call, const Tensor& part) {
   type_ = part.dtype;
-  const Type wide = type_ == Type::kInt32 ? Type::kInt64 : std::max(type_, Type::kFloat32);
+  const Type wide = type_ == Type::kInt32 ? Type::kInt64 : PartialType(type_);
   const Tensor term = CastTo(call, part.Flat(), wide);
-  if (parts_++ == 0) return void(total_ = term);
-  Apply(call, op_, {total_, term}, total_);
+  total_ = parts_++ == 0 ? term : Apply(call, op_, {total_, term}, total_);
 }
 
 Tensor Total::Finish(Call& call, const Tensor& out) {
@@ -17,7 +16,7 @@ Tensor Total::Finish(Call& call, const Tensor& out) {
     const Tensor largest = Apply(call, "Max", {Apply(call, "Abs", {total_}), Shape{0}});
     RequireFits(DownloadIntegers(call, largest)[0], type_, "a total");
   }
-  return CastTo(call, total_, type_, out);
+  return CastTo(call, total_, out.data ? out.dtype : type_, out);
 }
 
 }  // namespace tf_int64::plans

@@ -5,6 +5,10 @@
 
 namespace tf_int64::plans {
 
+// The type in which a piece must give its part of a sum or a product. A 16-bit part would be
+// rounded, or overflow, where the stock kernel keeps float32 until the end.
+inline Type PartialType(Type result) { return Is16BitFloat(result) ? Type::kFloat32 : result; }
+
 class Total {
  public:
   // `op` is the elementwise op that joins two partial results.
@@ -13,7 +17,7 @@ class Total {
   // `part` is no larger than a piece, and is not used again by the caller.
   void Add(Call& call, const Tensor& part);
   int64_t parts() const { return parts_; }
-  // Throws Overflow if an int32 total does not fit.
+  // In the type of `out`, or else of the parts. Throws Overflow if an int32 total does not fit.
   Tensor Finish(Call& call, const Tensor& out = {});
 
  private:

@@ -4,6 +4,8 @@
 // A tile lacks a whole number of strides at either end of the image, so the op's
 // own padding lines up with the whole image's. What that padding spoils lies in a margin around the
 // tile, which is computed and dropped.
+#include <cmath>
+
 #include "plans/cut.h"
 #include "plans/plans.h"
 #include "plans/totals.h"
@@ -83,11 +85,12 @@ double TileSize(const std::vector<Slide>& slides, Shape images, Shape pooled) {
   return std::max(Product(images), Product(pooled));
 }
 
-void ChooseSteps(int64_t piece, std::vector<Slide>& slides, const Shape& images,
+// A piece's tensors take `spread` times the bytes that they have in the call's own type.
+void ChooseSteps(int64_t piece, int64_t spread, std::vector<Slide>& slides, const Shape& images,
                  const Shape& pooled, int64_t max_batch) {
   slides[0].step = 1;
   const int64_t sample = TileSize(slides, images, pooled);
-  const int64_t room = std::min(piece, kMaxWindowsPiece);
+  const int64_t room = std::min(piece, kMaxWindowsPiece) / spread;
   if (sample <= room) {
     const int64_t fitting = std::clamp<int64_t>(room / sample, 1, max_batch);
     // The first box has the length of all but the last.
@@ -98,7 +101,7 @@ void ChooseSteps(int64_t piece, std::vector<Slide>& slides, const Shape& images,
   // Up to four tensors' tiles are copied, and the kernel may copy them again to change their
   // layout. The axis with the least margin for its length is halved.
   const auto slack = [](const Slide& slide) { return slide.step / (2. * slide.margin + 1); };
-  while (TileSize(slides, images, pooled) > piece / 8) {
+  while (TileSize(slides, images, pooled) > piece / 8 / spread) {
     Slide& longest = *std::max_element(slides.begin(), slides.end(),
                                        [&](auto& a, auto& b) { return slack(a) < slack(b); });
     if (slack(longest) <= 1) break;
@@ -196,8 +199,10 @@ void Windows(Call& call, std::string roles, char result, int64_t max_batch) {
   if (roles.find('f') != roles.npos && call.size(roles.find('f')) > kSafeLimit) throw Declined();
   if (Product(images) == 0 || Product(pooled) == 0) throw Declined();
   std::vector<Slide> slides = SlidesOf(call, roles, images, pooled, result == 'i');
-  ChooseSteps(call.queue().piece(), slides, images, pooled, max_batch);
   const Tensor out = call.AllocateOutput();
+  const Type part_type = result == 'f' ? PartialType(out.dtype) : out.dtype;
+  ChooseSteps(call.queue().piece(), BytesOf(part_type) / BytesOf(out.dtype), slides, images, pooled,
+              max_batch);
   if (result == 'f' && out.size() > kSafeLimit) throw Declined();
 
   Shape counts;
@@ -214,7 +219,7 @@ void Windows(Call& call, std::string roles, char result, int64_t max_batch) {
                                           : Read(call, call.input(i), of_pooled.whole));
     }
     if (result == 'f')
-      return total.Add(call, call.RunStock(parts, {call.Temporary(out.dtype, out.shape)})[0]);
+      return total.Add(call, call.RunStock(parts, {call.Temporary(part_type, out.shape)})[0]);
     const Tiling& tile = result == 'i' ? of_images : of_pooled;
     if (tile.core.shape == tile.whole.shape) {
       return Write(call, call.RunStock(parts, {ViewOrTemporary(call, out, tile.core)})[0], out,
@@ -241,6 +246,12 @@ void PoolWithIndices(Call& call) {
     call.RunStock(piece.inputs, piece.outputs);
     if (before && forward) Apply(call, "AddV2", {piece.outputs[1], offset}, piece.outputs[1]);
   });
+}
+
+// cuDNN's limit holds for channels that come first, as the stock kernel makes them in a volume.
+double MaxPoolBatchBound(const CallSizes& call) {
+  if (call.rank(0) < 4 || call.dim(0, 0) <= kMaxCudnnBatch) return 0;
+  return call.rank(0) == 5 || ChannelsComeFirst(call) ? INFINITY : 0;
 }
 
 // Explicit padding can make the output larger still. The guard then stops its allocation, and the

@@ -27,6 +27,17 @@ tf::TensorShape Checked(const Shape& shape) {
   return checked;
 }
 
+// Shape functions read an integer that is no int32 as an int64, and abort if it is neither.
+tf::Tensor ForShapeFunction(const tf::Tensor& values) {
+  const tf::DataType type = values.dtype();
+  if (!tf::DataTypeIsInteger(type) || type == tf::DT_INT32 || type == tf::DT_INT64) return values;
+  tf::Tensor wide(tf::DT_INT64, values.shape());
+  for (int64_t i = 0; i < values.NumElements(); ++i) {
+    static_cast<int64_t*>(wide.data())[i] = IntegerAt(values.data(), TypeOf(type), i);
+  }
+  return wide;
+}
+
 }  // namespace
 
 OpCall::OpCall(tf::Device* device, tf::OpKernel* kernel, tf::OpKernelContext* context)
@@ -40,7 +51,8 @@ absl::Status OpCall::InferShapes() {
   const tf::OpRegistrationData* op;
   TF_RETURN_IF_ERROR(tf::OpRegistry::Global()->LookUp(kernel_->type_string(), &op));
   std::vector<tf::PartialTensorShape> shapes;
-  std::vector<const tf::Tensor*> values;
+  std::vector<tf::Tensor> host_values(input_count());
+  std::vector<const tf::Tensor*> values(input_count());
   using Handles = std::vector<std::pair<tf::PartialTensorShape, tf::DataType>>;
   std::vector<std::unique_ptr<Handles>> handles(input_count());
   for (int i = 0; i < input_count(); ++i) {
@@ -52,7 +64,9 @@ absl::Status OpCall::InferShapes() {
     // A tensor array's handle is a scalar, which its shape functions take for a pair.
     const bool is_array = i == 0 && absl::StartsWith(kernel_->type_string(), "TensorArray");
     shapes.push_back(is_array ? tf::TensorShape({2}) : tensor(i).shape());
-    values.push_back(context_->input_memory_type(i) == tf::HOST_MEMORY ? &tensor(i) : nullptr);
+    if (!on_host(i)) continue;
+    host_values[i] = ForShapeFunction(tensor(i));
+    values[i] = &host_values[i];
   }
   tf::shape_inference::InferenceContext inference(TF_GRAPH_DEF_VERSION, kernel_->def(), op->op_def,
                                                   shapes, values, {}, handles);
@@ -103,6 +117,7 @@ absl::StatusOr<bool> OpCall::RunPlan(const Rule& rule) {
                          output_count() ? " -> " + LargestOutput().DebugString() : "")});
     return true;
   } catch (const Declined&) {
+    if (has_updated_) return absl::InternalError(op + ": a plan declined after it had written");
     context_->ResetOutputs(output_count());
     return false;
   } catch (const Overflow& error) {
@@ -111,6 +126,9 @@ absl::StatusOr<bool> OpCall::RunPlan(const Rule& rule) {
     return failure.status;
   } catch (const std::logic_error& error) {
     return absl::InvalidArgumentError(absl::StrCat(op, ": ", error.what()));
+  } catch (const TooLarge& error) {
+    Record({op, "guard", {}, LargestInput().DebugString()});
+    return absl::ResourceExhaustedError(absl::StrCat(op, ": ", error.what()));
   } catch (const OutOfMemory& error) {
     return absl::ResourceExhaustedError(absl::StrCat(op, ": ", error.what()));
   } catch (const std::exception& error) {
@@ -128,14 +146,18 @@ Tensor OpCall::input(int index) const {
   return Describe(tensor(index));
 }
 
-Tensors OpCall::list(int index) const {
+List OpCall::list(int index) const {
   const auto* list = tensor(index).scalar<tf::Variant>()().get<tf::TensorList>();
   if (!list || !tf::DataTypeCanUseMemcpy(list->element_dtype)) throw Declined();
-  Tensors elements;
+  List described;
   for (const tf::Tensor& element : list->tensors()) {
-    elements.push_back(element.dtype() == tf::DT_INVALID ? Tensor() : Describe(element));
+    described.elements.push_back(element.dtype() == tf::DT_INVALID ? Tensor() : Describe(element));
   }
-  return elements;
+  if (!list->element_shape.unknown_rank()) {
+    const auto sizes = list->element_shape.dim_sizes();
+    described.element_shape.emplace(sizes.begin(), sizes.end());
+  }
+  return described;
 }
 
 void OpCall::Lock(bool writes) {
@@ -202,7 +224,12 @@ void OpCall::AliasOutput(int index, int input, int64_t first) {
   context_->set_output(index, out);
 }
 
+void OpCall::RequireNothingUpdated() const {
+  if (has_updated_) throw std::runtime_error("a plan allocated after it had written");
+}
+
 Tensor OpCall::Temporary(Type type, const Shape& shape) {
+  RequireNothingUpdated();
   tf::Tensor made;
   Require(
       context_->OpKernelContext::allocate_temp(DataTypeOf(type), Checked(shape), &made, {}, {}));

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "plans/plans.h"
+#include "runtime/describe.h"
 #include "runtime/hook.h"
 #include "runtime/variables.h"
 
@@ -37,9 +38,9 @@ class OpSizes : public Interface {
 
   int64_t integer(int input, int64_t index) const final {
     if (!HoldsHostIntegers(input) || index >= size(input)) return 0;
-    const void* data = tensor(input).data();
-    return tensor(input).dtype() == tf::DT_INT32 ? static_cast<const int32_t*>(data)[index]
-                                                 : static_cast<const int64_t*>(data)[index];
+    const tf::Tensor& values = tensor(input);
+    if (values.dtype() == tf::DT_INT32) return static_cast<const int32_t*>(values.data())[index];
+    return IntegerAt(values.data(), TypeOf(values.dtype()), index);
   }
 
   double product(int input) const final {  // Small calls pay for this one.
@@ -79,9 +80,8 @@ class OpSizes : public Interface {
   }
 
   bool HoldsHostIntegers(int input) const {
-    const tf::DataType type = tensor(input).dtype();
     return context_->input_memory_type(input) == tf::HOST_MEMORY &&
-           (type == tf::DT_INT32 || type == tf::DT_INT64);
+           tf::DataTypeIsInteger(tensor(input).dtype());
   }
 
   tf::OpKernelContext* const context_;
@@ -103,7 +103,7 @@ class OpCall final : public OpSizes<Call>, Queue {
     return context_->input_memory_type(input) == tf::HOST_MEMORY;
   }
   Shape integers(int index) const override;
-  Tensors list(int index) const override;
+  List list(int index) const override;
   void Lock(bool writes) override;
 
   int64_t integer_attribute(const char* name) const override { return Attribute<int64_t>(name); }
@@ -133,17 +133,24 @@ class OpCall final : public OpSizes<Call>, Queue {
   Tensors RunRelated(const char* op, const std::vector<Argument>& inputs, const Tensors& outs,
                      const Attributes& changed) override;
 
+  // In op_call_host.cc.
+  void RunOnHost() override;
+
   Queue& queue() override { return *this; }
 
  private:
   const tf::Tensor& tensor(int input) const override;
   tf::TensorShape LargestInput() const;
+  void RequireNothingUpdated() const;
   char* Scratch(int64_t bytes) override;
   void NotePiece(const char* out) override;
 
   tf::OpKernel* KernelOf(tf::NodeDef node, int inputs);
+  Tensors RunInWidestType(tf::OpKernel* kernel, std::vector<Argument> arguments,
+                          const Tensors& outs);
   Tensors RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arguments,
                     const Tensors& outs);
+  Tensor Clone(const Tensor& view);
 
   tf::Device* const device_;
   tf::OpKernel* const kernel_;
@@ -154,6 +161,7 @@ class OpCall final : public OpSizes<Call>, Queue {
   Tensor first_output_{};
   std::vector<int64_t> cuts_;
   bool drops_piece_ = false;
+  bool has_updated_ = false;  // Whether a stock kernel has written to a variable.
 };
 
 }  // namespace tf_int64
