@@ -1,4 +1,4 @@
-"""The calls in these two modules are right with the package, and fail without it."""
+"""The calls in these modules are right with the package, and fail without it."""
 
 import ast
 import contextlib
@@ -11,7 +11,7 @@ import pytest
 from children import COMMAND, TESTS, host_environment
 from tf_int64.sim import launcher
 
-MODULES = "reported", "below_the_limit"
+MODULES = "reported", "below_the_limit", "hidden_sizes"
 NAMES = [
     f"{module}.{x.name}"
     for module in MODULES
@@ -31,7 +31,11 @@ SLOW = {
     "below_the_limit.top_k_of_one_class",
     "below_the_limit.categorical_of_one_class",
     "below_the_limit.histogram_of_many_bins",
+    "hidden_sizes.depthwise_convolution_of_few_channels",
+    "hidden_sizes.scalar_scattered_to_many_places",
 }
+# The simulator can't run Eigen's product kernel.
+NEEDS_GPU = {"hidden_sizes.integer_convolution_of_many_pixels"}
 # Stock 2.22 gets these right. They are tested because the package cuts them all the same.
 RIGHT_ON_STOCK = {"reported.uniform_initializer"}
 
@@ -59,6 +63,8 @@ class Child:
 
     def failure(self, name):
         """The end of the log, if the call failed."""
+        if name in NEEDS_GPU and launcher.is_active():
+            pytest.skip("it needs a GPU")
         if not self.process:
             self.start()
         self.process.stdin.write(f"{name}\n".encode())

@@ -24,8 +24,17 @@ class CallSizes {
   virtual bool has_attribute(const char* name) const = 0;
   virtual std::string string_attribute(const char* name) const = 0;
 
+  // The size above which a tensor is large.
+  virtual int64_t limit() const = 0;
+
+  // What a forecast from shapes alone can't know.
+  virtual Type input_type(int /*input*/) const { return Type::kOpaque; }
   // The size of each element of the tensor array that is input 0.
   virtual Shape array_sizes() const { return {}; }
+  // The shape of the variable that is input 0.
+  virtual Shape variable_shape() const { return {}; }
+  // The dense shape of the CSR matrix that is input 0.
+  virtual Shape sparse_matrix_shape() const { return {}; }
 
   virtual double product(int input) const {
     double all = 1;
@@ -94,8 +103,6 @@ class Call : public CallSizes {
   virtual float float_attribute(const char* name) const = 0;
   // Whether the program wants the same bits in every run.
   virtual bool deterministic() const = 0;
-  // The size above which a tensor is large.
-  virtual int64_t limit() const = 0;
 
   virtual int output_count() const = 0;
   virtual Type output_type(int index = 0) const = 0;

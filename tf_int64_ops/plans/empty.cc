@@ -59,7 +59,45 @@ void EmptyConvolution(Call& call) {
 
 void EmptyDepthwiseConvolution(Call& call) {
   CheckOwnWindowsFit(call);
-  throw Declined();
+  if (!Product(call.output_shape())) throw Declined();
+  if (!call.size(1)) throw InvalidArgument("the filter has no taps");
+  AllZeros(call);  // Padding alone gives these results.
+}
+
+void EmptyMaxPool(Call& call) {
+  if (!Product(call.output_shape())) throw Declined();
+  throw InvalidArgument("the images are empty, and only their padding is not");
+}
+
+// The kernel gives zeros for a sum of no terms, without the bias and the activation. It gets a sum
+// of one term that is 0.
+void EmptyFusedProduct(Call& call) {
+  if (!Product(call.output_shape())) throw Declined();
+  Replaced factors;
+  for (int i : {0, 1}) {
+    Tensor factor = call.input(i);
+    std::replace(factor.shape.begin(), factor.shape.end(), int64_t{0}, int64_t{1});
+    factor = TemporaryLike(call, factor);
+    FillWith(call, factor, nullptr);
+    factors.emplace_back(i, factor);
+  }
+  call.RunStock(factors, {call.AllocateOutput()});
+}
+
+// The sequences are [steps, batch, features]. The kernels run `seq_len_max` steps without a check.
+void EmptyBlockLstm(Call& call) {
+  if (call.rank(1) != 3 || call.size(1) || call.integer(0, 0) <= 0) throw Declined();
+  if (call.integer(0, 0) > call.dim(1, 0)) {
+    throw InvalidArgument("seq_len_max is more than the sequences' steps");
+  }
+  if (call.dim(1, 1)) throw Declined();
+  AllZeros(call);
+}
+
+// The kernel divides by the number of anchors, and reads its other inputs without a check.
+void EmptyProposals(Call& call) {
+  if (call.rank(0) == 4 && !call.dim(0, 0) && call.dim(0, 3)) throw Declined();
+  throw InvalidArgument("an image has no scores, deltas, size or anchors");
 }
 
 // The moving statistics stay as they are. A call that brings none has none to give.
@@ -75,6 +113,12 @@ void EmptyBatchNorm(Call& call) {
                              : FillWith(call, out, &undefined);
   }
   for (int i = 3; i < call.output_count(); ++i) Zeros(call, i, i < 5 ? channels : Shape{0});
+}
+
+// The kernel would give a volume's gradient four axes.
+void EmptyBatchNormGradient(Call& call) {
+  if (call.rank(0) != 5) throw Declined();
+  AllZeros(call);
 }
 
 // Diagonals of no length can name matrices that have elements, all of them padding.

@@ -113,6 +113,13 @@ void MapInPieces(Call& call, const char* op, const Tensor& in, const Tensor& out
   });
 }
 
+void RunSmallOnHost(Call& call) {
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (call.size(i) > call.limit()) throw Declined();
+  }
+  call.RunOnHost();
+}
+
 void RequireFits(int64_t value, Type type, const char* what) {
   const int bits = 8 * BytesOf(type) - (type < Type::kUint8);
   if (bits >= 63 || (value < int64_t{1} << bits && value >= -(int64_t{1} << bits))) return;

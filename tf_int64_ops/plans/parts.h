@@ -67,6 +67,9 @@ Tensor CastInPieces(Call& call, const Tensor& in, Type type);
 // An elementwise op of one input, on tensors of any size.
 void MapInPieces(Call& call, const char* op, const Tensor& in, const Tensor& out);
 
+// The op's CPU kernel, unless an input is large.
+void RunSmallOnHost(Call& call);
+
 // Throws Overflow unless a result of `type` can hold this count or index.
 void RequireFits(int64_t value, Type type, const char* what);
 

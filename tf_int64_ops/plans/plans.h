@@ -20,6 +20,8 @@ constexpr int64_t kHalfLimit = int64_t{1} << 30;
 constexpr int64_t kMaxWindowsPiece = int64_t{1} << 28;
 // The most samples that cuDNN's pooling and local response normalization take.
 constexpr int64_t kMaxCudnnBatch = 65535;
+// The limits of a launch.
+constexpr int64_t kMaxGridHeight = 65535, kSharedMemoryBytes = 48 << 10;
 // The stock reduction of rows that have one column launches this many threads for each, and counts
 // them in an `int`.
 constexpr int64_t kThreadsPerRow = 32;
@@ -45,6 +47,10 @@ struct Inputs : std::vector<Tensor> {
 // are valid.
 using PassCondition = bool (*)(const Inputs& inputs);
 
+// Whether a size inside the stock kernel may overflow, or an output stay unwritten, though no
+// tensor is large or empty. It is cheap, and may not assume that the inputs are valid.
+using Hazard = bool (*)(const CallSizes&);
+
 struct Rule {
   std::string_view kind;
   Plan plan = nullptr;
@@ -56,6 +62,8 @@ struct Rule {
   int64_t limit = kSafeLimit;  // The plan takes over above this size. At least kHalfLimit.
   Plan when_empty = nullptr;   // It takes over if one of the first `empty_inputs` inputs is empty.
   int empty_inputs = 0;
+  Hazard hazard = nullptr;  // The detour then takes over, or else the plan.
+  Plan detour = nullptr;
 };
 
 // An op that is not listed gets the guard alone.
@@ -83,6 +91,19 @@ double CountsBound(const CallSizes&);
 double DenseCountsBound(const CallSizes&);
 double HistogramBound(const CallSizes&);
 
+// depthwise.cc. `images` is the input that has the batch.
+bool OverflowsSmallImageKernel(const CallSizes&, int images);
+void AvoidSmallImageKernel(Call&, int images);
+bool OverflowsFilterGradient(const CallSizes&);
+void FilterGradientByChannels(Call&);
+
+// detection.cc
+bool OverflowsMask(const CallSizes&);
+bool OverflowsMaskOrPads(const CallSizes&);
+void Suppress(Call&);
+bool MayProposeTooMany(const CallSizes&);
+void LimitProposals(Call&);
+
 // diagonals.cc
 void BandPart(Call&);
 void MatrixFromDiagonals(Call&);
@@ -97,6 +118,11 @@ void CheckWindowsFit(const CallSizes& call, const Shape& strides, const Shape& d
 void EmptyConvolution(Call&);
 void EmptyDepthwiseConvolution(Call&);
 void EmptyBatchNorm(Call&);
+void EmptyBatchNormGradient(Call&);
+void EmptyMaxPool(Call&);
+void EmptyFusedProduct(Call&);
+void EmptyBlockLstm(Call&);
+void EmptyProposals(Call&);
 void EmptyDiagonals(Call&);
 void EmptySparseSegments(Call&);
 void EmptySparseSegmentsGradient(Call&);
@@ -237,12 +263,16 @@ void UnsortedSegments(Call&, Combine combine);
 void SparseToDense(Call&);
 void OneHot(Call&);
 void Stitch(Call&);
+bool SpreadsScalarTooFar(const CallSizes&);
 
 // segments.cc
-void SortedSegments(Call&);
+// `averages` says whether the op divides by a segment's length, or by its root.
+void SortedSegments(Call&, bool averages);
 void SegmentsByColumns(Call&);
-void SparseSegments(Call&);
-void SparseSegmentsGradient(Call&);
+void SparseSegments(Call&, bool averages);
+void SparseSegmentsGradient(Call&, bool averages);
+bool MayOverflowLength(const CallSizes&);
+bool MayOverflowLengthOrRow(const CallSizes&);
 
 // selection.cc
 void TopK(Call&);
@@ -257,7 +287,22 @@ void StridedSliceGradient(Call&);
 void AssignVariableSlice(Call&);
 void UpdateSlice(Call&);
 
+// sparse.cc
+bool HasSeveralCoordinates(const CallSizes&);
+void Reorder(Call&);
+bool OverflowsSlice(const CallSizes&);
+void RejectSlice(Call&);
+bool MayOverflowConcat(const CallSizes&);
+void CheckConcat(Call&);
+bool HasTooManyColumns(const CallSizes&);
+void RejectColumns(Call&);
+// Each matrix of a CSR batch takes `bytes` of a block's shared memory.
+bool OverflowsSharedMemory(const CallSizes&, int64_t bytes);
+void RejectMatrices(Call&, int64_t bytes);
+int64_t BytesToScaleMatrix(const CallSizes&);
+
 // strided_copy.cc
+bool HasInt8Sizes(const CallSizes&);
 void Transpose(Call&);
 void ConjugateTranspose(Call&);
 void Tile(Call&);
@@ -282,6 +327,8 @@ void Windows(Call&, std::string roles, char result, int64_t max_batch);
 // For a gradient, one of whose tensors is empty.
 void EmptyWindows(Call&, std::string roles, char result);
 void PoolWithIndices(Call&);
+bool HasTooManyIntegerPixels(const CallSizes&);
+bool HasTooManyIntegerPixelsBackward(const CallSizes&);
 double MaxPoolBatchBound(const CallSizes&);
 double ConvolutionBound(const CallSizes&);
 

@@ -87,9 +87,12 @@ void BiasGradient(Call& call) {
 }
 
 // With the channels first, the kernel starts by reducing each channel of each sample as a row.
+// Otherwise it counts the bytes of all channels' totals in an `int`.
 double BiasGradientBound(const CallSizes& call) {
-  const bool one_column = call.rank(0) >= 2 && call.dim(0, 0) * call.dim(0, 1) == call.size(0);
-  return one_column && ChannelsComeFirst(call) ? 1.0 * kThreadsPerRow * call.size(0) : 0;
+  if (call.rank(0) < 2) return 0;
+  const bool one_column = call.dim(0, 0) * call.dim(0, 1) == call.size(0);
+  if (one_column && ChannelsComeFirst(call)) return 1.0 * kThreadsPerRow * call.size(0);
+  return 1.0 * sizeof(double) * call.dim(0, call.rank(0) - 1);
 }
 
 }  // namespace tf_int64::plans

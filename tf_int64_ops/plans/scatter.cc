@@ -100,6 +100,13 @@ void ScatterRows(Call& call, Combine combine) {
   Scatter(call.queue(), table, indices, lookup, updates, combine);
 }
 
+// The stock kernel has a thread for each place that a scalar update goes to.
+bool SpreadsScalarTooFar(const CallSizes& call) {
+  if (call.rank(2) != 0 || call.size(1) < 2) return false;
+  const Shape table = call.variable_shape();
+  return !table.empty() && 1.0 * call.size(1) * Product(table, 1) > call.limit();
+}
+
 void ScatterToVariable(Call& call, Combine combine) {
   RequireAnyOrder(call, 2, combine);
   call.Lock(/*writes=*/true);

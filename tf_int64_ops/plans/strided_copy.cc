@@ -128,6 +128,11 @@ void Split(Call& call) {
   Divide(call, 1, axis, Shape(count, call.dim(1, axis) / count), true);
 }
 
+// The stock kernel counts in the type of the sizes.
+bool HasInt8Sizes(const CallSizes& call) {
+  return call.size(0) > INT8_MAX && call.input_type(1) == Type::kInt8;
+}
+
 void SplitBySizes(Call& call) {
   const int axis = AxisIn(call.rank(0), call.integers(2).at(0));
   Shape lengths = call.integers(1);

@@ -160,13 +160,20 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"rows", TransformImages}, "ImageProjectiveTransformV2 ImageProjectiveTransformV3"},
     {{"rows", Crop}, "CropAndResize"},
     {{"rows", CropImageGradient}, "CropAndResizeGradImage"},
-    {{"rows", SortedSegments}, "SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum"},
-    {{"rows", SparseSegments},
+    // These round a row's length, or a segment's, up to a power of two.
+    {FromHalf({"rows", WITH(SortedSegments, false)}),
+     "SegmentMax SegmentMin SegmentProd SegmentSum"},
+    {FromHalf({"rows", WITH(SortedSegments, true)}), "SegmentMean"},
+    {FromHalf({"rows", WITH(SparseSegments, false)}),
+     "SparseSegmentSum SparseSegmentSumWithNumSegments"},
+    {FromHalf({"rows", WITH(SparseSegments, true)}),
      "SparseSegmentMean SparseSegmentMeanWithNumSegments SparseSegmentSqrtN "
-     "SparseSegmentSqrtNWithNumSegments SparseSegmentSum SparseSegmentSumWithNumSegments"},
-    {{"rows", SparseSegmentsGradient},
+     "SparseSegmentSqrtNWithNumSegments"},
+    {FromHalf({"rows", WITH(SparseSegmentsGradient, false)}),
+     "SparseSegmentSumGrad SparseSegmentSumGradV2"},
+    {FromHalf({"rows", WITH(SparseSegmentsGradient, true)}),
      "SparseSegmentMeanGrad SparseSegmentMeanGradV2 SparseSegmentSqrtNGrad "
-     "SparseSegmentSqrtNGradV2 SparseSegmentSumGrad SparseSegmentSumGradV2"},
+     "SparseSegmentSqrtNGradV2"},
     {{"rows", PoolWithIndices},
      "MaxPoolGradGradWithArgmax MaxPoolGradWithArgmax MaxPoolWithArgmax"},
 
@@ -323,10 +330,51 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {ByWork({"random", Categorical, CategoricalBound}), "Multinomial"},
     {ByWork({"random", StatelessCategorical, CategoricalBound}), "StatelessMultinomial"},
 
-    // No plan. The first one's loop wraps just under 2^31; the second draws as the generators do.
-    {FailingEarly({"guard"}), "DebugNumericSummaryV2 StochasticCastToInt"},
+    // No plan, and a loop over all elements that wraps just under 2^31.
+    {FailingEarly({"guard"}),
+     "Cholesky DebugNumericSummaryV2 Lu MatrixInverse MatrixSolve RaggedFillEmptyRowsGrad "
+     "SelfAdjointEigV2 SparseFillEmptyRowsGrad SparseReorder SparseReshape StochasticCastToInt Svd "
+     "Unique UniqueWithCounts"},
     // No input is empty in the call on which it leaves its outputs unwritten.
-    {ByWork({"guard", RejectRowlessEntries, RowlessEntriesBound}), "SparseFillEmptyRows"},
+    {ByWork(FailingEarly({"guard", RejectRowlessEntries, RowlessEntriesBound})),
+     "RaggedFillEmptyRows SparseFillEmptyRows"},
+};
+
+// A hazard that takes further arguments, with these.
+#define IF(hazard, ...) [](const CallSizes& call) { return hazard(call, __VA_ARGS__); }
+#define CSR_BATCH(bytes) IF(OverflowsSharedMemory, bytes), WITH(RejectMatrices, bytes)
+
+// The hazard, its detour, and the ops. Without a detour, the op's plan takes the call.
+constexpr std::tuple<Hazard, Plan, std::string_view> kHazards[] = {
+    {OverflowsMask, Suppress, "NonMaxSuppressionV2 NonMaxSuppressionV3"},
+    {OverflowsMaskOrPads, Suppress, "NonMaxSuppressionV4"},
+    {MayProposeTooMany, LimitProposals, "GenerateBoundingBoxProposals"},
+
+    {HasSeveralCoordinates, Reorder, "SparseReorder"},
+    {OverflowsSlice, RejectSlice, "SparseSlice"},
+    {MayOverflowConcat, CheckConcat, "SparseConcat"},
+    {HasTooManyColumns, RejectColumns, "SparseTensorToCSRSparseMatrix"},
+    {CSR_BATCH(sizeof(int32_t)),
+     "CSRSparseMatrixToDense CSRSparseMatrixToSparseTensor SparseMatrixSoftmax"},
+    {CSR_BATCH(2 * sizeof(int32_t)), "SparseMatrixSoftmaxGrad"},
+    {CSR_BATCH(BytesToScaleMatrix(call)), "SparseMatrixMul"},
+
+    {HasTooManyIntegerPixels, nullptr, "Conv Conv2D"},
+    {HasTooManyIntegerPixelsBackward, nullptr, "Conv2DBackpropInput"},
+    {IF(OverflowsSmallImageKernel, 0), WITH(AvoidSmallImageKernel, 0), "DepthwiseConv2dNative"},
+    {IF(OverflowsSmallImageKernel, 2), WITH(AvoidSmallImageKernel, 2),
+     "DepthwiseConv2dNativeBackpropInput"},
+    {OverflowsFilterGradient, FilterGradientByChannels, "DepthwiseConv2dNativeBackpropFilter"},
+
+    {MayOverflowLength, nullptr,
+     "SegmentMean SparseSegmentMean SparseSegmentMeanGrad SparseSegmentMeanWithNumSegments "
+     "SparseSegmentSqrtN SparseSegmentSqrtNGrad SparseSegmentSqrtNWithNumSegments"},
+    {MayOverflowLengthOrRow, nullptr, "SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2"},
+    {SpreadsScalarTooFar, nullptr,
+     "ResourceScatterAdd ResourceScatterDiv ResourceScatterMax ResourceScatterMin "
+     "ResourceScatterMul ResourceScatterSub ResourceScatterUpdate ScatterAdd ScatterDiv ScatterMax "
+     "ScatterMin ScatterMul ScatterSub ScatterUpdate"},
+    {HasInt8Sizes, nullptr, "SplitV"},
 };
 
 // The plan for an empty call, how many of the first inputs make a call empty, and the ops.
@@ -336,7 +384,14 @@ constexpr std::tuple<Plan, int, std::string_view> kWhenEmpty[] = {
      "FakeQuantWithMinMaxVarsGradient FakeQuantWithMinMaxVarsPerChannelGradient InTopKV2 LRN "
      "LRNGrad Lu SoftmaxCrossEntropyWithLogits"},
     {EmptyConvolution, 2, "Conv Conv2D Conv3D _FusedConv2D"},
-    {EmptyDepthwiseConvolution, 1, "DepthwiseConv2dNative"},
+    {AllZeros, 2, "TridiagonalSolve"},
+    {EmptyDepthwiseConvolution, 2, "DepthwiseConv2dNative"},
+    {EmptyMaxPool, 1, "MaxPool"},
+    {EmptyFusedProduct, 2, "_FusedMatMul"},
+    {EmptyBlockLstm, 2, "BlockLSTM BlockLSTMGrad BlockLSTMGradV2 BlockLSTMV2"},
+    {EmptyProposals, 4, "GenerateBoundingBoxProposals"},
+    {EmptyBatchNormGradient, 1,
+     "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 _FusedBatchNormGradEx"},
     {WITH(EmptyWindows, "sfo", 'i'), 3,
      "Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput"},
     {WITH(EmptyWindows, "i.o", 'f'), 3,
@@ -382,6 +437,13 @@ const std::map<std::string_view, Rule>& Rules() {
       for (std::string_view op : Words(names)) {
         Rule& rule = all->emplace(op, Rule{"guard"}).first->second;
         rule.when_empty = plan, rule.empty_inputs = inputs;
+      }
+    }
+    for (const auto& [hazard, detour, names] : kHazards) {
+      for (std::string_view op : Words(names)) {
+        Rule& rule = all->emplace(op, Rule{"guard"}).first->second;
+        rule.hazard = hazard;
+        rule.detour = detour;
       }
     }
     return all;

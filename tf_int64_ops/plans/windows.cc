@@ -14,6 +14,20 @@
 namespace tf_int64::plans {
 namespace {
 
+// An int32 convolution is a product in Eigen, whose grid has a row for each 64 pixels.
+constexpr int64_t kMaxIntegerPixels = kMaxGridHeight * 64;
+
+// The gradient also counts each pixel's patch of results in an `int`.
+int64_t MostIntegerPixels(const CallSizes& call) {
+  const int64_t patch = call.size(1) / call.dim(1, 2);
+  return std::clamp<int64_t>(kSafeLimit / patch, 1, kMaxIntegerPixels);
+}
+
+bool IsIntegerConvolution(const CallSizes& call) {
+  return call.input_count() > 1 && call.rank(1) == 4 && call.input_type(1) == Type::kInt32 &&
+         call.size(1);
+}
+
 // The batch axis, or one that the window slides along.
 struct Slide {
   int axis;
@@ -201,8 +215,11 @@ void Windows(Call& call, std::string roles, char result, int64_t max_batch) {
   std::vector<Slide> slides = SlidesOf(call, roles, images, pooled, result == 'i');
   const Tensor out = call.AllocateOutput();
   const Type part_type = result == 'f' ? PartialType(out.dtype) : out.dtype;
-  ChooseSteps(call.queue().piece(), BytesOf(part_type) / BytesOf(out.dtype), slides, images, pooled,
-              max_batch);
+  int64_t piece = call.queue().piece();
+  if (IsIntegerConvolution(call)) {
+    piece = std::min(piece, MostIntegerPixels(call) * std::min(images.back(), pooled.back()));
+  }
+  ChooseSteps(piece, BytesOf(part_type) / BytesOf(out.dtype), slides, images, pooled, max_batch);
   if (result == 'f' && out.size() > kSafeLimit) throw Declined();
 
   Shape counts;
@@ -246,6 +263,20 @@ void PoolWithIndices(Call& call) {
     call.RunStock(piece.inputs, piece.outputs);
     if (before && forward) Apply(call, "AddV2", {piece.outputs[1], offset}, piece.outputs[1]);
   });
+}
+
+// With the channels last, which is all that these kernels take.
+bool HasTooManyIntegerPixels(const CallSizes& call) {
+  if (!IsIntegerConvolution(call) || call.rank(0) < 4 || !call.size(0)) return false;
+  return call.size(0) / call.dim(0, call.rank(0) - 1) > MostIntegerPixels(call) ||
+         call.string_attribute("padding") == "EXPLICIT";
+}
+
+bool HasTooManyIntegerPixelsBackward(const CallSizes& call) {
+  if (!IsIntegerConvolution(call) || call.rank(2) != 4) return false;
+  const int height = call.size(0) == 4 ? 1 : 0;  // The sizes may be just the height and the width.
+  const double pixels = 1.0 * call.integer(0, height) * call.integer(0, height + 1);
+  return pixels * call.dim(2, 0) > MostIntegerPixels(call);
 }
 
 // cuDNN's limit holds for channels that come first, as the stock kernel makes them in a volume.

@@ -104,11 +104,11 @@ struct Sizing {
   bool needs_plan = false;  // Whatever the shape function says.
 };
 
-Sizing SizeUp(Context* context, const Rule& rule) {
+Sizing SizeUp(Context* context, const Rule& rule, bool has_hazard) {
   const int64_t limit = Lowered(rule.limit);
   Sizing sizing{FindLargeInput(context, limit)};
   const bool over = rule.output_bound && rule.output_bound(OpSizes<CallSizes>(context)) > limit;
-  sizing.needs_plan = sizing.large || (over && rule.bound_is_work);
+  sizing.needs_plan = has_hazard || sizing.large || (over && rule.bound_is_work);
   sizing.may_need_plan = sizing.needs_plan || over;
   return sizing;
 }
@@ -144,18 +144,23 @@ void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const R
   if (PassesGuard(context, rule, sizing.large)) StockCompute(device, kernel, context);
 }
 
-// Whether the call is empty, and has been dealt with. Shape functions reject some calls that
-// kernels take, so a plan that needs such a shape declines.
-bool RanEmpty(tf::Device* device, tf::OpKernel* kernel, Context* context, const Rule& rule) {
-  const auto inputs = context->params()->inputs.subspan(0, rule.empty_inputs);
-  if (absl::c_all_of(inputs, [](tf::TensorValue input) { return input->NumElements(); })) {
-    return false;
-  }
+// Whether `instead` has dealt with the call. Shape functions reject some calls that kernels take,
+// so a plan that needs such a shape declines.
+bool RanInstead(tf::Device* device, tf::OpKernel* kernel, Context* context, const Rule& instead) {
   OpCall call(device, kernel, context);
   call.InferShapes().IgnoreError();
-  const absl::StatusOr<bool> ran = call.RunPlan({"empty", rule.when_empty});
+  const absl::StatusOr<bool> ran = call.RunPlan(instead);
   context->SetStatus(ran.status());
   return !ran.ok() || *ran;
+}
+
+bool IsEmpty(const Context* context, const Rule& rule) {
+  const auto inputs = context->params()->inputs.subspan(0, rule.empty_inputs);
+  return !absl::c_all_of(inputs, [](tf::TensorValue input) { return input->NumElements(); });
+}
+
+bool HasHazard(Context* context, const Rule& rule) {
+  return rule.hazard && rule.hazard(OpSizes<CallSizes>(context));
 }
 
 const Sizing kAfterStop{std::nullopt, true, true};
@@ -172,11 +177,17 @@ bool HasPlainInputs(const Context* context) {
 // Whether a plan or the guard has dealt with the call.
 ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel, Context* context,
                                        const Rule& rule) {
-  if (RanEmpty(device, kernel, context, rule)) return true;
-  const Sizing sizing = SizeUp(context, rule);
-  if (rule.plan && sizing.may_need_plan)
-    return RunPlan(device, kernel, context, rule, sizing), true;
-  return !PassesGuard(context, rule, sizing.large);
+  if (IsEmpty(context, rule) && RanInstead(device, kernel, context, {"empty", rule.when_empty})) {
+    return true;
+  }
+  const bool has_hazard = HasHazard(context, rule) && !IsExempt(kernel->type_string_view());
+  if (has_hazard && rule.detour && RanInstead(device, kernel, context, {"detour", rule.detour})) {
+    return true;
+  }
+  const Sizing sizing = SizeUp(context, rule, has_hazard);
+  if (!rule.plan || !sizing.may_need_plan) return !PassesGuard(context, rule, sizing.large);
+  RunPlan(device, kernel, context, rule, sizing);
+  return true;
 }
 
 }  // namespace
@@ -190,7 +201,7 @@ void Dispatch(tf::Device* device, tf::OpKernel* kernel, Context* context) {
   }
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockCompute(device, kernel, context);
-  if (!is_plain ||
+  if (!is_plain || HasHazard(context, rule) ||
       (rule.output_bound && rule.output_bound(OpSizes<CallSizes>(context)) > Lowered(rule.limit))) {
     if (Intercept(device, kernel, context, rule)) return;
   }
@@ -202,11 +213,7 @@ void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* conte
                    tf::AsyncOpKernel::DoneCallback done) {
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockComputeAsync(device, kernel, context, std::move(done));
-  if (RanEmpty(device, kernel, context, rule)) return done();
-  const Sizing sizing = SizeUp(context, rule);
-  if (rule.plan && sizing.may_need_plan)
-    return RunPlan(device, kernel, context, rule, sizing), done();
-  if (!PassesGuard(context, rule, sizing.large)) return done();
+  if (Intercept(device, kernel, context, rule)) return done();
   if (!rule.plan) return StockComputeAsync(device, kernel, context, std::move(done));
   StockComputeAsync(device, kernel, context, [=, &rule, done = std::move(done)] {
     if (!WasStopped(context)) return done();

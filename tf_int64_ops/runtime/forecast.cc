@@ -25,6 +25,7 @@ class SketchSizes final : public CallSizes {
     return sketch_.flags.count(name) || sketch_.texts.count(name);
   }
   std::string string_attribute(const char* name) const override { return sketch_.texts.at(name); }
+  int64_t limit() const override { return threshold; }
 
  private:
   const Sketch& sketch_;

@@ -186,8 +186,6 @@ Shape OpCall::integers(int index) const {
 
 bool OpCall::deterministic() const { return tf::OpDeterminismRequired(); }
 
-int64_t OpCall::limit() const { return threshold; }
-
 Type OpCall::output_type(int index) const { return TypeOf(kernel_->output_type(index)); }
 
 const Shape& OpCall::output_shape(int index) const {

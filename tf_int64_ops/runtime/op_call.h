@@ -9,6 +9,7 @@
 #include "plans/plans.h"
 #include "runtime/describe.h"
 #include "runtime/hook.h"
+#include "runtime/settings.h"
 #include "runtime/variables.h"
 
 namespace tf_int64 {
@@ -24,6 +25,8 @@ inline void Require(const absl::Status& status) {
 
 // In arrays.cc.
 Shape ArraySizes(tf::OpKernelContext* context);
+// In sparse_matrices.cc.
+Shape DenseShapeOf(const tf::Tensor& sparse_matrix);
 
 // `Interface` is CallSizes, or Call.
 template <class Interface>
@@ -52,7 +55,12 @@ class OpSizes : public Interface {
     return std::count(first, end, 0) ? 0 : std::accumulate(first, end, 1.0, std::multiplies());
   }
 
+  int64_t limit() const final { return threshold; }
+
+  Type input_type(int input) const final { return TypeOf(tensor(input).dtype()); }
   Shape array_sizes() const final { return ArraySizes(context_); }
+  Shape variable_shape() const final { return VariableShape(context_); }
+  Shape sparse_matrix_shape() const final { return DenseShapeOf(tensor(0)); }
 
   bool flag(const char* name) const final {
     bool value = false;
@@ -110,7 +118,6 @@ class OpCall final : public OpSizes<Call>, Queue {
   Shape integers_attribute(const char* name) const override { return Attribute<Shape>(name); }
   float float_attribute(const char* name) const override { return Attribute<float>(name); }
   bool deterministic() const override;
-  int64_t limit() const override;
 
   int output_count() const override { return context_->num_outputs(); }
   Type output_type(int index) const override;

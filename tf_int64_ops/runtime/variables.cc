@@ -58,6 +58,23 @@ tf::DataType VariableType(const tf::OpKernel& kernel) {
   return type;
 }
 
+Shape VariableShape(tf::OpKernelContext* context) {
+  const tf::Tensor& input = *context->params()->inputs[0].tensor;
+  tf::TensorShape shape = input.shape();
+  if (input.dtype() == tf::DT_RESOURCE) {
+    tf::core::RefCountPtr<tf::Var> variable;
+    if (input.NumElements() != 1 ||
+        !tf::LookupResource(context, *static_cast<tf::ResourceHandle*>(input.data()), &variable)
+             .ok()) {
+      return {};
+    }
+    tf::tf_shared_lock lock(*variable->mu());
+    shape = variable->tensor()->shape();
+  }
+  const auto sizes = shape.dim_sizes();
+  return {sizes.begin(), sizes.end()};
+}
+
 tf::Tensor HandleTo(tf::Device* device, tf::Tensor value) {
   auto* variable = new tf::Var(value.dtype());
   *variable->tensor() = std::move(value);

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "kernels/tensor.h"
 #include "runtime/hook.h"
 #include "tensorflow/core/framework/resource_var.h"
 
@@ -31,6 +32,9 @@ class LockedVariables {
 
 // The type that the op says its variables hold.
 tf::DataType VariableType(const tf::OpKernel& kernel);
+
+// Of input 0, which must not be locked. It has no axes if there is no such variable.
+Shape VariableShape(tf::OpKernelContext* context);
 
 // A handle to a new variable, whose value is `value`.
 tf::Tensor HandleTo(tf::Device* device, tf::Tensor value);
