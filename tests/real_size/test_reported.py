@@ -36,8 +36,12 @@ SLOW = {
 }
 # The simulator can't run Eigen's product kernel.
 NEEDS_GPU = {"hidden_sizes.integer_convolution_of_many_pixels"}
-# Stock 2.22 gets these right. They are tested because the package cuts them all the same.
-RIGHT_ON_STOCK = {"reported.uniform_initializer"}
+# Stock 2.22 gets these right. They are tested because the package takes them over all the same.
+RIGHT_ON_STOCK = {
+    "reported.uniform_initializer",
+    "hidden_sizes.split_in_many_int8_sizes",
+    "hidden_sizes.block_lstm_of_no_steps",
+}
 
 
 class Child:

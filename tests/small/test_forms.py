@@ -79,6 +79,40 @@ POOLS = {
 }
 
 
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+def test_cudnn_gets_at_most_65535_channels(layout):
+    x = tensor([2, 270_000, 2, 1] if layout == "NCHW" else [2, 2, 1, 270_000])
+    with split_at(None) as events, tf.GradientTape() as tape:
+        tape.watch(x)
+        y = tf.nn.avg_pool2d(x, [2, 1], 1, "VALID", layout)
+        gradient = tape.gradient(y, x, y)
+    np.testing.assert_array_equal(y, np.mean(x, layout.index("H"), keepdims=True))
+    np.testing.assert_array_equal(gradient, np.broadcast_to(y / 2, x.shape))
+    assert [event.op for event in events] == ["AvgPool", "AvgPoolGrad"]
+
+
+def test_an_invalid_call_raises_in_the_stock_kernels_words():
+    x = tensor([50, 30])
+    for error, words, call in [
+        (tf.errors.InvalidArgumentError, "Matrix size-incompatible", lambda: x @ x),
+        (tf.errors.InvalidArgumentError, "Expected scan axis", lambda: tf.cumsum(x, 2)),
+        (tf.errors.InvalidArgumentError, "duplicate dimension", lambda: tf.reduce_sum(x, [1, -1])),
+        (tf.errors.FailedPreconditionError, "3 channels", lambda: tf.image.rgb_to_hsv(x)),
+    ]:
+        with split_at(200), pytest.raises(error, match=words):
+            call()
+
+
+def test_a_plan_gets_its_turn_though_the_kernel_rewords_a_failed_allocation():
+    """cuDNN's workspace is a temporary of more elements than the images have."""
+    x, ones = tensor([1, 2, 1, 6]), tf.ones([6])
+    with tf.device("/GPU:0"):
+        expected = tf.compat.v1.nn.fused_batch_norm(x, ones, ones)[0]
+    with split_at(50):
+        got = tf.compat.v1.nn.fused_batch_norm(x, ones, ones)[0]
+    np.testing.assert_allclose(got, expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("name", POOLS)
 def test_cudnn_gets_at_most_65535_samples(name):
     sample, call = POOLS[name]

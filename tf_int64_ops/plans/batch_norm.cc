@@ -82,7 +82,9 @@ void BatchNorm(Call& call) {
     const double variance =
         training ? std::max(sums[channels + c] / count - drift * drift, 0.) : kept[c];
     const double inverse = 1 / std::sqrt(variance + epsilon);
-    scale[c] *= inverse, offset[c] -= scale[c] * drift, mean[c] += drift;
+    scale[c] *= inverse;
+    mean[c] += drift;
+    if (std::isfinite(scale[c])) offset[c] -= scale[c] * drift;
     if (!training) continue;
     kept[c] = inverse;
     running_mean[c] += weight * (mean[c] - running_mean[c]);

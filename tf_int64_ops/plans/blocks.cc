@@ -13,7 +13,8 @@ void SwapSides(Axes& axes) {
 
 // From the tensor with the larger images to the one with more channels.
 Axes SpaceToDepthAxes(const Call& call, const Tensor& space) {
-  if (space.rank() != 4) throw Declined();
+  if (space.rank() != 4 && space.dtype == Type::kOpaque) throw Declined();
+  if (space.rank() != 4) throw InvalidArgument("only qint8 has vectors of channels");
   const int64_t side = call.integer_attribute("block_size");
   const Shape& s = space.shape;
   if (ChannelsComeFirst(call)) {

@@ -28,6 +28,8 @@ class CallSizes {
   virtual int64_t limit() const = 0;
 
   // What a forecast from shapes alone can't know.
+  // Whether the program wants the same bits in every run.
+  virtual bool deterministic() const { return false; }
   virtual Type input_type(int /*input*/) const { return Type::kOpaque; }
   // The size of each element of the tensor array that is input 0.
   virtual Shape array_sizes() const { return {}; }
@@ -101,8 +103,6 @@ class Call : public CallSizes {
   virtual int64_t integer_attribute(const char* name) const = 0;
   virtual Shape integers_attribute(const char* name) const = 0;
   virtual float float_attribute(const char* name) const = 0;
-  // Whether the program wants the same bits in every run.
-  virtual bool deterministic() const = 0;
 
   virtual int output_count() const = 0;
   virtual Type output_type(int index = 0) const = 0;

@@ -69,6 +69,25 @@ void Map(Call& call) { MapReusing(call, call.input_count()); }
 // inputs.
 void MapInOrder(Call& call) { MapReusing(call, 1); }
 
+// The kernel pairs the elements of two inputs of any shapes.
+void MapFlat(Call& call) {
+  if (call.size(0) != call.size(1)) throw InvalidArgument("the inputs differ in size");
+  const Tensor first = call.input(0), second = call.input(1), out = call.AllocateOutput(0, {0, 1});
+  ForEachBox({out.size()}, call.queue().piece(), [&](const Box& box) {
+    call.RunStock({{0, first.View(box.first, box.shape)}, {1, second.View(box.first, box.shape)}},
+                  {out.View(box.first, box.shape)});
+  });
+}
+
+void Clip(Call& call) {
+  for (int bound : {1, 2}) {
+    if (call.rank(bound) && call.input(bound).shape != call.input(0).shape) {
+      throw InvalidArgument("a bound is neither a scalar nor of the input's shape");
+    }
+  }
+  Map(call);
+}
+
 // The first version of Select takes a vector condition to choose rows, not columns.
 void Select(Call& call) {
   if (call.rank(0) != 1 || call.rank(1) == 1) return Map(call);

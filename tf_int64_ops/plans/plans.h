@@ -18,8 +18,9 @@ constexpr int64_t kHalfLimit = int64_t{1} << 30;
 // A piece of a convolution or pooling is smaller than others: cuDNN's workspace, the autotuner's
 // buffers and a change of layout all grow with it, and this many elements still fill a device.
 constexpr int64_t kMaxWindowsPiece = int64_t{1} << 28;
-// The most samples that cuDNN's pooling and local response normalization take.
-constexpr int64_t kMaxCudnnBatch = 65535;
+// The most samples that cuDNN's pooling and local response normalization always take, and the most
+// channels that its pooling does.
+constexpr int64_t kMaxCudnnBatch = 65535, kMaxCudnnChannels = 65535;
 // The limits of a launch.
 constexpr int64_t kMaxGridHeight = 65535, kSharedMemoryBytes = 48 << 10;
 // The stock reduction of rows that have one column launches this many threads for each, and counts
@@ -65,6 +66,9 @@ struct Rule {
   Hazard hazard = nullptr;  // The detour then takes over, or else the plan.
   Plan detour = nullptr;
 };
+
+// The tables separate names by spaces.
+std::vector<std::string_view> Words(std::string_view text);
 
 // An op that is not listed gets the guard alone.
 const std::map<std::string_view, Rule>& Rules();
@@ -160,6 +164,8 @@ double JoinedArrayBound(const CallSizes&);
 // map.cc
 void Map(Call&);
 void MapInOrder(Call&);
+void MapFlat(Call&);
+void Clip(Call&);
 void Select(Call&);
 void BiasAdd(Call&);
 void Fill(Call&);
@@ -329,7 +335,9 @@ void EmptyWindows(Call&, std::string roles, char result);
 void PoolWithIndices(Call&);
 bool HasTooManyIntegerPixels(const CallSizes&);
 bool HasTooManyIntegerPixelsBackward(const CallSizes&);
-double MaxPoolBatchBound(const CallSizes&);
+// `images` is an input that has the batch and the channels.
+double PoolingBound(const CallSizes&, int images);
+double MaxPoolingBound(const CallSizes&);
 double ConvolutionBound(const CallSizes&);
 
 }  // namespace plans

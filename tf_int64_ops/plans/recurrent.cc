@@ -15,6 +15,11 @@ namespace {
 // The reserve has an LSTM's four gates and two states for each number that a layer puts out. This
 // leaves some room.
 constexpr int64_t kReserved = 8;
+// It has this many more elements, at most.
+constexpr int64_t kReserveHeader = 128;
+// The workspace has at most this many elements for each input and each output of a step, in the
+// forward op and in the gradient op.
+constexpr int64_t kForwardWorkspace = 7, kGradientWorkspace = 12;
 
 // The ops before the third version have no `time_major`, and always are.
 class Batch {
@@ -33,6 +38,7 @@ class Batch {
     if (!call.dim(kSequences, 2) || !states_ || !units || !call.size(kWeights)) {
       throw InvalidArgument("the network has no inputs, layers, units or weights");
     }
+    if (call.size(kWeights) > kSafeLimit) throw Declined();
     if (states_ % directions) throw InvalidArgument("each layer must have two states");
     // Dropout, which is between layers, would draw other numbers in the second forward run.
     if (size && states_ > directions && call.float_attribute("dropout") > 0) {
@@ -45,6 +51,11 @@ class Batch {
     output_shape[2] = directions * units;
     cut.Hidden({size, std::min(steps, kMaxSteps) * states_ * units * kReserved}, "n.");
     InAll(kSequences);
+    const bool is_forward = call.has_attribute("is_training");
+    const int64_t workspace = std::min(steps, kMaxSteps) *
+                              (call.dim(kSequences, 2) + directions * units) *
+                              (is_forward ? kForwardWorkspace : kGradientWorkspace);
+    cut.AtMost('n', std::max<int64_t>(call.queue().piece() / workspace, 1));
   }
 
   // Sequences, and the states after them.
@@ -160,7 +171,8 @@ double RecurBound(const CallSizes& call) {
   if (call.rank(rnn::kSequences) != 3) return 0;
   const int64_t steps = call.dim(rnn::kSequences, !call.flag("time_major"));
   if (steps > rnn::kMaxSteps) return INFINITY;
-  return call.flag("is_training") ? 1. * steps * call.size(rnn::kHidden) * rnn::kReserved : 0;
+  if (!call.flag("is_training")) return 0;
+  return 1. * steps * call.size(rnn::kHidden) * rnn::kReserved + rnn::kReserveHeader;
 }
 
 double RecurBackwardBound(const CallSizes& call) { return call.size(rnn::kReserve) ? 0 : INFINITY; }

@@ -7,13 +7,19 @@
 namespace tf_int64::plans {
 namespace {
 
-std::vector<bool> Reduced(const Call& call) { return MarkAxes(call.rank(0), call.integers(1)); }
+std::vector<bool> Reduced(const Call& call) {
+  const std::vector<bool> reduced = MarkAxes(call.rank(0), call.integers(1));
+  if (std::count(reduced.begin(), reduced.end(), true) != call.size(1)) {
+    throw InvalidArgument("an axis is named twice");
+  }
+  return reduced;
+}
 
 // For an axis in the middle, the stock kernel first makes a transposed copy.
 void ReduceInPieces(Call& call, const char* join) {
   const Tensor in = call.input(0);
-  if (in.size() == Product(call.output_shape())) return call.AliasOutput(0, 0, 0);
   const std::vector<bool> reduced = Reduced(call);
+  if (in.size() == Product(call.output_shape())) return call.AliasOutput(0, 0, 0);
   Shape shape, axes, kept;
   for (int axis = 0; axis < in.rank(); ++axis) {
     if (axis == 0 || reduced[axis] != reduced[axis - 1]) shape.push_back(1);

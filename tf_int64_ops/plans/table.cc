@@ -37,9 +37,12 @@ constexpr Rule FromHalf(Rule rule) {
   return rule;
 }
 
-template <int kInput>
+template <int kImages>
+double AveragePoolingBound(const CallSizes& call) {
+  return PoolingBound(call, kImages);
+}
 double CudnnBatchBound(const CallSizes& call) {
-  return call.rank(kInput) && call.dim(kInput, 0) > kMaxCudnnBatch ? INFINITY : 0;
+  return call.rank(0) && call.dim(0, 0) > kMaxCudnnBatch ? INFINITY : 0;
 }
 
 // A plan that takes further arguments, with these.
@@ -51,7 +54,6 @@ double CudnnBatchBound(const CallSizes& call) {
 #define SCATTER(plan, how) \
   Rule { "scatter", WITH(plan, Combine::how) }
 
-// Op names are separated by spaces.
 constexpr std::pair<Rule, std::string_view> kTable[] = {
     // They move no elements, or only as bytes.
     {kPass,
@@ -94,15 +96,14 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
 
     {{"map", Map},
      "Abs Acos Acosh Angle Asin Asinh Atan Atanh BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 "
-     "BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1 Cast Ceil ClipByValue "
-     "ComplexAbs Conj Cos Cosh Dawsn Digamma Elu EluGrad Erf Erfc Erfinv Exp Expint Expm1 Floor "
-     "FresnelCos FresnelSin Imag Inv InvGrad Invert IsFinite IsInf IsNan LeakyRelu LeakyReluGrad "
-     "Lgamma Log Log1p LogicalNot Ndtri Neg OnesLike PopulationCount Real Reciprocal "
-     "ReciprocalGrad "
-     "Relu Relu6 Relu6Grad ReluGrad Rint Round Rsqrt RsqrtGrad Selu SeluGrad Sigmoid SigmoidGrad "
-     "Sign "
-     "Sin Sinh Softplus SoftplusGrad Softsign SoftsignGrad Spence Sqrt SqrtGrad Square Tan Tanh "
-     "TanhGrad"},
+     "BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1 Cast Ceil ComplexAbs Conj "
+     "Cos Cosh Dawsn Digamma Elu EluGrad Erf Erfc Erfinv Exp Expint Expm1 Floor FresnelCos "
+     "FresnelSin Imag Inv Invert IsFinite IsInf IsNan LeakyRelu LeakyReluGrad Lgamma Log Log1p "
+     "LogicalNot Ndtri Neg OnesLike PopulationCount Real Reciprocal Relu Relu6 Relu6Grad ReluGrad "
+     "Rint Round Rsqrt Selu SeluGrad Sigmoid Sign Sin Sinh Softplus SoftplusGrad Softsign "
+     "SoftsignGrad Spence Sqrt Square Tan Tanh"},
+    {{"map", MapFlat}, "InvGrad ReciprocalGrad RsqrtGrad SigmoidGrad SqrtGrad TanhGrad"},
+    {{"map", Clip}, "ClipByValue"},
     {PassIf(HoldsVariants, {"map", Map}), "ZerosLike"},
     {{"map", Map},
      "ApproximateEqual Betainc Bucketize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient "
@@ -149,7 +150,7 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"rows", LastAxis},
      "AdjustHue AdjustSaturation FakeQuantWithMinMaxVarsPerChannel HSVToRGB RGBToHSV"},
     {{"rows", LastAxisOfTwo}, "Cross"},
-    {ByWork({"rows", EachPixel, CudnnBatchBound<0>}), "LRN LRNGrad"},
+    {ByWork({"rows", EachPixel, CudnnBatchBound}), "LRN LRNGrad"},
     {{"rows", TridiagonalProduct}, "TridiagonalMatMul"},
     {{"rows", ReverseSequences}, "ReverseSequence"},
     {{"rows", LstmCell}, "LSTMBlockCell"},
@@ -194,14 +195,14 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput"},
     {{"halo", WINDOWS("ifo", 'i')}, "Dilation2DBackpropInput"},
     {{"halo", WINDOWS("i", 'o')}, "ExtractVolumePatches"},
-    {POOLING("i", 'o', MaxPoolBatchBound), "MaxPool MaxPool3D"},
-    {POOLING("ik.", 'o', MaxPoolBatchBound), "MaxPoolV2"},
-    {POOLING("ioo", 'i', MaxPoolBatchBound), "MaxPool3DGrad MaxPoolGrad"},
-    {POOLING("iook.", 'i', MaxPoolBatchBound), "MaxPoolGradV2"},
+    {POOLING("i", 'o', MaxPoolingBound), "MaxPool MaxPool3D"},
+    {POOLING("ik.", 'o', MaxPoolingBound), "MaxPoolV2"},
+    {POOLING("ioo", 'i', MaxPoolingBound), "MaxPool3DGrad MaxPoolGrad"},
+    {POOLING("iook.", 'i', MaxPoolingBound), "MaxPoolGradV2"},
     {{"halo", WINDOWS("ioi", 'o')}, "MaxPool3DGradGrad MaxPoolGradGrad"},
     {{"halo", WINDOWS("ioik.", 'o')}, "MaxPoolGradGradV2"},
-    {POOLING("i", 'o', CudnnBatchBound<0>), "AvgPool AvgPool3D"},
-    {POOLING("so", 'i', CudnnBatchBound<1>), "AvgPool3DGrad AvgPoolGrad"},
+    {POOLING("i", 'o', AveragePoolingBound<0>), "AvgPool AvgPool3D"},
+    {POOLING("so", 'i', AveragePoolingBound<1>), "AvgPool3DGrad AvgPoolGrad"},
 
     {{"product", MatrixProduct}, "MatMul"},
     {{"product", FusedProduct}, "_FusedMatMul"},
@@ -416,6 +417,8 @@ constexpr std::tuple<Plan, int, std::string_view> kWhenEmpty[] = {
     {EmptySparseConcat, INT32_MAX, "SparseConcat"},
 };
 
+}  // namespace
+
 std::vector<std::string_view> Words(std::string_view text) {
   std::vector<std::string_view> words;
   for (size_t start = 0, end; start < text.size(); start = end + 1) {
@@ -424,8 +427,6 @@ std::vector<std::string_view> Words(std::string_view text) {
   }
   return words;
 }
-
-}  // namespace
 
 const std::map<std::string_view, Rule>& Rules() {
   static const auto* rules = [] {

@@ -28,7 +28,7 @@ bool IsIntegerConvolution(const CallSizes& call) {
          call.size(1);
 }
 
-// The batch axis, or one that the window slides along.
+// The batch axis, the channels of a pooling, or an axis that the window slides along.
 struct Slide {
   int axis;
   int64_t inputs, outputs, stride;
@@ -215,6 +215,11 @@ void Windows(Call& call, std::string roles, char result, int64_t max_batch) {
   std::vector<Slide> slides = SlidesOf(call, roles, images, pooled, result == 'i');
   const Tensor out = call.AllocateOutput();
   const Type part_type = result == 'f' ? PartialType(out.dtype) : out.dtype;
+  const int channels = ChannelsComeFirst(call) ? 1 : images.size() - 1;
+  if (max_batch == kMaxCudnnBatch && images[channels] > kMaxCudnnChannels &&
+      images[channels] == pooled[channels]) {
+    slides.push_back({channels, images[channels], images[channels], 1, 0, kMaxCudnnChannels});
+  }
   int64_t piece = call.queue().piece();
   if (IsIntegerConvolution(call)) {
     piece = std::min(piece, MostIntegerPixels(call) * std::min(images.back(), pooled.back()));
@@ -279,10 +284,18 @@ bool HasTooManyIntegerPixelsBackward(const CallSizes& call) {
   return pixels * call.dim(2, 0) > MostIntegerPixels(call);
 }
 
-// cuDNN's limit holds for channels that come first, as the stock kernel makes them in a volume.
-double MaxPoolBatchBound(const CallSizes& call) {
-  if (call.rank(0) < 4 || call.dim(0, 0) <= kMaxCudnnBatch) return 0;
-  return call.rank(0) == 5 || ChannelsComeFirst(call) ? INFINITY : 0;
+double PoolingBound(const CallSizes& call, int images) {
+  const int rank = call.rank(images);
+  if (rank < 4 || call.size(images) <= kMaxCudnnBatch) return 0;
+  const int64_t channels = call.dim(images, ChannelsComeFirst(call) ? 1 : rank - 1);
+  return call.dim(images, 0) > kMaxCudnnBatch || channels > kMaxCudnnChannels ? INFINITY : 0;
+}
+
+// Maxima of images whose channels come last have no such limits, unless they are asked for a
+// deterministic gradient. The stock kernel puts a volume's channels first.
+double MaxPoolingBound(const CallSizes& call) {
+  if (!PoolingBound(call, 0)) return 0;
+  return call.rank(0) == 5 || ChannelsComeFirst(call) || call.deterministic() ? INFINITY : 0;
 }
 
 // Explicit padding can make the output larger still. The guard then stops its allocation, and the

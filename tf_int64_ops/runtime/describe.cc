@@ -13,7 +13,7 @@ constexpr tf::DataType kTypes[] = {tf::DT_HALF,      tf::DT_BFLOAT16,   tf::DT_F
                                    tf::DT_INT32,     tf::DT_INT64,      tf::DT_UINT8, tf::DT_UINT16,
                                    tf::DT_UINT32,    tf::DT_UINT64,     tf::DT_BOOL,  tf::DT_UINT8};
 
-Tensor Describe(void* data, tf::DataType type, const tf::TensorShape& shape) {
+Tensor DescribeMemory(void* data, tf::DataType type, const tf::TensorShape& shape) {
   const auto dims = shape.dim_sizes();
   return {
       static_cast<char*>(data), {dims.begin(), dims.end()}, tf::DataTypeSize(type), TypeOf(type)};
@@ -34,7 +34,7 @@ Tensor Keep(const tf::Tensor& tensor) {
 }
 
 Tensor Describe(const tf::Tensor& tensor) {
-  return Describe(tensor.data(), tensor.dtype(), tensor.shape());
+  return DescribeMemory(tensor.data(), tensor.dtype(), tensor.shape());
 }
 
 std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context) {
@@ -56,7 +56,7 @@ std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context) {
     const auto& held = static_cast<tf::ResourceHandle*>(input->data())->dtypes_and_shapes();
     tf::TensorShape shape;
     if (held.size() != 1 || !held[0].shape.AsTensorShape(&shape)) return std::nullopt;
-    inputs.push_back(Describe(nullptr, held[0].dtype, shape));
+    inputs.push_back(DescribeMemory(nullptr, held[0].dtype, shape));
   }
   return inputs;
 }

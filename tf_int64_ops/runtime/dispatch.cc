@@ -7,6 +7,7 @@
 #include "runtime/describe.h"
 #include "runtime/guard.h"
 #include "runtime/op_call.h"
+#include "runtime/rejection.h"
 #include "runtime/settings.h"
 
 namespace tf_int64 {
@@ -81,7 +82,9 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
   const Rule& rule = RuleOf(kernel.type_string_view());
   if (tensor.shape.num_elements() <= Lowered(rule.limit)) return absl::OkStatus();
   if (rule.plan && !RunsWhole(context, rule) && !PastItsPlan::Holds(context)) {
-    return absl::OutOfRangeError(kStop);
+    // A context keeps its first error, so this one lasts though the kernel rewords it or goes on.
+    context->SetStatus(absl::OutOfRangeError(kStop));
+    return context->status();
   }
   return Guard(context, rule, tensor);
 }
@@ -123,10 +126,13 @@ bool PassesGuard(Context* context, const Rule& rule, const std::optional<Oversiz
 void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const Rule& rule,
              Sizing sizing) {
   const bool on_host = context->num_outputs() && context->output_memory_type(0) == tf::HOST_MEMORY;
+  absl::Status shapes;
   if (!on_host && !RunsWhole(context, rule)) {
     OpCall call(device, kernel, context);
-    const absl::Status shapes = call.InferShapes();
-    if (absl::IsInvalidArgument(shapes) && sizing.large) return context->SetStatus(shapes);
+    shapes = call.InferShapes();
+    if (absl::IsInvalidArgument(shapes) && sizing.large) {
+      return context->SetStatus(AsStockRejects(device, context, shapes));
+    }
     if (shapes.ok()) {
       const tf::TensorShape out = call.LargestOutput();
       if (out.num_elements() >
@@ -137,11 +143,19 @@ void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const R
         if (!WasStopped(context)) return;
       }
       const absl::StatusOr<bool> ran = call.RunPlan(rule);
+      if (call.plan_rejected()) {
+        return context->SetStatus(AsStockRejects(device, context, ran.status()));
+      }
       if (!ran.ok() || *ran) return context->SetStatus(ran.status());
     }
   }
   const PastItsPlan mark(context);
   if (PassesGuard(context, rule, sizing.large)) StockCompute(device, kernel, context);
+  // A kernel may ask for its large output before it checks its inputs. No smaller batch cures that.
+  if (absl::IsInvalidArgument(shapes) && absl::IsResourceExhausted(context->status())) {
+    StatusAccess::Clear(context);
+    context->SetStatus(shapes);
+  }
 }
 
 // Whether `instead` has dealt with the call. Shape functions reject some calls that kernels take,

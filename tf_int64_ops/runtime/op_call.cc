@@ -1,12 +1,12 @@
 #include "runtime/op_call.h"
 
 #include "absl/strings/match.h"
+#include "plans/ranks.h"
 #include "runtime/describe.h"
 #include "runtime/settings.h"
 #include "tensorflow/core/framework/shape_inference.h"
 #include "tensorflow/core/kernels/tensor_list.h"
 #include "tensorflow/core/public/version.h"
-#include "tensorflow/core/util/determinism.h"
 #include "xla/stream_executor/stream.h"
 #include "xla/stream_executor/stream_executor.h"
 
@@ -28,14 +28,35 @@ tf::TensorShape Checked(const Shape& shape) {
 }
 
 // Shape functions read an integer that is no int32 as an int64, and abort if it is neither.
-tf::Tensor ForShapeFunction(const tf::Tensor& values) {
+tf::Tensor ForShapeFunction(const tf::Tensor& values, const tf::TensorShape& shape) {
   const tf::DataType type = values.dtype();
-  if (!tf::DataTypeIsInteger(type) || type == tf::DT_INT32 || type == tf::DT_INT64) return values;
-  tf::Tensor wide(tf::DT_INT64, values.shape());
+  if (!tf::DataTypeIsInteger(type) || type == tf::DT_INT32 || type == tf::DT_INT64) {
+    tf::Tensor reshaped;
+    return reshaped.CopyFrom(values, shape) ? reshaped : values;
+  }
+  tf::Tensor wide(tf::DT_INT64, shape);
   for (int64_t i = 0; i < values.NumElements(); ++i) {
     static_cast<int64_t*>(wide.data())[i] = IntegerAt(values.data(), TypeOf(type), i);
   }
   return wide;
+}
+
+absl::StatusOr<std::vector<tf::TensorShape>> ShapesAsKernelReadsThem(
+    const tf::OpDef& op, const tf::OpKernelContext& context) {
+  std::vector<tf::TensorShape> shapes;
+  for (const tf::OpDef::ArgDef& argument : op.input_arg()) {
+    int first, end;
+    TF_RETURN_IF_ERROR(context.op_kernel().InputRange(argument.name(), &first, &end));
+    for (int i = first; i < end; ++i) {
+      const Shape given = Describe(*context.params()->inputs[i].tensor).shape;
+      try {
+        shapes.emplace_back(ShapeAsKernelReadsIt(op.name(), argument.name(), given));
+      } catch (const InvalidArgument& error) {
+        return absl::InvalidArgumentError(absl::StrCat(op.name(), ": ", error.what()));
+      }
+    }
+  }
+  return shapes;
 }
 
 }  // namespace
@@ -50,6 +71,8 @@ OpCall::OpCall(tf::Device* device, tf::OpKernel* kernel, tf::OpKernelContext* co
 absl::Status OpCall::InferShapes() {
   const tf::OpRegistrationData* op;
   TF_RETURN_IF_ERROR(tf::OpRegistry::Global()->LookUp(kernel_->type_string(), &op));
+  const auto read = ShapesAsKernelReadsThem(op->op_def, *context_);
+  TF_RETURN_IF_ERROR(read.status());
   std::vector<tf::PartialTensorShape> shapes;
   std::vector<tf::Tensor> host_values(input_count());
   std::vector<const tf::Tensor*> values(input_count());
@@ -63,9 +86,9 @@ absl::Status OpCall::InferShapes() {
     }
     // A tensor array's handle is a scalar, which its shape functions take for a pair.
     const bool is_array = i == 0 && absl::StartsWith(kernel_->type_string(), "TensorArray");
-    shapes.push_back(is_array ? tf::TensorShape({2}) : tensor(i).shape());
+    shapes.push_back(is_array ? tf::TensorShape({2}) : (*read)[i]);
     if (!on_host(i)) continue;
-    host_values[i] = ForShapeFunction(tensor(i));
+    host_values[i] = ForShapeFunction(tensor(i), (*read)[i]);
     values[i] = &host_values[i];
   }
   tf::shape_inference::InferenceContext inference(TF_GRAPH_DEF_VERSION, kernel_->def(), op->op_def,
@@ -125,6 +148,7 @@ absl::StatusOr<bool> OpCall::RunPlan(const Rule& rule) {
   } catch (const Failure& failure) {
     return failure.status;
   } catch (const std::logic_error& error) {
+    plan_rejected_ = true;
     return absl::InvalidArgumentError(absl::StrCat(op, ": ", error.what()));
   } catch (const TooLarge& error) {
     Record({op, "guard", {}, LargestInput().DebugString()});
@@ -184,13 +208,24 @@ Shape OpCall::integers(int index) const {
   return values;
 }
 
-bool OpCall::deterministic() const { return tf::OpDeterminismRequired(); }
-
 Type OpCall::output_type(int index) const { return TypeOf(kernel_->output_type(index)); }
 
+// A shape function takes a size of -1 for one that is not known yet. It may reject an empty call
+// for another reason, and a negative number may then be an axis.
+bool OpCall::MayHaveNegativeSize() const {
+  bool has_negative = false;
+  for (int i = 0; i < input_count(); ++i) {
+    if (!size(i)) return false;
+    if (!HoldsHostIntegers(i)) continue;
+    has_negative |= absl::c_any_of(integers(i), [](int64_t value) { return value < 0; });
+  }
+  return has_negative;
+}
+
 const Shape& OpCall::output_shape(int index) const {
-  if (!output_shapes_.at(index)) throw Declined();
-  return *output_shapes_[index];
+  if (output_shapes_.at(index)) return *output_shapes_[index];
+  if (MayHaveNegativeSize()) throw InvalidArgument("a size is negative");
+  throw Declined();
 }
 
 void OpCall::SetOutputShape(int index, const Shape& shape) {

@@ -11,6 +11,7 @@
 #include "runtime/hook.h"
 #include "runtime/settings.h"
 #include "runtime/variables.h"
+#include "tensorflow/core/util/determinism.h"
 
 namespace tf_int64 {
 
@@ -57,6 +58,7 @@ class OpSizes : public Interface {
 
   int64_t limit() const final { return threshold; }
 
+  bool deterministic() const final { return tf::OpDeterminismRequired(); }
   Type input_type(int input) const final { return TypeOf(tensor(input).dtype()); }
   Shape array_sizes() const final { return ArraySizes(context_); }
   Shape variable_shape() const final { return VariableShape(context_); }
@@ -105,6 +107,8 @@ class OpCall final : public OpSizes<Call>, Queue {
   tf::TensorShape LargestOutput() const;
   // Whether the rule's plan took the call.
   absl::StatusOr<bool> RunPlan(const Rule& rule);
+  // Whether it was the plan that found the inputs invalid, and not a stock kernel on a piece.
+  bool plan_rejected() const { return plan_rejected_; }
 
   Tensor input(int index) const override;
   bool on_host(int input) const override {
@@ -117,7 +121,6 @@ class OpCall final : public OpSizes<Call>, Queue {
   int64_t integer_attribute(const char* name) const override { return Attribute<int64_t>(name); }
   Shape integers_attribute(const char* name) const override { return Attribute<Shape>(name); }
   float float_attribute(const char* name) const override { return Attribute<float>(name); }
-  bool deterministic() const override;
 
   int output_count() const override { return context_->num_outputs(); }
   Type output_type(int index) const override;
@@ -149,6 +152,7 @@ class OpCall final : public OpSizes<Call>, Queue {
   const tf::Tensor& tensor(int input) const override;
   tf::TensorShape LargestInput() const;
   void RequireNothingUpdated() const;
+  bool MayHaveNegativeSize() const;
   char* Scratch(int64_t bytes) override;
   void NotePiece(const char* out) override;
 
@@ -168,6 +172,7 @@ class OpCall final : public OpSizes<Call>, Queue {
   Tensor first_output_{};
   std::vector<int64_t> cuts_;
   bool drops_piece_ = false;
+  bool plan_rejected_ = false;
   bool has_updated_ = false;  // Whether a stock kernel has written to a variable.
 };
 

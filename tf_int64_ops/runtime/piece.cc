@@ -6,6 +6,7 @@
 #include <set>
 
 #include "plans/plans.h"
+#include "runtime/device_with_allocator.h"
 #include "runtime/guard.h"
 #include "tensorflow/core/framework/allocation_description.pb.h"
 
@@ -82,38 +83,6 @@ class Lender : public tf::Allocator {
   std::multiset<void*> lent_;
 };
 
-// The GPU device, but with a Lender.
-class LendingDevice : public tf::Device {
- public:
-  explicit LendingDevice(tf::Device* real) : Device(real->env(), real->attributes()), real_(real) {}
-
-  tf::Allocator* GetAllocator(tf::AllocatorAttributes attributes) override {
-    tf::Allocator* allocator = real_->GetAllocator(attributes);
-    return attributes.on_host() ? allocator : Lender::For(allocator);
-  }
-  // Eigen's scratch memory must not take the offer.
-  absl::Status ReinitializeGpuDevice(tf::OpKernelContext* context, tf::PerOpGpuDevice* device,
-                                     tf::DeviceContext* streams, tf::Allocator*) override {
-    return real_->ReinitializeGpuDevice(context, device, streams, real_->GetAllocator({}));
-  }
-  const CpuWorkerThreads* tensorflow_cpu_worker_threads() const override {
-    return real_->tensorflow_cpu_worker_threads();
-  }
-  const AcceleratorDeviceInfo* tensorflow_accelerator_device_info() const override {
-    return real_->tensorflow_accelerator_device_info();
-  }
-  bool has_eigen_cpu_device() const override { return real_->has_eigen_cpu_device(); }
-  const Eigen::ThreadPoolDevice* eigen_cpu_device() override { return real_->eigen_cpu_device(); }
-  tf::PerOpGpuDevice* MakeGpuDevice() override { return real_->MakeGpuDevice(); }
-  DeviceBase* UnderlyingDevice() override { return real_->UnderlyingDevice(); }
-  const DeviceBase* UnderlyingDevice() const override { return real_->UnderlyingDevice(); }
-  tf::ResourceMgr* resource_manager() override { return real_->resource_manager(); }
-  absl::Status Sync() override { return real_->Sync(); }
-
- private:
-  tf::Device* const real_;
-};
-
 // A piece is held to the real limit, however low the threshold is.
 class PieceContext : public tf::OpKernelContext {
  public:
@@ -161,7 +130,7 @@ absl::StatusOr<std::vector<tf::Tensor>> RunPiece(tf::Device* device, tf::OpKerne
                                                  tf::OpKernel* kernel,
                                                  const std::vector<tf::TensorValue>& inputs,
                                                  std::vector<tf::Tensor> targets) {
-  LendingDevice lending(device);
+  DeviceWithAllocator lending(device, Lender::For(device->GetAllocator({})));
   std::vector<tf::AllocatorAttributes> output_attributes(kernel->num_outputs());
   for (int i = 0; i < kernel->num_outputs(); ++i) {
     output_attributes[i].set_on_host(kernel->output_memory_types()[i] == tf::HOST_MEMORY);

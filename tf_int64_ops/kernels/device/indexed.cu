@@ -54,8 +54,15 @@ __device__ __forceinline__ void Assign(const IndexedArguments& a) {
 }
 
 template <class T>
+constexpr bool kKeepsNan = false;
+template <>
+constexpr bool kKeepsNan<Float16> = true;
+
+template <class T>
 __device__ __forceinline__ T Combined(Combine how, T old, T update) {
   const auto x = old.Widen(), y = update.Widen();
+  // As in TensorFlow's atomics, a NaN loses a comparison, but for one that a float16 table holds.
+  const bool old_loses = x != x && !kKeepsNan<T>;
   switch (how) {
     case Combine::kAdd:
       return T::From(x + y);
@@ -65,10 +72,10 @@ __device__ __forceinline__ T Combined(Combine how, T old, T update) {
       return T::From(x * y);
     case Combine::kDivide:
       return T::From(x / y);
-    case Combine::kMin:  // As in TensorFlow's atomics, a NaN loses.
-      return y < x || x != x ? update : old;
+    case Combine::kMin:
+      return y < x || old_loses ? update : old;
     default:
-      return y > x || x != x ? update : old;
+      return y > x || old_loses ? update : old;
   }
 }
 

@@ -1,0 +1,81 @@
+#include "plans/ranks.h"
+
+#include <algorithm>
+
+#include "plans/plans.h"
+
+namespace tf_int64 {
+namespace {
+
+// What the kernel takes.
+enum class Takes {
+  kOnlyScalar,
+  kOnlyVector,
+  kScalarOrVectorOfOne,  // As a scalar.
+  kAnyShapeOfOne,        // As a scalar.
+  kScalarOrVector,       // As a vector.
+  kAnyShape,             // As a vector.
+};
+
+struct RankRule {
+  Takes takes;
+  std::string_view ops, inputs;
+};
+
+constexpr RankRule kRankRules[] = {
+    {Takes::kOnlyScalar, "Cumprod Cumsum CumulativeLogsumexp", "axis"},
+    {Takes::kOnlyScalar, "MatrixBandPart", "num_lower num_upper"},
+    {Takes::kOnlyScalar, "PadV2", "constant_values"},
+    {Takes::kOnlyScalar, "SparseToDense", "default_value"},
+    {Takes::kOnlyVector, "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx",
+     "mean variance"},
+    {Takes::kOnlyVector, "SplitV", "size_splits"},
+    {Takes::kOnlyVector,
+     "ResourceStridedSliceAssign StridedSliceAssign StridedSliceGrad TensorStridedSliceUpdate",
+     "begin end strides"},
+    {Takes::kScalarOrVectorOfOne, "Concat ConcatV2", "concat_dim axis"},
+    {Takes::kScalarOrVectorOfOne, "Fill", "value"},
+    {Takes::kScalarOrVectorOfOne, "Range", "start limit delta"},
+    {Takes::kAnyShapeOfOne, "MatrixDiagPartV2 MatrixDiagPartV3", "padding_value"},
+    {Takes::kAnyShapeOfOne, "SplitV", "split_dim"},
+    {Takes::kScalarOrVector, "Fill", "dims"},
+    {Takes::kAnyShape, "All Any EuclideanNorm Max Mean Min Prod Sum", "reduction_indices"},
+    {Takes::kAnyShape, "MaxPoolGradGradV2 MaxPoolGradV2 MaxPoolV2", "ksize strides"},
+};
+
+bool Names(std::string_view names, std::string_view name) {
+  const std::vector<std::string_view> words = Words(names);
+  return std::find(words.begin(), words.end(), name) != words.end();
+}
+
+Shape AsTaken(Takes takes, const std::string& input, const Shape& given) {
+  switch (takes) {
+    case Takes::kOnlyScalar:
+      if (!given.empty()) throw InvalidArgument(input + " must be a scalar");
+      return given;
+    case Takes::kOnlyVector:
+      if (given.size() != 1) throw InvalidArgument(input + " must be a vector");
+      return given;
+    case Takes::kScalarOrVectorOfOne:
+      return given == Shape{1} ? Shape() : given;
+    case Takes::kAnyShapeOfOne:
+      return Product(given) == 1 ? Shape() : given;
+    case Takes::kScalarOrVector:
+      return given.empty() ? Shape{1} : given;
+    default:
+      return {Product(given)};
+  }
+}
+
+}  // namespace
+
+Shape ShapeAsKernelReadsIt(std::string_view op, std::string_view input, const Shape& given) {
+  for (const RankRule& rule : kRankRules) {
+    if (Names(rule.ops, op) && Names(rule.inputs, input)) {
+      return AsTaken(rule.takes, std::string(input), given);
+    }
+  }
+  return given;
+}
+
+}  // namespace tf_int64

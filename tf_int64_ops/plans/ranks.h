@@ -1,0 +1,15 @@
+// The inputs on whose rank a stock kernel and its op's shape function disagree. A plan relies on
+// the shape function for its checks, and must take and reject what the kernel does.
+#pragma once
+
+#include <string_view>
+
+#include "kernels/tensor.h"
+
+namespace tf_int64 {
+
+// The shape in which the shape function must see an input, which has the same number of elements.
+// Throws InvalidArgument if the kernel rejects its rank.
+Shape ShapeAsKernelReadsIt(std::string_view op, std::string_view input, const Shape& given);
+
+}  // namespace tf_int64
