@@ -14,6 +14,17 @@ def test_split_takes_sizes_of_any_type(dtype):
     check_plan("SplitV", 200, value=tensor([64, 9]), size_splits=sizes, axis=0, num_split=3)
 
 
+@pytest.mark.parametrize("op", [tf.nn.space_to_depth, tf.nn.depth_to_space])
+def test_blocks_move_in_vectors_of_channels(op):
+    x = tf.bitcast(tensor([3, 8, 4, 6, 4], "int8"), tf.qint8)
+    with split_at(None):
+        expected = op(x, 2, "NCHW_VECT_C")
+    with split_at(200) as events:
+        got = op(x, 2, "NCHW_VECT_C")
+    assert [event.kind for event in events] == ["strided copy"]
+    np.testing.assert_array_equal(got.numpy(), expected.numpy())
+
+
 @pytest.mark.parametrize("dtype", ["int64", "float32"])
 @pytest.mark.parametrize("index", [1000, -1])
 @pytest.mark.parametrize("method", ["scatter_add", "scatter_update", "scatter_max"])

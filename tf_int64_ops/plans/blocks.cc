@@ -13,13 +13,16 @@ void SwapSides(Axes& axes) {
 
 // From the tensor with the larger images to the one with more channels.
 Axes SpaceToDepthAxes(const Call& call, const Tensor& space) {
-  if (space.rank() != 4 && space.dtype == Type::kOpaque) throw Declined();
-  if (space.rank() != 4) throw InvalidArgument("only qint8 has vectors of channels");
+  const bool has_vectors = space.rank() == 5;  // Of four channels, which stay together.
+  if (has_vectors && space.dtype != Type::kOpaque) {
+    throw InvalidArgument("only qint8 has vectors of channels");
+  }
   const int64_t side = call.integer_attribute("block_size");
   const Shape& s = space.shape;
   if (ChannelsComeFirst(call)) {
-    return TransposeAxes(space.View(0, {s[0], s[1], s[2] / side, side, s[3] / side, side}),
-                         {0, 3, 5, 1, 2, 4});
+    const int64_t vector = has_vectors ? s[4] : 1;
+    return TransposeAxes(space.View(0, {s[0], s[1], s[2] / side, side, s[3] / side, side, vector}),
+                         {0, 3, 5, 1, 2, 4, 6});
   }
   return TransposeAxes(space.View(0, {s[0], s[1] / side, side, s[2] / side, side, s[3]}),
                        {0, 1, 3, 2, 4, 5});

@@ -24,7 +24,7 @@ from .outcome import (
 #: The relative error allowed in each loss, and in each layer's gradient and update.
 TOLERANCE = 0.02
 
-# At this batch and threshold, convolution is cut into 16 pieces, as it is at batch 1024.
+# At this batch and threshold, a filter gradient is cut into 32 pieces, as it is at batch 1024.
 _CONTROL_BATCH, _CONTROL_THRESHOLD = 64, 21_000_000
 
 
@@ -89,8 +89,8 @@ def _check(steps: _Steps, batch: int) -> bool:
     _say(f"Largest difference: {error:.4f} ({where}); the tolerance is {TOLERANCE}.")
     if error > TOLERANCE or steps.stock:
         return error <= TOLERANCE
-    pieces = f"in {CONTROL_PIECES} pieces"
-    _say(f"Control: batch {_CONTROL_BATCH} {pieces}, dropping one of a filter gradient.")
+    dropped = f"one of a filter gradient's {CONTROL_PIECES} pieces"
+    _say(f"Control: batch {_CONTROL_BATCH}, dropping {dropped}.")
     control = steps.run("control", _CONTROL_BATCH, "--drop", split_at=_CONTROL_THRESHOLD)
     error, where = _largest(control, oracle)
     verdict = "exceeds the tolerance, as it must" if error > TOLERANCE else "goes unnoticed"

@@ -13,7 +13,7 @@ LEARNING_RATE = 1e-4
 SAMPLE_ELEMENTS = 250 * 250 * 64
 FIRST_LARGE_BATCH = 2**31 // SAMPLE_ELEMENTS + 1
 #: The control drops one of this many pieces of a filter gradient.
-CONTROL_PIECES = 16
+CONTROL_PIECES = 32
 
 Array = NDArray[np.float32]
 
