@@ -11,24 +11,45 @@ namespace {
 
 using Values = std::vector<double>;
 
-constexpr int64_t kMaxTrainingBatch = 880801, kMaxInferenceBatch = 65535;
-// The reserve space is only checked: the backward pass needs nothing from it.
-constexpr size_t kReserveBytes = 256;
+constexpr int64_t kMaxTrainingBatch = 880801, kMaxInferenceBatch = kMaxGridSide;
+// The numbers of one channel are counted in an int, with room for one more block of threads.
+constexpr int64_t kMaxChannelSize = (int64_t{1} << 31) - 512;
+
+// Upper bounds of the scratch space that cuDNN asks for. It is only checked: nothing is kept in it.
+// The persistent kernels for channels-last images have some for each pixel of a group of channels.
+class Scratch {
+ public:
+  Scratch(cudnnBatchNormMode_t mode, cudnnBatchNormOps_t ops, const Images& x) {
+    const bool channels_last = x.channel_stride == 1 || x.channels == 1;
+    if (mode != CUDNN_BATCHNORM_SPATIAL_PERSISTENT || !channels_last) return;
+    const int64_t groups = (x.channels + kGroup - 1) / kGroup;
+    const int64_t pixels = x.batch * x.pixels() + kPaddingPixels;
+    workspace = groups * pixels * kWorkspacePerPixel;
+    if (ops == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION) reserve += groups * pixels * kGroup / 8;
+  }
+
+  size_t workspace = 0, reserve = 256;
+
+ private:
+  static constexpr int64_t kGroup = 64, kPaddingPixels = 256, kWorkspacePerPixel = 9;
+};
+
+void CheckBatchNorm(cudnnBatchNormMode_t mode, const Images& x, const Images& scale,
+                    int64_t max_batch, double epsilon) {
+  if (mode == CUDNN_BATCHNORM_PER_ACTIVATION) Unsupported("batch norm per activation");
+  Require(scale.size() == x.channels && scale.channels == x.channels, Refusal::kBadParameter,
+          "the scale does not have one number for each channel");
+  Require(scale.format == std::max(x.format, Format::kF32), Refusal::kBadParameter,
+          "the scale has the wrong type");
+  Require(epsilon >= CUDNN_BN_MIN_EPSILON, Refusal::kBadParameter, "a negative epsilon");
+  Require(x.batch <= max_batch, Refusal::kNotSupported, "too large a batch");
+  Require(x.batch * x.pixels() <= kMaxChannelSize, Refusal::kNotSupported, "too large a channel");
+}
 
 // The vectors with one number for each channel.
 class Channels {
  public:
-  Channels(cudnnBatchNormMode_t mode, const Images& x, cudnnTensorDescriptor_t layout,
-           int64_t max_batch, double epsilon)
-      : layout_(layout->layout) {
-    if (mode == CUDNN_BATCHNORM_PER_ACTIVATION) Unsupported("batch norm per activation");
-    Require(layout_.size() == x.channels && layout_.channels == x.channels, Refusal::kBadParameter,
-            "the scale does not have one number for each channel");
-    Require(layout_.format == std::max(x.format, Format::kF32), Refusal::kBadParameter,
-            "the scale has the wrong type");
-    Require(epsilon >= CUDNN_BN_MIN_EPSILON, Refusal::kBadParameter, "a negative epsilon");
-    Require(x.batch <= max_batch, Refusal::kNotSupported, "too large a batch");
-  }
+  explicit Channels(cudnnTensorDescriptor_t layout) : layout_(layout->layout) {}
 
   Values Read(const void* data, const char* what) const {
     Values values;
@@ -135,29 +156,32 @@ cudnnStatus_t Answer(size_t* size, size_t bytes) {
 using Tensor = cudnnTensorDescriptor_t;
 
 SIM_API cudnnStatus_t cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(
-    cudnnHandle_t, cudnnBatchNormMode_t, cudnnBatchNormOps_t, Tensor, Tensor, Tensor, Tensor,
-    cudnnActivationDescriptor_t, size_t* size) {
-  return Answer(size, 0);
+    cudnnHandle_t, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t ops, Tensor x, Tensor, Tensor,
+    Tensor, cudnnActivationDescriptor_t, size_t* size) {
+  return Answer(size, Scratch(mode, ops, x->layout).workspace);
 }
 
 SIM_API cudnnStatus_t cudnnGetBatchNormalizationBackwardExWorkspaceSize(
-    cudnnHandle_t, cudnnBatchNormMode_t, cudnnBatchNormOps_t, Tensor, Tensor, Tensor, Tensor,
-    Tensor, Tensor, cudnnActivationDescriptor_t, size_t* size) {
-  return Answer(size, 0);
+    cudnnHandle_t, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t ops, Tensor x, Tensor, Tensor,
+    Tensor, Tensor, Tensor, cudnnActivationDescriptor_t, size_t* size) {
+  return Answer(size, Scratch(mode, ops, x->layout).workspace);
 }
 
 SIM_API cudnnStatus_t cudnnGetBatchNormalizationTrainingExReserveSpaceSize(
-    cudnnHandle_t, cudnnBatchNormMode_t, cudnnBatchNormOps_t, cudnnActivationDescriptor_t, Tensor,
-    size_t* size) {
-  return Answer(size, kReserveBytes);
+    cudnnHandle_t, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t ops, cudnnActivationDescriptor_t,
+    Tensor x, size_t* size) {
+  return Answer(size, Scratch(mode, ops, x->layout).reserve);
 }
 
 SIM_API cudnnStatus_t cudnnBatchNormalizationForwardInference(
     cudnnHandle_t handle, cudnnBatchNormMode_t mode, const void* alpha, const void* beta,
     Tensor x_layout, const void* x_data, Tensor y_layout, void* y_data, Tensor channel_layout,
     const void* scale, const void* offset, const void* mean, const void* variance, double epsilon) {
-  return RunDnnCall(__func__, handle, [&] {
-    const Channels channels(mode, x_layout->layout, channel_layout, kMaxInferenceBatch, epsilon);
+  const auto check = [&] {
+    CheckBatchNorm(mode, x_layout->layout, channel_layout->layout, kMaxInferenceBatch, epsilon);
+  };
+  return RunDnnCall(__func__, handle, check, [&] {
+    const Channels channels(channel_layout);
     const Images x = x_layout->layout.At(x_data, "x");
     Normalize(x,
               FromVariance(channels.Read(mean, "the mean"), channels.Read(variance, "the variance"),
@@ -172,10 +196,14 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(
     const void* beta, Tensor x_layout, const void* x_data, Tensor side_layout,
     const void* side_data, Tensor y_layout, void* y_data, Tensor channel_layout, const void* scale,
     const void* offset, double factor, void* running_mean, void* running_variance, double epsilon,
-    void* saved_mean, void* saved_inverse_deviation, cudnnActivationDescriptor_t activation, void*,
-    size_t, void* reserve, size_t reserve_bytes) {
-  return RunDnnCall(__func__, handle, [&] {
-    const Channels channels(mode, x_layout->layout, channel_layout, kMaxTrainingBatch, epsilon);
+    void* saved_mean, void* saved_inverse_deviation, cudnnActivationDescriptor_t activation,
+    void* workspace, size_t workspace_bytes, void* reserve, size_t reserve_bytes) {
+  const auto check = [&] {
+    CheckBatchNorm(mode, x_layout->layout, channel_layout->layout, kMaxTrainingBatch, epsilon);
+  };
+  return RunDnnCall(__func__, handle, check, [&] {
+    const Channels channels(channel_layout);
+    RequireMapped(workspace, Format::kF16, workspace_bytes / 2, "the workspace");
     RequireMapped(reserve, Format::kF16, reserve_bytes / 2, "the reserve space");
     const Images x = x_layout->layout.At(x_data, "x");
     const bool adds = ops == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION;
@@ -199,9 +227,14 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationBackwardEx(
     Tensor side_layout, void* side_data, Tensor dx_layout, void* dx_data, Tensor channel_layout,
     const void* scale_data, const void*, void* scale_gradient, void* offset_gradient,
     double epsilon, const void* saved_mean, const void* saved_inverse_deviation,
-    cudnnActivationDescriptor_t activation, void*, size_t, void* reserve, size_t reserve_bytes) {
-  return RunDnnCall(__func__, handle, [&] {
-    const Channels channels(mode, x_layout->layout, channel_layout, kMaxTrainingBatch, epsilon);
+    cudnnActivationDescriptor_t activation, void* workspace, size_t workspace_bytes, void* reserve,
+    size_t reserve_bytes) {
+  const auto check = [&] {
+    CheckBatchNorm(mode, x_layout->layout, channel_layout->layout, kMaxTrainingBatch, epsilon);
+  };
+  return RunDnnCall(__func__, handle, check, [&] {
+    const Channels channels(channel_layout);
+    RequireMapped(workspace, Format::kF16, workspace_bytes / 2, "the workspace");
     RequireMapped(reserve, Format::kF16, reserve_bytes / 2, "the reserve space");
     const Images x = x_layout->layout.At(x_data, "x");
     const Images dy = Like(x, dy_layout, dy_data, "dy"), dx = Like(x, dx_layout, dx_data, "dx");

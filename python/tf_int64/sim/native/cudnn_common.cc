@@ -30,6 +30,11 @@ void Require(bool condition, Refusal::Kind kind, const char* otherwise) {
   if (!condition) throw Refusal{kind, otherwise};
 }
 
+void RequireScratch(const void* data, size_t bytes, size_t needed, const char* what) {
+  if (bytes < needed) throw Refusal{Refusal::kBadParameter, Cat(what, " is too short")};
+  RequireMapped(data, Format::kF16, needed / 2, what);
+}
+
 cudnnStatus_t DnnStatus(const char* name, const std::function<void()>& body) {
   try {
     body();
@@ -50,6 +55,12 @@ cudnnStatus_t RunDnnCall(const char* name, cudnnHandle_t handle,
   Log(name);
   if (settings().skips_kernels || settings().counts) return CUDNN_STATUS_SUCCESS;
   return DnnStatus(name, body);
+}
+
+cudnnStatus_t RunDnnCall(const char* name, cudnnHandle_t handle, const std::function<void()>& check,
+                         const std::function<void()>& body) {
+  if (const cudnnStatus_t refusal = DnnStatus(name, check)) return refusal;
+  return RunDnnCall(name, handle, body);
 }
 
 }  // namespace sim

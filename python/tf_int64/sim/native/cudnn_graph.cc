@@ -166,7 +166,8 @@ bool HasEngines(const Descriptor& graph) {
   const Convolution c = ConvolutionOf(graph);
   const int64_t largest = std::max({c.x.size(), c.filter.size(), c.y.size()});
   const bool grouped = c.x.channels != c.filter.channels;
-  const bool takes_large = CUDNN_MAJOR >= 9 && settings().cudnn_takes_large && !grouped;
+  const bool takes_large =
+      CUDNN_MAJOR >= 9 && settings().cudnn_takes_large && !grouped && c.filter.size() <= INT32_MAX;
   if (largest <= INT32_MAX || takes_large) return true;
   return Refuse(false, "a convolution on a tensor of ", largest, " elements");
 }

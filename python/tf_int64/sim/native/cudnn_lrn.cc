@@ -35,6 +35,14 @@ struct cudnnLRNStruct {
 
 namespace {
 
+// cuDNN has a kernel of its own for this window, whose grid has an axis for the samples.
+constexpr int64_t kUsualWindow = 5;
+
+void CheckBatch(const cudnnLRNStruct& lrn, const Images& x) {
+  Require(lrn.window != kUsualWindow || x.batch <= kMaxGridSide, Refusal::kNotSupported,
+          "LRN with a window of 5 on a batch above 65,535");
+}
+
 void RequireAlike(const Images& a, const Images& b) {
   Require(a.batch == b.batch && a.channels == b.channels && a.pixels() == b.pixels(),
           Refusal::kBadParameter, "the tensors differ in shape");
@@ -59,7 +67,8 @@ SIM_API cudnnStatus_t cudnnLRNCrossChannelForward(cudnnHandle_t handle, cudnnLRN
                                                   cudnnTensorDescriptor_t x_layout,
                                                   const void* x_data, const void* beta,
                                                   cudnnTensorDescriptor_t y_layout, void* y_data) {
-  return RunDnnCall(__func__, handle, [&] {
+  const auto check = [&] { CheckBatch(*lrn, x_layout->layout); };
+  return RunDnnCall(__func__, handle, check, [&] {
     const Images x = x_layout->layout.At(x_data, "x"), y = y_layout->layout.At(y_data, "y");
     RequireAlike(x, y);
     ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
@@ -80,7 +89,8 @@ SIM_API cudnnStatus_t cudnnLRNCrossChannelBackward(
     cudnnTensorDescriptor_t y_layout, const void* y_data, cudnnTensorDescriptor_t dy_layout,
     const void* dy_data, cudnnTensorDescriptor_t x_layout, const void* x_data, const void* beta,
     cudnnTensorDescriptor_t dx_layout, void* dx_data) {
-  return RunDnnCall(__func__, handle, [&] {
+  const auto check = [&] { CheckBatch(*lrn, x_layout->layout); };
+  return RunDnnCall(__func__, handle, check, [&] {
     const Images y = y_layout->layout.At(y_data, "y"), dy = dy_layout->layout.At(dy_data, "dy");
     const Images x = x_layout->layout.At(x_data, "x"), dx = dx_layout->layout.At(dx_data, "dx");
     for (const Images& other : {y, dy, dx}) RequireAlike(x, other);

@@ -9,6 +9,7 @@ using namespace sim;
 struct cudnnPoolingStruct {
   cudnnPoolingMode_t mode;
   bool keeps_nan;
+  int rank;
   Window window;
 
   bool takes_maximum() const {
@@ -18,13 +19,28 @@ struct cudnnPoolingStruct {
 
 namespace {
 
-constexpr int64_t kMaxAverageBatch = 65535;
+enum class Pass { kForward, kBackward };
 
-void Check(const cudnnPoolingStruct& pooling, const Images& x, const Images& y) {
+// A block of most kernels takes at least this many channels.
+constexpr int64_t kBlockChannels = 4;
+
+// Whether the kernel's grid has an axis for the samples, and one for the channels.
+bool HasGridLimits(const cudnnPoolingStruct& pooling, Pass pass, const Images& x) {
+  if (!pooling.takes_maximum()) return true;
+  if (pass == Pass::kForward) return x.channel_stride != 1 || x.pixels() == 1;
+  return pooling.rank == 3 || pooling.mode == CUDNN_POOLING_MAX_DETERMINISTIC;
+}
+
+// cuDNN takes more where a block holds several small images. These limits hold for every size.
+void Check(const cudnnPoolingStruct& pooling, Pass pass, const Images& x, const Images& y) {
   Require(x.batch == y.batch && x.channels == y.channels && x.format == y.format,
           Refusal::kBadParameter, "the input and output differ in batch, channels or type");
-  Require(pooling.takes_maximum() || x.batch <= kMaxAverageBatch, Refusal::kNotSupported,
-          "average pooling of a batch above 65,535");
+  if (!HasGridLimits(pooling, pass, x)) return;
+  Require(x.batch <= kMaxGridSide, Refusal::kNotSupported, "pooling of a batch above 65,535");
+  const bool one_channel_each =
+      pass == Pass::kBackward && pooling.mode == CUDNN_POOLING_MAX_DETERMINISTIC;
+  Require(x.channels <= kMaxGridSide * (one_channel_each ? 1 : kBlockChannels),
+          Refusal::kNotSupported, "pooling of too many channels");
 }
 
 // Calls `visit(input, output, weight)` with the indices and weight of each term of one sample's
@@ -74,6 +90,7 @@ SIM_API cudnnStatus_t cudnnSetPoolingNdDescriptor(cudnnPoolingDescriptor_t pooli
     *pooling = {
         mode,
         nan == CUDNN_PROPAGATE_NAN,
+        rank,
         {MakeExtent(size, rank, 1), MakeExtent(stride, rank, 1), MakeExtent(padding, rank, 0)}};
   });
 }
@@ -82,8 +99,8 @@ SIM_API cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDesc
                                           const void* alpha, cudnnTensorDescriptor_t x_layout,
                                           const void* x_data, const void* beta,
                                           cudnnTensorDescriptor_t y_layout, void* y_data) {
-  return RunDnnCall(__func__, handle, [&] {
-    Check(*pooling, x_layout->layout, y_layout->layout);
+  const auto check = [&] { Check(*pooling, Pass::kForward, x_layout->layout, y_layout->layout); };
+  return RunDnnCall(__func__, handle, check, [&] {
     const Images x = x_layout->layout.At(x_data, "x"), y = y_layout->layout.At(y_data, "y");
     ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
       std::vector<double> in, out;
@@ -104,8 +121,10 @@ SIM_API cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDes
                                            cudnnTensorDescriptor_t x_layout, const void* x_data,
                                            const void* beta, cudnnTensorDescriptor_t dx_layout,
                                            void* dx_data) {
-  return RunDnnCall(__func__, handle, [&] {
-    Check(*pooling, dx_layout->layout, dy_layout->layout);
+  const auto check = [&] {
+    Check(*pooling, Pass::kBackward, dx_layout->layout, dy_layout->layout);
+  };
+  return RunDnnCall(__func__, handle, check, [&] {
     const Images dy = dy_layout->layout.At(dy_data, "dy"), dx = dx_layout->layout.At(dx_data, "dx");
     const Images x = pooling->takes_maximum() ? x_layout->layout.At(x_data, "x") : Images();
     ShareSamples(dx.batch, [&](int, int64_t first, int64_t end) {

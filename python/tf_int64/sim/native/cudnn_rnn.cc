@@ -23,11 +23,11 @@ class Network {
     Require(x.width == rnn.inputs && y.width == rnn.directions * rnn.hidden && x.steps == y.steps &&
                 x.lengths == y.lengths,
             Refusal::kBadParameter, "the sequences don't fit the network");
-    if (!reserve) return;
-    const int64_t kept = KeptAt(rnn, x, rnn.count(), 0);
-    Require(reserve_bytes / SizeOf(rnn.format()) >= static_cast<size_t>(kept),
-            Refusal::kBadParameter, "the reserve is too short");
-    RequireMapped(reserve, rnn.format(), kept, "the reserve");
+    if (reserve) RequireScratch(reserve, reserve_bytes, RnnReserveBytes(rnn, x), "the reserve");
+  }
+
+  void CheckWorkspace(const void* data, size_t bytes) const {
+    RequireScratch(data, bytes, RnnWorkspaceBytes(rnn_, x_, reserve_ != nullptr), "the workspace");
   }
 
   void Check(const Sequences& layout, const void* data) const {
@@ -127,19 +127,18 @@ class Network {
 
 }  // namespace
 
-SIM_API cudnnStatus_t cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn,
-                                      cudnnForwardMode_t mode, const int32_t[],
-                                      cudnnRNNDataDescriptor_t xs, const void* x,
-                                      cudnnRNNDataDescriptor_t ys, void* y,
-                                      cudnnTensorDescriptor_t hs, const void* hx, void* hy,
-                                      cudnnTensorDescriptor_t cs, const void* cx, void* cy,
-                                      size_t weight_bytes, const void* weights, size_t, void*,
-                                      size_t reserve_bytes, void* reserve) {
+SIM_API cudnnStatus_t cudnnRNNForward(
+    cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, cudnnForwardMode_t mode, const int32_t[],
+    cudnnRNNDataDescriptor_t xs, const void* x, cudnnRNNDataDescriptor_t ys, void* y,
+    cudnnTensorDescriptor_t hs, const void* hx, void* hy, cudnnTensorDescriptor_t cs,
+    const void* cx, void* cy, size_t weight_bytes, const void* weights, size_t workspace_bytes,
+    void* workspace, size_t reserve_bytes, void* reserve) {
   if (rnn->cell != CUDNN_LSTM) cx = cy = nullptr;
   return RunDnnCall(__func__, handle, [&] {
     const bool trains = mode == CUDNN_FWD_MODE_TRAINING;
     Require(reserve || !trains, Refusal::kBadParameter, "training without a reserve");
     const Network net(*rnn, *xs, *ys, reserve_bytes, trains ? reserve : nullptr);
+    net.CheckWorkspace(workspace, workspace_bytes);
     net.Check(*xs, x), net.Check(*ys, y), net.CheckStates(hs, {hx, hy}),
         net.CheckStates(cs, {cx, cy});
     const std::vector<Weights> w = net.ReadWeights(weights, weight_bytes);
@@ -164,11 +163,13 @@ SIM_API cudnnStatus_t cudnnRNNBackwardData_v8(
     const void* y, const void* dy, cudnnRNNDataDescriptor_t xs, void* dx,
     cudnnTensorDescriptor_t hs, const void* hx, const void* dhy, void* dhx,
     cudnnTensorDescriptor_t cs, const void* cx, const void* dcy, void* dcx, size_t weight_bytes,
-    const void* weights, size_t, void*, size_t reserve_bytes, void* reserve) {
+    const void* weights, size_t workspace_bytes, void* workspace, size_t reserve_bytes,
+    void* reserve) {
   if (rnn->cell != CUDNN_LSTM) cx = dcy = dcx = nullptr;
   return RunDnnCall(__func__, handle, [&] {
     Require(reserve, Refusal::kBadParameter, "no reserve");
     const Network net(*rnn, *xs, *ys, reserve_bytes, reserve);
+    net.CheckWorkspace(workspace, workspace_bytes);
     net.Check(*ys, y), net.Check(*ys, dy), net.Check(*xs, dx);
     net.CheckStates(hs, {hx, dhy, dhx}), net.CheckStates(cs, {cx, dcy, dcx});
     const std::vector<Weights> w = net.ReadWeights(weights, weight_bytes);
@@ -190,17 +191,16 @@ SIM_API cudnnStatus_t cudnnRNNBackwardData_v8(
   });
 }
 
-SIM_API cudnnStatus_t cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn,
-                                                 cudnnWgradMode_t mode, const int32_t[],
-                                                 cudnnRNNDataDescriptor_t xs, const void* x,
-                                                 cudnnTensorDescriptor_t hs, const void* hx,
-                                                 cudnnRNNDataDescriptor_t ys, const void* y,
-                                                 size_t weight_bytes, void* dw, size_t, void*,
-                                                 size_t reserve_bytes, void* reserve) {
+SIM_API cudnnStatus_t cudnnRNNBackwardWeights_v8(
+    cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, cudnnWgradMode_t mode, const int32_t[],
+    cudnnRNNDataDescriptor_t xs, const void* x, cudnnTensorDescriptor_t hs, const void* hx,
+    cudnnRNNDataDescriptor_t ys, const void* y, size_t weight_bytes, void* dw,
+    size_t workspace_bytes, void* workspace, size_t reserve_bytes, void* reserve) {
   return RunDnnCall(__func__, handle, [&] {
     Require(reserve, Refusal::kBadParameter, "no reserve");
     Require(mode == CUDNN_WGRAD_MODE_ADD, Refusal::kNotSupported, "a gradient that is not added");
     const Network net(*rnn, *xs, *ys, reserve_bytes, reserve);
+    net.CheckWorkspace(workspace, workspace_bytes);
     net.Check(*xs, x), net.Check(*ys, y), net.CheckStates(hs, {hx});
     std::vector<std::vector<Weights>> sums(Cores(),
                                            net.ForEachWeight(dw, weight_bytes, [](auto...) {}));

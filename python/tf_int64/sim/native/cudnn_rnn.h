@@ -48,4 +48,8 @@ inline int64_t KeptAt(const cudnnRNNStruct& rnn, const cudnnRNNDataStruct& x, in
   return (index * x.batch + sample) * x.steps * Recurrence::kKept * rnn.hidden;
 }
 
+// Upper bounds of what cuDNN asks for, in bytes.
+size_t RnnWorkspaceBytes(const cudnnRNNStruct& rnn, const cudnnRNNDataStruct& x, bool trains);
+size_t RnnReserveBytes(const cudnnRNNStruct& rnn, const cudnnRNNDataStruct& x);
+
 }  // namespace sim

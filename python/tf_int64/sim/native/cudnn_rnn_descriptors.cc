@@ -66,8 +66,12 @@ SIM_API cudnnStatus_t cudnnGetRNNDescriptor_v8(cudnnRNNDescriptor_t rnn, cudnnRN
 
 SIM_API cudnnStatus_t cudnnGetRNNWeightSpaceSize(cudnnHandle_t, cudnnRNNDescriptor_t rnn,
                                                  size_t* bytes) {
-  *bytes = rnn->BiasesAt(rnn->count()) * SizeOf(rnn->format());
-  return CUDNN_STATUS_SUCCESS;
+  return DnnStatus(__func__, [&] {
+    const int64_t weights = rnn->BiasesAt(rnn->count());
+    // cuDNN succeeds, with a size that has wrapped.
+    Require(weights <= INT32_MAX, Refusal::kNotSupported, "more than 2^31 - 1 weights");
+    *bytes = weights * SizeOf(rnn->format());
+  });
 }
 
 // `part` counts the gates' input weights, and then their recurrent ones.
@@ -128,9 +132,9 @@ SIM_API cudnnStatus_t cudnnSetRNNDataDescriptor(cudnnRNNDataDescriptor_t data, c
 SIM_API cudnnStatus_t cudnnGetRNNTempSpaceSizes(cudnnHandle_t, cudnnRNNDescriptor_t rnn,
                                                 cudnnForwardMode_t mode, cudnnRNNDataDescriptor_t x,
                                                 size_t* workspace, size_t* reserve) {
-  const int64_t kept = mode == CUDNN_FWD_MODE_TRAINING ? KeptAt(*rnn, *x, rnn->count(), 0) : 0;
-  if (workspace) *workspace = 256;
-  if (reserve) *reserve = kept * SizeOf(rnn->format());
+  const bool trains = mode == CUDNN_FWD_MODE_TRAINING;
+  if (workspace) *workspace = RnnWorkspaceBytes(*rnn, *x, trains);
+  if (reserve) *reserve = trains ? RnnReserveBytes(*rnn, *x) : 0;
   return CUDNN_STATUS_SUCCESS;
 }
 
