@@ -143,6 +143,26 @@ def test_average_pooling_of_a_batch_of_65536():
     same_as_cpu("AvgPool", value=values(65536, 2, 1, 1), **settings)
 
 
+@pytest.mark.parametrize("op", ["MaxPool", "MaxPool3D"])
+def test_max_pooling_of_a_batch_of_65536(op):
+    ones = [1] * (op == "MaxPool3D")
+    x = values(65536, 2, 1, *ones, 2) + np.float32([[0], [0.5]]).reshape(2, 1, *ones, 1)
+    settings = {"ksize": [1, 2, 1, *ones, 1], "strides": [1, 1, 1, *ones, 1], "padding": "VALID"}
+    y = on_cpu(op, input=x, **settings)
+    same_as_cpu(f"{op}Grad", orig_input=x, orig_output=y, grad=values(*y.shape), **settings)
+    settings["ksize"] = [1, 1, 2, 1, *ones]
+    settings["data_format"] = "NCDHW" if ones else "NCHW"
+    (got,) = run_on("/GPU:0", op, {"input": np.moveaxis(x, -1, 1), **settings})
+    np.testing.assert_array_equal(np.moveaxis(got, 1, -1), y)
+
+
+def test_lrn_of_a_batch_of_65536():
+    x = values(65536, 1, 1, 6)
+    same_as_cpu("LRN", 1e-5, input=x, depth_radius=2)
+    arguments = {"input_image": x, "output_image": on_cpu("LRN", input=x, depth_radius=2)}
+    same_as_cpu("LRNGrad", 1e-5, input_grads=values(*x.shape, seed=1), depth_radius=2, **arguments)
+
+
 def test_pooling_refuses_a_dimension_above_int32():
     arguments = {"input": values(0, 1, 1, 1).reshape(0, 2**32 + 4, 1, 1), "padding": "VALID"}
     arguments |= {"ksize": [1, 1, 1, 1], "strides": [1, 1, 1, 1]}
