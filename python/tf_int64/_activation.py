@@ -2,9 +2,10 @@
 
 import ctypes
 import importlib.util
+import os
 from typing import Any
 
-from . import _overlay, _release, _settings
+from . import _libraries, _overlay, _release, _settings
 
 _hook: Any = None
 
@@ -16,6 +17,8 @@ def hook() -> Any:
 
 def activate() -> None:
     if _settings.is_disabled():
+        if _libraries.EVEN_IF_DISABLED in os.environ:
+            _libraries.load()
         return
     _settings.check()
     if importlib.util.find_spec("tensorflow") is None:
@@ -25,6 +28,7 @@ def activate() -> None:
     check_release(tf.__version__)
     if not _has_driver() or not tf.test.is_built_with_cuda():
         return
+    _libraries.load()
     if not _release.uses_patches():
         _install_hook()
         from . import _fixes

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 
-from . import _release
+from . import _libraries, _release
 from .sim import launcher
 
 
@@ -39,7 +39,7 @@ def child_environment(
     if threshold:
         environment[of_patches if _release.uses_patches() else of_hook] = str(threshold)
     if not is_simulated():
-        return environment
+        return environment | {_libraries.EVEN_IF_DISABLED: "1"}
     # Each tensor then has unmapped space around it, and the host holds only the live ones.
     environment["TF_GPU_ALLOCATOR"] = "cuda_malloc"
     if launcher.is_active():

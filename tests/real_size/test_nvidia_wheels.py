@@ -1,0 +1,78 @@
+"""With its `cuda` extra, each release's wheel finds a GPU and loads NVIDIA's real libraries.
+
+Only the driver is the simulator's. NVIDIA's runtime can't launch on it, so no op runs here.
+"""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from children import TESTS, host_environment, run
+from tf_int64 import _libraries, _release
+from tf_int64.sim import launcher
+
+pytestmark = pytest.mark.long
+
+# TensorFlow's functions of these names load the library, as its kernels' first calls do. Each
+# descriptor belongs to another part of cuDNN.
+SCRIPT = """
+import ctypes, os, pathlib
+import tf_int64, tensorflow as tf
+
+os.environ["CUDA_VISIBLE_DEVICES"] = "0"  # This counts only if the import left CUDA untouched.
+assert len(tf.config.list_physical_devices("GPU")) == 1, "no GPU"
+site = pathlib.Path(tf.__file__).parents[1]
+framework = ctypes.CDLL(str(site / "tensorflow/libtensorflow_framework.so.2"))
+for kind in "Tensor", "Convolution", "RNN", "CTCLoss":
+    assert getattr(framework, f"cudnnCreate{kind}Descriptor")(ctypes.byref(ctypes.c_void_p())) == 0
+loaded = {line.split()[-1] for line in open("/proc/self/maps")}
+for name in "cudart", "cublas", "cublasLt", "cufft", "cusolver", "cusparse", "cudnn":
+    copies = [path for path in loaded if f"/lib{name}.so" in path]
+    assert copies and all(path.startswith(str(site / "nvidia")) for path in copies), (name, copies)
+"""
+#: What the same script says where the package is switched off.
+STOCK_FAULTS = {"2.21.0": "no GPU", "2.14.1": "libnvrtc.so: cannot open"}
+
+
+@pytest.fixture
+def folder(tmp_path: Path) -> Iterator[Path]:
+    yield tmp_path
+    shutil.rmtree(tmp_path)  # It holds several GiB.
+
+
+def only_the_driver(folder: Path) -> dict[str, str]:
+    """The simulator's settings, with a search path that has none of its other libraries."""
+    simulated = launcher.environment(launcher.Machine(gpus=2), host_environment())
+    home = Path(simulated["LD_LIBRARY_PATH"].split(":")[0])
+    (folder / "driver").mkdir()
+    (folder / "driver/libcuda.so.1").symlink_to(home / "libcuda.so.1")
+    return simulated | {"LD_LIBRARY_PATH": str(folder / "driver")}
+
+
+@pytest.mark.parametrize("release", _release.SUPPORTED)
+def test_the_real_libraries_load(release: str, folder: Path) -> None:
+    variables = only_the_driver(folder)
+    build = TESTS.parent / "build.sh", "wheel", "--tensorflow", release, "--out", folder
+    if release == _release.OF_PATCHES:
+        if sys.version_info >= (3, 12):
+            pytest.skip(f"TensorFlow {release} needs Python 3.11")
+        # The overlay takes hours to compile, and has no part in this. Any library stands in.
+        build += ("--no-overlay",)
+        variables["TF_INT64_OVERLAY"] = str(folder / "driver/libcuda.so.1")
+    run(*build, PYTHON=sys.executable)
+    (wheel,) = folder.glob("*.whl")
+    python = folder / "venv/bin/python"
+    run(sys.executable, "-m", "venv", folder / "venv")
+    run(python, "-m", "pip", "install", "--no-compile", f"{wheel}[cuda]")
+
+    run(python, "-c", SCRIPT, **variables)
+    variables["TF_INT64_DISABLE"] = "1"
+    run(python, "-c", SCRIPT, **variables, **{_libraries.EVEN_IF_DISABLED: "1"})
+    stock = run(python, "-c", SCRIPT, check=False, **variables)
+    if fault := STOCK_FAULTS.get(release):
+        assert stock.returncode and fault in stock.stdout + stock.stderr
+    else:
+        assert stock.returncode == 0, stock.stderr[-3000:]
