@@ -7,6 +7,9 @@ from pathlib import Path
 
 from . import _release
 
+#: What the overlay's kernels are compiled for.
+TARGETS = "sm_80", "compute_80"
+
 # The overlay calls into TensorFlow's C++ internals, so it fits only the build that it is linked to.
 _STOCK_BUILD = "v2.14.0-10-g99d80a9e254"
 _WAY_OUT = "Set TF_INT64_DISABLE=1 to run without it."

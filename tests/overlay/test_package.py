@@ -11,7 +11,9 @@ import pytest
 import tensorflow as tf
 
 import tf_int64
+from patches.overlay.toolchain import ARCHITECTURE
 from tf_int64 import _cli, _overlay
+from tf_int64._doctor import kernel_images
 from tf_int64.sim import launcher
 from tf_int64.verify import command, run_op
 from tf_int64.verify.cases import CASES
@@ -179,3 +181,14 @@ def test_cudnn_8_never_takes_a_large_tensor():
     child = python(script, TF_INT64_DISABLE="1", **variables)
     assert child.stdout == "failed\n"
     assert "a convolution on a tensor of 2147483648 elements" in child.stderr
+
+
+def test_the_doctor_runs_an_op_and_a_convolution():
+    said = python("from tf_int64 import _cli; raise SystemExit(_cli.main(['doctor']))").stdout
+    assert "through the overlay" in said and "an op and a convolution ran right" in said
+
+
+def test_the_doctor_knows_what_each_part_is_compiled_for():
+    parts = kernel_images.installed()
+    assert parts["The overlay"] == (f"sm_{ARCHITECTURE}", f"compute_{ARCHITECTURE}")
+    assert parts["TensorFlow"] == tf.sysconfig.get_build_info()["cuda_compute_capabilities"]

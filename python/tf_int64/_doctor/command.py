@@ -12,9 +12,9 @@ from typing import Any
 from .. import _driver, _host, _release, _settings
 from ..sim import launcher
 from ..sim.allowance import GIB
+from . import kernel_images
 
 _NO_DEVICE = 100
-_OLDEST_CARD = 6, 0
 
 
 def _version(distribution: str) -> str | None:
@@ -98,9 +98,17 @@ class _Examination:
         if driver.cuda[0] < needed:
             fault = f"The driver is too old for CUDA {needed}"
             return self.problem(fault, f"Install NVIDIA's driver {release} or later")
-        if min(card.capability for card in driver.cards) < _OLDEST_CARD:
-            fault = "Our kernels need compute capability 6.0 or later"
-            return self.problem(fault, "Hide the older card with CUDA_VISIBLE_DEVICES")
+        return all([self.kernel_image(card) for card in dict.fromkeys(driver.cards)])
+
+    def kernel_image(self, card: _driver.Card) -> bool:
+        for part, targets in kernel_images.installed().items():
+            if not any(kernel_images.serves(target, card.capability) for target in targets):
+                major, minor = card.capability
+                return self.problem(
+                    f"{part} has no kernel image for the {card.name} (compute capability "
+                    f"{major}.{minor}): it is compiled for {', '.join(targets)}",
+                    "Hide that card with CUDA_VISIBLE_DEVICES, or install a build for it",
+                )
         return True
 
     def activation(self) -> bool:
@@ -110,11 +118,13 @@ class _Examination:
             command, env=environment, capture_output=True, text=True, errors="replace"
         )
         reinstall = "Install the package into a fresh environment, with its `cuda` extra"
+        wait_or_reinstall = f"If another job fills the card, wait. If not: {reinstall.lower()}"
+        reports = [line for line in child.stdout.splitlines() if line.startswith("{")]
+        found: dict[str, Any] = json.loads(reports[-1]) if reports else {}
         if child.returncode:
             death = _host.describe_death(child.returncode, child.stderr)
-            fix = f"If another job fills the card, wait for it. If not: {reinstall.lower()}"
-            return self.problem(f"A first op on the GPU ended in {death}", fix)
-        found: dict[str, Any] = json.loads(child.stdout.splitlines()[-1])
+            running = found.get("running", "TensorFlow")
+            return self.problem(f"{running} ended in {death}", wait_or_reinstall)
         if found["uncorrected"]:
             count, first = len(found["uncorrected"]), found["uncorrected"][0].partition(". Its")[0]
             others = f", and so may {count - 1} more" * (count > 1)
@@ -129,10 +139,10 @@ class _Examination:
                 "Install the package with its `cuda` extra, and take any other CUDA out of "
                 "LD_LIBRARY_PATH",
             )
-        if found["works"] is False:
-            return self.problem("A test op did not run right in pieces", reinstall)
-        tested = ", and a test op ran right in pieces" * bool(found["works"])
-        self.facts["Active"] = f"yes, through the {found['route']}{tested}"
+        if found["fault"]:
+            return self.problem(found["fault"].rstrip("."), wait_or_reinstall)
+        self.facts["Active"] = f"yes, through the {found['route']}"
+        self.facts["Tested"] = "an op and a convolution ran right as large ones, on each GPU"
         return True
 
 

@@ -1,4 +1,8 @@
-"""The doctor's child process: imports the package as a program does, and prints what happened."""
+"""The doctor's child process: imports the package as a program does, and tries each GPU.
+
+It prints all that it has found as a line of JSON before each trial, which may end the process, and
+once more at its end.
+"""
 
 import contextlib
 import importlib
@@ -7,22 +11,17 @@ import os
 import warnings
 from typing import Any
 
+import tensorflow as tf
 
-def _takes_a_large_path(hook: Any, tf: Any) -> bool:
-    hook.split_at(1000)
-    hook.start_trace()
-    with tf.device("/GPU:0"):
-        total = float(tf.reduce_sum(tf.nn.relu(tf.fill([4096], 2.0))))
-    return total == 8192 and {"Relu", "Sum"} <= {event.op for event in hook.take_trace()}
+from .. import _activation, _overlay, _release
+from . import trials
 
 
-def main() -> None:
-    import tensorflow as tf
-
-    from .. import _activation, _overlay, _release
-
+def _activate() -> dict[str, Any]:
     found: dict[str, Any] = {"is_built_with_cuda": tf.test.is_built_with_cuda(), "error": None}
     os.environ["TF_INT64_DISABLE"] = "0"
+    for name in ("TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"):
+        os.environ[name] = str(trials.THRESHOLD)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RuntimeWarning)
         try:
@@ -34,10 +33,29 @@ def main() -> None:
                 importlib.import_module(name)
     found["uncorrected"] = [str(x.message) for x in caught if "tf_int64" in str(x.message)]
     found["gpus"] = len(tf.config.list_physical_devices("GPU"))
-    hook = _activation.hook()
-    routes = {"hook": hook, "overlay": _overlay.loaded(), "patched build": _release.is_patched()}
+    routes = {
+        "hook": _activation.hook(),
+        "overlay": _overlay.loaded(),
+        "patched build": _release.is_patched(),
+    }
     found["route"] = next((name for name, is_there in routes.items() if is_there), None)
-    found["works"] = _takes_a_large_path(hook, tf) if hook and found["gpus"] else None
+    return found
+
+
+def _first_fault(found: dict[str, Any]) -> str | None:
+    tf.config.set_soft_device_placement(False)
+    for index in range(found["gpus"]):
+        for trial in trials.TRIALS:
+            title = f"A test {trial.name} on GPU {index}"
+            print(json.dumps(found | {"running": title}), flush=True)
+            if fault := trial.fault(f"/GPU:{index}", _activation.hook()):
+                return f"{title} {fault}"
+    return None
+
+
+def main() -> None:
+    found = _activate()
+    found["fault"] = _first_fault(found) if found["route"] else None
     print(json.dumps(found))
 
 
