@@ -128,7 +128,7 @@ class Cudnn:
     def batch_norm(
         self, dims: list[int], dtype: int, channels_last: bool, mode: int, adds: bool, step: str
     ) -> dict[str, int]:
-        """`step` is "inference", "training" or "backward". `adds` asks for a side input and ReLU."""
+        """`step` is "inference", "training" or "backward". `adds` fuses a side input and ReLU."""
         x, vector = (
             self._tensor(dims, dtype, channels_last),
             self._tensor([1, dims[1], 1, 1], FLOAT),

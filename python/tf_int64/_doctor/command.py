@@ -98,7 +98,7 @@ class _Examination:
         if driver.cuda[0] < needed:
             fault = f"The driver is too old for CUDA {needed}"
             return self.problem(fault, f"Install NVIDIA's driver {release} or later")
-        return all([self.kernel_image(card) for card in dict.fromkeys(driver.cards)])
+        return all(map(self.kernel_image, driver.cards))
 
     def kernel_image(self, card: _driver.Card) -> bool:
         for part, targets in kernel_images.installed().items():
