@@ -48,7 +48,8 @@ def only_the_driver(folder: Path) -> dict[str, str]:
     simulated = launcher.environment(launcher.Machine(gpus=2), host_environment())
     home = Path(simulated["LD_LIBRARY_PATH"].split(":")[0])
     (folder / "driver").mkdir()
-    (folder / "driver/libcuda.so.1").symlink_to(home / "libcuda.so.1")
+    for name in "libcuda.so.1", "libnvidia-ml.so.1":  # A driver installs both.
+        (folder / "driver" / name).symlink_to(home / "libcuda.so.1")
     return simulated | {"LD_LIBRARY_PATH": str(folder / "driver")}
 
 
