@@ -11,6 +11,8 @@ usage: ./build.sh COMMAND [ARGUMENTS...]
   test [ARGUMENTS]   lint, then run all tests; with arguments, run just pytest with them
   lint               ruff, mypy and clang-format
   ops [--no-run]     make the runs that docs/ops.jsonl lacks, then write docs/ops.md from it
+  conformance [OPTIONS] [FILE...]
+                     run TensorFlow's own kernel tests with the package, at lowered thresholds
   kernels [OPTIONS]  check our CUDA kernels above 2^32, without TensorFlow or a network
   bench [PART...]    time and count, and write a table and a plot; the part `kernels` alone
                      needs neither TensorFlow nor a network
@@ -80,7 +82,10 @@ check_python() {
 }
 
 check_tools() {
-  command -v "${CXX:-c++}" >/dev/null || fail "a C++ compiler is needed (Debian: apt install g++)"
+  local compiler
+  read -r compiler _ <<<"${CXX:-}"
+  [[ -n $compiler ]] || unset CXX # CMake would take a blank one for a program's name.
+  command -v "${compiler:-c++}" >/dev/null || fail "a C++ compiler is needed (Debian: apt install g++)"
   check_python
   "$python" -c 'import os, sys, sysconfig
 sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' ||
@@ -183,6 +188,11 @@ case $command in
     set_up
     TF_INT64_DISABLE=1 TF_CPP_MIN_LOG_LEVEL=2 \
       python -P -m tf_int64.verify.table "$root/docs/ops.jsonl" "$root/docs/ops.md" "$@"
+    ;;
+  conformance)
+    set_up
+    PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} TF_INT64_DISABLE=1 \
+      exec python -B -P -m conformance "$@"
     ;;
   kernels | bench | wheel | releases | overlay | image) "$command" "$@" ;;
   patches)
