@@ -3,7 +3,7 @@ from collections.abc import Sequence
 class Tensor:
     shape: tuple[int, ...]
     type: tuple[int, int]
-    device: int
+    device: int | None
     address: int
     bytes: int
     is_real: bool

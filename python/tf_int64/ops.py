@@ -2,9 +2,11 @@
 
 Each function returns a new tensor of its input's library (TensorFlow, PyTorch or CuPy), or writes
 into `out` and returns that. It runs after the device's earlier work and returns when its own is
-done. No gradient is recorded.
+done. No gradient is recorded. A PyTorch tensor may also require a gradient, be a view with any
+strides, or be on another card than the current one. `out` may be a `tf.Variable`.
 """
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
     from ._kernels import Tensor
 
 __all__ = ["resize_nearest", "resize_nearest_grad", "sum", "tile", "transpose"]
+
+# From here on the bytes of the widest type can't be counted in 63 bits.
+_MOST_ELEMENTS = 2**59
 
 
 def transpose(x: Any, perm: Sequence[int] | None = None, *, out: Any = None) -> Any:
@@ -60,8 +65,8 @@ def resize_nearest(
 ) -> Any:
     """Resizes [batch, height, width, channels] as `tf.raw_ops.ResizeNearestNeighbor` does."""
     source = _dlpack.view(images)
-    shape = _resized(source, size)
-    return _run("resize_nearest", images, source, shape, out, align_corners, half_pixel_centers)
+    sampling = _sampling(align_corners, half_pixel_centers)
+    return _run("resize_nearest", images, source, _resized(source, size), out, *sampling)
 
 
 def resize_nearest_grad(
@@ -74,7 +79,7 @@ def resize_nearest_grad(
 ) -> Any:
     """The gradient of `resize_nearest`. `size` is the original height and width."""
     source = _real(grads)
-    sampling = align_corners, half_pixel_centers
+    sampling = _sampling(align_corners, half_pixel_centers)
     return _run("resize_nearest_gradient", grads, source, _resized(source, size), out, *sampling)
 
 
@@ -93,6 +98,12 @@ def _axes(axes: Sequence[int], rank: int) -> list[int]:
     return wrapped
 
 
+def _sampling(align_corners: bool, half_pixel_centers: bool) -> tuple[bool, bool]:
+    if align_corners and half_pixel_centers:
+        raise ValueError("If half_pixel_centers is True, align_corners must be False.")
+    return align_corners, half_pixel_centers
+
+
 def _resized(source: "Tensor", size: Sequence[int]) -> list[int]:
     sides = [operator.index(side) for side in size]
     if len(source.shape) != 4:
@@ -105,15 +116,22 @@ def _resized(source: "Tensor", size: Sequence[int]) -> list[int]:
 def _run(kernel: str, x: Any, source: "Tensor", shape: list[int], out: Any, *settings: Any) -> Any:
     from . import _kernels
 
+    if math.prod(size for size in shape if size) >= _MOST_ELEMENTS:
+        raise ValueError(f"a result of shape {shape} is too large for any device")
     if out is None:
         out = _dlpack.empty_like(x, shape)
-    target = _dlpack.view(out)
+    with _dlpack.writing(out, shape) as target:
+        _check_target(source, target, shape)
+        getattr(_kernels, kernel)(source, target, *settings)
+    return out
+
+
+def _check_target(source: "Tensor", target: "Tensor", shape: list[int]) -> None:
     if list(target.shape) != shape:
         raise ValueError(f"out has shape {list(target.shape)}, but the result has shape {shape}")
-    if (target.type, target.device) != (source.type, source.device):
+    cards = {source.device, target.device} - {None}  # An empty tensor is on none.
+    if target.type != source.type or len(cards) > 1:
         raise ValueError("out must have the input's type and be on its device")
     ends = source.address + source.bytes, target.address + target.bytes
     if max(source.address, target.address) < min(ends):
         raise ValueError("out overlaps the input")
-    getattr(_kernels, kernel)(source, target, *settings)
-    return out

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "kernels/driver.h"
+
 namespace tf_int64 {
 namespace {
 
@@ -35,19 +37,23 @@ DlTensor::DlTensor(pybind11::capsule source) : capsule(std::move(source)) {
   if (layout.device_type != kCudaDevice && layout.device_type != kManagedDevice) {
     throw InvalidArgument("the tensor is not in GPU memory");
   }
-  if (layout.lanes != 1 || layout.bits % 8)
-    throw InvalidArgument("the elements are not whole bytes");
+  if (layout.lanes != 1 || !layout.bits || layout.bits % 8) {
+    throw pybind11::type_error("the elements are not single numbers of whole bytes");
+  }
   data = layout.data + layout.byte_offset;
   shape.assign(layout.shape, layout.shape + layout.rank);
   element_bytes = layout.bits / 8;
   dtype = TypeOf(layout);
-  device = layout.device;
   type = {layout.code, layout.bits};
   const Shape dense = DenseStrides(shape, 1);
   for (int axis = 0; layout.strides && size() && axis < layout.rank; ++axis) {
     if (shape[axis] > 1 && layout.strides[axis] != dense[axis]) {
       throw InvalidArgument("the tensor is not contiguous");
     }
+  }
+  if (size()) {
+    device = driver::CardOf(data);
+    if (!device) throw InvalidArgument("the tensor is not in GPU memory");
   }
 }
 

@@ -25,7 +25,7 @@ class OnDevice {
     static auto* contexts = new std::map<int, driver::Handle>;
     std::lock_guard lock(*mutex);
     driver::Handle& context = (*contexts)[device];
-    if (!context) driver::Init(0), driver::RetainContext(&context, device);
+    if (!context) driver::RetainContext(&context, device);
     driver::PushContext(context);
   }
   ~OnDevice() { driver::PopContext.Try(nullptr); }
@@ -86,9 +86,10 @@ class OwnQueue : public Queue {
 // at which each piece starts.
 template <class Work>
 Shape Run(const DlTensor& out, Work work) {
+  if (!out.size()) return {};
   const py::gil_scoped_release unlocked;
-  const OnDevice device(out.device);
-  Kept& kept = Kept::Of(out.device);
+  const OnDevice device(*out.device);
+  Kept& kept = Kept::Of(*out.device);
   const std::lock_guard lock(kept.mutex);
   driver::SynchronizeContext();
   OwnQueue queue(kept);

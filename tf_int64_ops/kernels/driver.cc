@@ -26,4 +26,19 @@ void Check(int result, const char* name) {
   throw CudaError(message);
 }
 
+std::optional<int> CardOf(const char* address) {
+  constexpr int kMemoryTypeAttribute = 2, kOrdinalAttribute = 9;
+  constexpr int kUnknownAddress = 1;
+  constexpr unsigned kHostMemory = 1;
+  Init(0);
+  unsigned memory_type = 0;
+  const int result = GetPointerAttribute.Try(&memory_type, kMemoryTypeAttribute, address);
+  if (result == kUnknownAddress) return std::nullopt;
+  Check(result, GetPointerAttribute.name);
+  if (memory_type == kHostMemory) return std::nullopt;
+  int card = 0;
+  GetPointerAttribute(&card, kOrdinalAttribute, address);
+  return card;
+}
+
 }  // namespace tf_int64::driver

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 namespace tf_int64::driver {
 
@@ -36,6 +37,7 @@ inline const Call<Handle*> PopContext{"cuCtxPopCurrent_v2"};
 inline const Call<> SynchronizeContext{"cuCtxSynchronize"};
 inline const Call<Handle*, unsigned> CreateStream{"cuStreamCreate"};
 inline const Call<Handle> SynchronizeStream{"cuStreamSynchronize"};
+inline const Call<void*, int, const char*> GetPointerAttribute{"cuPointerGetAttribute"};
 inline const Call<char**, size_t> Allocate{"cuMemAlloc_v2"};
 inline const Call<char*> Free{"cuMemFree_v2"};
 inline const Call<char*, const char*, size_t, Handle> CopyAsync{"cuMemcpyDtoDAsync_v2"};
@@ -47,5 +49,8 @@ inline const Call<Handle*, Handle, const char*> GetFunction{"cuModuleGetFunction
 inline const Call<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                   Handle, void**, void**>
     LaunchKernel{"cuLaunchKernel"};
+
+// CUDA's ordinal of the card that holds `address`, or none if that is not a card's memory.
+std::optional<int> CardOf(const char* address);
 
 }  // namespace tf_int64::driver
