@@ -6,7 +6,7 @@ Importing this package is all that a program has to do. A large op then runs in 
 
 from typing import TYPE_CHECKING, Any
 
-from . import _activation, ops
+from . import _activation, _op_types, ops
 
 if TYPE_CHECKING:
     from ._check.report import Report
@@ -36,10 +36,12 @@ def exempt(*op_types: str) -> None:
 
     Use it for an op that you know to index in 64 bits, such as a custom op of your own. TensorFlow
     2.14.1 gets patched kernels and has no guard, so there this does nothing.
+
+    A name such as "matmul" or "Matmul" raises ValueError. Any other that is not registered gets a
+    warning, and is exempt once a library registers it.
     """
     for op_type in op_types:
-        if not isinstance(op_type, str):
-            raise TypeError(f'expected an op type such as "MatMul", not {op_type!r}')
+        _op_types.check(op_type)
     if hook := _activation.hook():
         for op_type in op_types:
             hook.exempt(op_type)
