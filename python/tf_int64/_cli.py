@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -34,7 +35,7 @@ def _add_host_memory(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--host-memory",
         metavar="GiB",
-        type=_number(float, 1, 2**20),
+        type=_number(float, 1, _settings.MOST_HOST_MEMORY_GIB),
         help=f"the most of the host's memory that the simulator takes (default: {default})",
     )
 
@@ -89,7 +90,7 @@ def _add_sim(parser: argparse.ArgumentParser) -> None:
 
 def _sim(options: argparse.Namespace) -> int:
     program = options.program[1:] if options.program[:1] == ["--"] else options.program
-    if not program:
+    if not program or not program[0]:
         options.parser.error("give a command to run, as in: tf-int64 sim -- python train.py")
     if options.log:
         options.log.open("a").close()
@@ -104,6 +105,8 @@ def _sim(options: argparse.Namespace) -> int:
         disk_gib=options.disk,
     )
     environment = launcher.environment(machine)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):  # The program would inherit that.
+        signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
         os.execvpe(program[0], program, environment)
     except OSError as error:
@@ -197,7 +200,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
 def _run(options: argparse.Namespace) -> int:
     from . import _run
 
-    if options.program in ([], ["-m"]):
+    if not _run.names_a_program(options.program):
         options.parser.error("give a script or a module, as in: tf-int64 run train.py")
     return _run.run(options.program)
 
@@ -219,6 +222,12 @@ def _sizes(text: str) -> list[int]:
     return list(map(int, parts))
 
 
+def _name(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError(f"expected a name, not {text!r}")
+    return text
+
+
 def _add_check(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="a .keras or .h5 file, or a SavedModel's folder")
@@ -237,12 +246,15 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="one sample's shape, such as 224,224,3, if the model leaves it open; once per input",
     )
-    add("--signature", metavar="NAME", help="of a SavedModel (default: serving_default)")
+    add(
+        "--signature", metavar="NAME", type=_name, help="of a SavedModel (default: serving_default)"
+    )
     add("--forward-only", action="store_true", help="check inference, with no gradients")
     add(
         "--import",
         dest="imports",
         metavar="MODULE",
+        type=_name,
         action="append",
         default=[],
         help="import your module first, to register its custom layers or ops",

@@ -1,6 +1,7 @@
 """`tf-int64 run`: runs an unchanged script with the package, in its worker processes too."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -8,6 +9,19 @@ from collections.abc import Sequence
 from . import _settings
 
 _HAS_AUTOLOAD = "import sys; sys.exit('_tf_int64_main.autoload' not in sys.modules)"
+# Python's options that come before the program. With no program it would read standard input.
+_FLAGS = re.compile(r"--|-[cm]|-[bBdEIOPqRsSuvx]+|-[WX].+")
+_TAKES_A_VALUE = "-W", "-X"
+
+
+def names_a_program(arguments: Sequence[str]) -> bool:
+    rest = iter(arguments)
+    for argument in rest:
+        if argument in _TAKES_A_VALUE:
+            next(rest, None)
+        elif not _FLAGS.fullmatch(argument):
+            return bool(argument)
+    return False
 
 
 def run(arguments: Sequence[str]) -> int:

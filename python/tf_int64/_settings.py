@@ -1,8 +1,9 @@
 """The environment variables that the import reads. A bad value raises ValueError, naming it."""
 
-import math
 import os
 import re
+
+MOST_HOST_MEMORY_GIB = 2**20
 
 
 def is_disabled() -> bool:
@@ -29,8 +30,9 @@ def host_memory_gib() -> float | None:
     if not text:
         return None
     number = re.fullmatch(r"(?i)([0-9]+(?:\.[0-9]*)?) *(?:G|GB|GiB)?", text)
-    if not number or not 1 <= float(number[1]) < math.inf:
-        raise ValueError(f"{name} must be a number of GiB from 1 up, not {text!r}")
+    if not number or not 1 <= float(number[1]) <= MOST_HOST_MEMORY_GIB:
+        most = MOST_HOST_MEMORY_GIB
+        raise ValueError(f"{name} must be a number of GiB from 1 up to {most}, not {text!r}")
     return float(number[1])
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from .report import CheckError, first_line
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
+_PROTOCOL_BUFFER_LIMIT = 2**31
 _FORMATS = "a .keras file, an .h5 file or a SavedModel's folder"
 
 
@@ -42,15 +43,23 @@ def _read_hdf5(path: Path) -> KerasFile:
         return _keras_file(file.attrs["model_config"], file.attrs.get("keras_version"), True)
 
 
+def _read_graph(path: Path) -> bytes:
+    if path.stat().st_size >= _PROTOCOL_BUFFER_LIMIT or not path.is_file():
+        raise CheckError(f"{path.name} is not a regular file of under 2 GiB")
+    return path.read_bytes()
+
+
 def read(path: Path) -> KerasFile | bytes:
     """The bytes are a SavedModel's protocol buffer."""
     try:
+        if path.is_fifo():  # Opening it could wait for ever, and it can be read only once.
+            raise CheckError(f"it is a pipe, not {_FORMATS}")
         if path.is_dir() and (path / "config.json").exists():
             return _read_archive(path)
         if path.is_dir() and not (path / "saved_model.pb").exists():
             raise CheckError(f"this folder has no saved_model.pb; give {_FORMATS}")
         if path.is_dir() or path.name == "saved_model.pb":
-            return (path / "saved_model.pb" if path.is_dir() else path).read_bytes()
+            return _read_graph(path / "saved_model.pb" if path.is_dir() else path)
         with path.open("rb") as file:
             start = file.read(len(_HDF5))
         if start == _HDF5:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import shutil
 import sys
 from collections import Counter
@@ -17,6 +18,8 @@ from .allowance import GIB
 MAX_GPUS = 16
 
 _PREFIX = "_TF_INT64_SIM_"
+# LD_LIBRARY_PATH has no way to quote these. A program would find no GPU, and run on the CPU.
+_LOADER_SYNTAX = re.compile(r"[:;]|\$\{?(ORIGIN|LIB|PLATFORM)\b")
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,11 @@ def _check_host() -> None:
     compiler = toolchain.compiler()[0]
     if not shutil.which(compiler):
         raise Unavailable(f"the simulator compiles kernels with `{compiler}`, which is not on PATH")
+    if _LOADER_SYNTAX.search(str(cache.root())):
+        raise Unavailable(
+            f"libraries can't be loaded from the cache {cache.root()}, whose path has a colon, a "
+            "semicolon or a variable of the loader's; set XDG_CACHE_HOME"
+        )
     if not processor.has("avx2", "fma", "f16c", "bmi2"):
         raise Unavailable("the simulator needs an x86-64 processor with AVX2")
 

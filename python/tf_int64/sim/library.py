@@ -134,6 +134,8 @@ def _build(tensorflow: Path, out: Path) -> None:
         jobs.append(pool.submit(compile_unit, "unknown", _unknown_calls(tensorflow), "-O0"))
         (out / _WARNINGS).write_text("".join(job.result() for job in jobs))
     _run(*toolchain.compiler(), *sorted(out.glob("*.o")), *_LINK_FLAGS, "-o", out / _LIBRARY)
+    if not (out / _LIBRARY).exists():
+        raise Unavailable(f"`{toolchain.compiler()[0]}` made no library; set CXX to a C++ compiler")
     for step in out.glob("*.unit.*"):
         step.unlink()
 

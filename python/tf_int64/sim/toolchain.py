@@ -9,7 +9,12 @@ from . import Unavailable
 
 
 def compiler() -> list[str]:
-    return shlex.split(os.environ.get("CXX") or "c++")
+    """The command in CXX, or the system's if that is unset or blank."""
+    command = os.environ.get("CXX", "")
+    try:
+        return shlex.split(command) or ["c++"]
+    except ValueError as error:
+        raise Unavailable(f"CXX must be a command, not {command!r}: {error}") from None
 
 
 def package(name: str) -> Path:

@@ -2,13 +2,17 @@
 
 import dataclasses
 import json
+import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from .. import _host, _release
-from .job import Job, Result
+from .job import Job, Result, Status
 
 Row = dict[str, Any]
+
+_LONGEST_LINE = 2**20
 
 
 def _setting() -> Row:
@@ -20,17 +24,32 @@ def row(job: Job, result: Result, seconds: float) -> Row:
     return {"op": job.case.partition("/")[0], **described, "seconds": seconds, **_setting()}
 
 
+def _lines(path: Path) -> Iterator[str]:
+    """One that is too long comes in parts, so that no file can fill the memory."""
+    if not path.exists() or path.samefile(os.devnull):
+        return
+    if not path.is_file():  # A pipe would be waited for, and a device may have no end.
+        raise ValueError(f"{path} is not a regular file")
+    with path.open(errors="replace") as file:
+        yield from iter(lambda: file.readline(_LONGEST_LINE), "")
+
+
+def _parse(line: str) -> tuple[Job, Row]:
+    found = json.loads(line)
+    if found["status"] not in get_args(Status) or not _setting().keys() <= found.keys():
+        raise ValueError
+    return Job(*(found[field.name] for field in dataclasses.fields(Job))), found
+
+
 def read(path: Path) -> dict[Job, Row]:
     """The latest result of each job. Raises ValueError if the file holds anything else."""
     rows = {}
-    lines = path.read_text(errors="replace").splitlines() if path.exists() else []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(_lines(path), 1):
         try:
             if line.strip():
-                found = json.loads(line)
-                job = Job(*(found[field.name] for field in dataclasses.fields(Job)))
-                rows[job] = found | {name: found[name] for name in ("status", *_setting())}
-        except (ValueError, KeyError, TypeError):
+                job, found = _parse(line)
+                rows[job] = found
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise ValueError(f"line {number} of {path} is not a result of verify") from None
     return rows
 
@@ -48,6 +67,8 @@ def check(path: Path) -> None:
 
 
 def append(path: Path, result: Row) -> None:
-    unended = path.read_bytes()[-1:] not in (b"", b"\n")
-    with path.open("a") as file:
-        file.write("\n" * unended + json.dumps(result) + "\n")
+    with path.open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        if file.read(1) not in (b"", b"\n"):
+            file.write(b"\n")
+        file.write(json.dumps(result).encode() + b"\n")
