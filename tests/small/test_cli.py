@@ -1,12 +1,15 @@
 """The command line, and the demo's choice of a batch."""
 
 import dataclasses
+import os
 import re
+import shlex
+import signal
 
 import pytest
 
 from children import COMMAND, python, run
-from tf_int64 import _cli, _host, _release
+from tf_int64 import _cli, _host, _release, _run
 from tf_int64.demo import command as demo
 from tf_int64.demo import sizing
 from tf_int64.sim import allowance
@@ -17,6 +20,11 @@ from tf_int64.sim.allowance import GIB
     ("arguments", "words"),
     [
         ("sim", "give a command"),
+        ("sim -- ''", "give a command"),
+        ("run ''", "give a script"),
+        ("run -u -X dev --", "give a script"),
+        ("check m --batch 1 --signature ''", "expected a name"),
+        ("check m --batch 1 --import ' '", "expected a name"),
         ("sim --gpus 0 -- true", "whole number from 1 to 16"),
         ("sim --memory nan -- true", "number from 2"),
         ("demo --batch 0", "whole number from 16"),
@@ -32,7 +40,7 @@ from tf_int64.sim.allowance import GIB
 )
 def test_bad_arguments_get_a_clear_error(arguments, words, capsys):
     with pytest.raises(SystemExit, match="2"):
-        _cli.main(arguments.split())
+        _cli.main(shlex.split(arguments))
     assert words in capsys.readouterr().err
 
 
@@ -63,6 +71,59 @@ def test_sim_names_a_missing_program_or_compiler():
     assert (child.returncode, "no-such-program" in child.stderr) == (127, True)
     child = run(COMMAND, "sim", "--", "true", check=False, CXX="no-such-compiler")
     assert (child.returncode, "no-such-compiler" in child.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("blank", ["", " \t"])
+def test_a_blank_compiler_is_the_systems(blank):
+    run(COMMAND, "sim", "--", "true", CXX=blank)
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({"CXX": 'g++ "'}, "CXX must be a command"),
+        ({"CXX": "true", "XDG_CACHE_HOME": "cache"}, "made no library"),
+        ({"CXX": "false", "XDG_CACHE_HOME": "a:b"}, "has a colon"),
+        ({"TF_INT64_HOST_MEMORY": "9" * 305}, "number of GiB"),
+    ],
+)
+def test_sim_names_a_bad_variable(variables, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    child = run(COMMAND, "sim", "--", "true", check=False, **variables)
+    assert child.returncode and words in child.stderr and "Traceback" not in child.stderr
+
+
+def test_a_program_on_the_simulator_is_ended_by_a_broken_pipe():
+    child = run(COMMAND, "sim", "--", "sh", "-c", "kill -PIPE $$", check=False)
+    assert child.returncode == -signal.SIGPIPE
+
+
+@pytest.mark.parametrize("arguments", ["-u a.py", "-W ignore -m a", "-c pass", "-", "-V", "-ma"])
+def test_run_takes_pythons_options(arguments):
+    assert _run.names_a_program(arguments.split())
+
+
+def _huge(path):
+    path.touch()
+    os.truncate(path, 2**36)
+
+
+@pytest.mark.parametrize(
+    ("command", "make", "words"),
+    [
+        ("verify Relu --record", _huge, "line 1 of"),
+        ("verify Relu --record", lambda path: path.write_text("[" * 10**5), "line 1 of"),
+        ("verify Relu --record", os.mkfifo, "not a regular file"),
+        ("check --batch 1", _huge, "under 2 GiB"),
+        ("check --batch 1", os.mkfifo, "a pipe"),
+    ],
+)
+def test_a_file_that_has_no_end_in_sight_is_refused(command, make, words, tmp_path):
+    path = tmp_path / "saved_model.pb"
+    make(path)
+    bounded = "timeout", "60", "prlimit", f"--data={GIB}"
+    child = run(*bounded, COMMAND, *command.split(), path, check=False, OPENBLAS_NUM_THREADS="1")
+    assert child.returncode == 2 and words in child.stderr
 
 
 @pytest.fixture

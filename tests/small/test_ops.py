@@ -1,9 +1,13 @@
 """tf_int64.ops: our kernels on DLPack tensors."""
 
+import sys
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
+import stand_in_torch
+from children import simulate
 from on_device import FLOATS, assert_close, tensor
 from tf_int64 import ops
 from tf_int64.verify import device
@@ -42,6 +46,62 @@ def test_capsules_variables_and_other_libraries_tensors():
     assert_close(ops.transpose(tf.Variable(x)), tf.transpose(x))
 
 
+def test_the_card_is_the_one_that_holds_the_memory():
+    script = """
+    import tensorflow as tf
+    from tf_int64 import ops
+    second = tf.config.list_physical_devices("GPU")[1]
+    tf.config.set_visible_devices(second, "GPU")
+    thirds = [tf.config.LogicalDeviceConfiguration(memory_limit=64)] * 3
+    tf.config.set_logical_device_configuration(second, thirds)
+    for name in "/GPU:0", "/GPU:2":
+        with tf.device(name):
+            full, empty = tf.ones([4, 8]), tf.ones([0, 8])
+        print(ops.sum(full).numpy(), ops.sum(empty).numpy(), ops.transpose(empty).shape)
+    """
+    assert simulate(script, "--gpus=2").stdout == "32.0 0.0 (8, 0)\n" * 2
+
+
+@pytest.mark.parametrize("gathered", [False, True])
+@pytest.mark.parametrize("shape", [[3, 2], tf.TensorShape(None)])
+def test_a_variable_is_written_and_its_earlier_reads_are_not(gathered, shape):
+    x, before = tensor([2, 3]), tensor([3, 2], seed=1).numpy()
+    with tf.device("/GPU:0"):
+        out = tf.Variable(before, shape=shape)
+    if gathered:  # From then on, each read is a copy.
+        tf.gather(out, [0])
+    earlier = out.read_value()
+    assert ops.transpose(x, out=out) is out
+    np.testing.assert_array_equal(out, x.numpy().T)
+    np.testing.assert_array_equal(earlier, before)
+
+
+@pytest.fixture
+def torch(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", stand_in_torch)
+    return stand_in_torch
+
+
+@pytest.mark.parametrize("form", ["requires_grad", "transposed", "conjugated", "negated", "device"])
+def test_pytorch_tensors_as_people_hold_them(torch, form):
+    def held(seed):
+        with tf.device("/GPU:0"):
+            values = tf.complex(tensor([3, 3], seed=seed), tensor([3, 3], seed=seed + 1))
+        return torch.Tensor(values, **{form: 1})
+
+    x, out = held(0), held(2)
+    np.testing.assert_array_equal(ops.transpose(x).numpy(), x.numpy().T)
+    assert ops.transpose(x, out=out) is out
+    np.testing.assert_array_equal(out.numpy(), x.numpy().T)
+    assert out.writes and not x.writes
+
+
+@pytest.mark.parametrize("form", [{"layout": "sparse"}, {"is_quantized": 1}, {"is_nested": 1}])
+def test_a_pytorch_tensor_that_is_not_dense_is_refused(torch, form):
+    with pytest.raises(TypeError, match="dense"):
+        ops.transpose(torch.Tensor(tensor([2, 2]), **form))
+
+
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
@@ -58,6 +118,17 @@ def test_capsules_variables_and_other_libraries_tensors():
         (lambda x: ops.transpose(x, out=x), ValueError, "overlaps"),
         (lambda x: ops.transpose(x, out=tensor([2, 8])), ValueError, "shape"),
         (lambda x: ops.transpose(x, out=tensor([4, 4], "float16")), ValueError, "type"),
+        (lambda x: ops.transpose(tf.constant(["a"])), TypeError, "not string"),
+        (lambda x: ops.transpose(x, out=tf.fill([4, 4], "a")), TypeError, "not string"),
+        (lambda x: ops.transpose(tf.Variable(["a"])), TypeError, "not string"),
+        (lambda x: ops.transpose(tf.Variable(x).handle), TypeError, "not resource"),
+        (lambda x: ops.transpose(tf.raw_ops.OptionalNone()), TypeError, "not variant"),
+        (lambda x: ops.transpose(tf.constant([1], tf.qint8)), TypeError, "not qint8"),
+        (lambda x: ops.transpose(np.array(["a"])), TypeError, "can't describe"),
+        (lambda x: ops.tile(x, [2**40, 2**40]), ValueError, "too large"),
+        (lambda x: ops.tile(x, [0, 2**70]), ValueError, "too large"),
+        (lambda x: ops.transpose(x, out=tf.Variable(x[:2])), ValueError, "shape"),
+        (lambda x: ops.transpose(x, out=tf.Variable(tf.cast(x, "half"))), ValueError, "type"),
         (lambda x: tf.function(ops.sum, autograph=False)(x), TypeError, "eagerly"),
     ],
 )

@@ -122,6 +122,7 @@ def test_a_record_resumes_a_run(tmp_path):
     [
         (lambda row: "my notes", "line 1 of .* is not a result"),
         (lambda row: json.dumps([row]), "line 1 of .* is not a result"),
+        (lambda row: json.dumps(row | {"status": []}), "line 1 of .* is not a result"),
         (lambda row: json.dumps(row | {"tensorflow": "2.1.0"}), "from TensorFlow 2.1.0"),
     ],
 )
