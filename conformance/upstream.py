@@ -18,12 +18,9 @@ from tensorflow.python.platform import googletest, test
 from . import TESTS_IN_TREE
 
 _OF_NUMPY_1 = {
-    "Inf": np.inf,
     "NINF": -np.inf,
     "NaN": np.nan,
-    "complex_": np.complex128,
-    "float_": np.float64,
-    "product": np.prod,
+    "infty": np.inf,
     "string_": np.bytes_,
     "asfarray": lambda values, dtype=np.float64: np.asarray(values, dtype),
 }
@@ -70,6 +67,8 @@ def load(tree: Path, file: str) -> dict[str, unittest.TestCase]:
     """The file's tests, by the name `Class.method`. It changes this process for good."""
     vars(np).update(_OF_NUMPY_1)
     test_util.run_v1_only = _as_in_version_1
+    # The tests of tensor arrays all start servers, which few of them use.
+    test.create_local_cluster = lambda *_, **__: ([types.SimpleNamespace(target="")], [])
     sys.meta_path.append(_TreeFinder(tree))
     program = _run_as_program(tree / TESTS_IN_TREE / file)
     flags.FLAGS([file])

@@ -12,6 +12,7 @@ from typing import Any
 from .run import Outcome, Run
 
 _DETAIL_CHARACTERS = 2500
+_FRAME_OR_BLANK = re.compile(r'  File "|    |$')
 # How unittest and TensorFlow's base class say that an error of the right kind has other words.
 _OTHER_WORDS = re.compile(
     r'^AssertionError: (".*" does not match "|Exception of type <class .*InvalidArgumentError)',
@@ -22,8 +23,8 @@ _OTHER_WORDS = re.compile(
 def _shortened(traceback: str, file: str) -> str:
     """Keeps the messages, and the frames that are in the file of tests."""
     lines = traceback.splitlines()
-    kept = [line for line in lines if line.strip() and (file in line or not line.startswith("  "))]
-    return "\n".join(kept)[:_DETAIL_CHARACTERS]
+    kept = [line for line in lines if file in line or not _FRAME_OR_BLANK.match(line)]
+    return "\n".join(kept)[-_DETAIL_CHARACTERS:]
 
 
 def _outcome(result: unittest.TestResult, refused: set[str]) -> tuple[Outcome, str]:
