@@ -2,8 +2,9 @@
 
 import re
 
+_SCATTERS = "Scatters"
 _OPS_OF_ROW = {
-    "Scatters": r".*Scatter(Nd.*|Add|Sub|Mul|Div|Min|Max|Update)|UnsortedSegment.*",
+    _SCATTERS: r".*Scatter(Nd.*|Add|Sub|Mul|Div|Min|Max|Update)|UnsortedSegment.*",
     "Bilinear resize, contrast, image transforms": (
         r"ResizeBilinear|AdjustContrastv2|ImageProjectiveTransformV\d"
     ),
@@ -20,5 +21,7 @@ _OPS_OF_ROW = {
 ROWS = tuple(_OPS_OF_ROW)
 
 
-def is_documented(op: str) -> bool:
-    return any(re.fullmatch(ops, op) for ops in _OPS_OF_ROW.values())
+def is_documented(op: str, test: str) -> bool:
+    """A scatter may be refused only in a test of determinism. Any other op counts in any form."""
+    rows = [row for row in ROWS if row != _SCATTERS or "determinis" in test.lower()]
+    return any(re.fullmatch(_OPS_OF_ROW[row], op) for row in rows)

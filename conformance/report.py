@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from . import verdict
 from .run import Outcome
 from .suite import Suite
 from .verdict import Verdict
@@ -18,7 +17,7 @@ def count(suite: Suite, names: Sequence[str]) -> Counter[Verdict]:
 def print_faults(chosen: Chosen) -> None:
     for suite, names in chosen.items():
         for name in names:
-            if suite.verdict(name) == Verdict.FAULT and (run := verdict.suspect(suite.runs[name])):
+            if suite.verdict(name) == Verdict.FAULT and (run := suite.suspect(name)):
                 print(f"FAULT {suite.file}::{name} {run.outcome} at a threshold of {run.threshold}")
                 print(run.detail, end="\n\n")
 

@@ -26,15 +26,18 @@ class Suite:
     def _on_stock(self, name: str) -> Run | None:
         return next(iter(self._stock_runs[name]), None)
 
+    def suspect(self, name: str) -> Run | None:
+        return verdict.suspect(name, self.runs[name])
+
     def verdict(self, name: str) -> Verdict:
-        return verdict.judge(self.runs[name], self._on_stock(name))
+        return verdict.judge(name, self.runs[name], self._on_stock(name))
 
     def earlier_failures(self) -> list[str]:
         """The tests that failed when they last ran, and are not known to fail on stock."""
         return [
             name
             for name, runs in self._store.latest_with_package(self.file).items()
-            if verdict.suspect(runs)
+            if verdict.suspect(name, runs)
             and not any(run.outcome in FAILURES for run in self._stock_runs[name])
         ]
 
@@ -63,7 +66,7 @@ class Suite:
 
     def run_suspects_on_stock(self, supervisor: Supervisor, names: Sequence[str]) -> None:
         for name in names:
-            if verdict.suspect(self.runs[name]) and not self._on_stock(name):
+            if self.suspect(name) and not self._on_stock(name):
                 run = supervisor.run(name, None)
                 self._store.add(self._of_stock, self.file, name, run)
                 self._stock_runs[name].append(run)

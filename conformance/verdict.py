@@ -18,19 +18,19 @@ class Verdict(StrEnum):
     NOT_RUN = "not run"
 
 
-def suspect(runs: Sequence[Run]) -> Run | None:
+def suspect(test: str, runs: Sequence[Run]) -> Run | None:
     """The first run that is a fault if the test passes on stock."""
     for run in runs:
-        is_undocumented = not all(map(refusals.is_documented, run.declined))
+        is_undocumented = not all(refusals.is_documented(op, test) for op in run.declined)
         if run.outcome in FAILURES or (run.outcome == Outcome.REFUSED and is_undocumented):
             return run
     return None
 
 
-def judge(runs: Sequence[Run], stock: Run | None) -> Verdict:
+def judge(test: str, runs: Sequence[Run], stock: Run | None) -> Verdict:
     if thresholds.following(runs):
         return Verdict.NOT_RUN
-    if suspect(runs):
+    if suspect(test, runs):
         if not stock:
             return Verdict.NOT_RUN
         if stock.outcome == Outcome.PASSED:

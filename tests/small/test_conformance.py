@@ -16,7 +16,12 @@ from conformance.verdict import Verdict, judge
 
 #: Quick tests that take plans of several kinds.
 SAMPLE = [
-    "kernel_tests/array_ops/slice_op_test.py::SliceTest.testGradientsAll",
+    "array_ops/slice_op_test.py::SliceTest.testGradientsAll",
+    "array_ops/slice_op_test.py::SliceTest.testSingleDimension",
+    "array_ops/gather_op_test.py::GatherTest.testScalar1D",
+    "math_ops/reduction_ops_test.py::SumReductionTest.testPartialShapes",
+    "math_ops/matmul_op_test.py::MatMulInfixOperatorTest.testInfixMatmulDoesDotProduct",
+    "nn_ops/pool_test.py::PoolingTest.testPoolSimple",
 ]
 PLANTED = "planted_tests.py"
 
@@ -32,7 +37,9 @@ def totals(output):
 
 
 def test_a_sample_of_tensorflows_tests_passes_by_plans(tmp_path):
-    child = conformance("--results", tmp_path / "results", *SAMPLE)
+    child = conformance(
+        "--results", tmp_path / "results", *(f"kernel_tests/{name}" for name in SAMPLE)
+    )
     assert child.returncode == 0, child.stdout + child.stderr
     assert totals(child.stdout) == {"tests": len(SAMPLE), "by a plan": len(SAMPLE)}
 
@@ -107,10 +114,18 @@ def test_the_digest_follows_the_sources(tmp_path):
     assert after_writing("python/tf_int64/sim/native/gemm.cc").bench != start.bench
 
 
-@pytest.mark.parametrize(("op", "verdict"), [("Conv2D", Verdict.REFUSED), ("Sum", Verdict.FAULT)])
-def test_a_plan_may_refuse_only_as_the_docs_say(op, verdict):
+@pytest.mark.parametrize(
+    ("op", "test", "verdict"),
+    [
+        ("Conv2D", "A.test", Verdict.REFUSED),
+        ("Sum", "A.test", Verdict.FAULT),
+        ("ScatterNd", "A.testDeterminism", Verdict.REFUSED),
+        ("ScatterNd", "A.test", Verdict.FAULT),
+    ],
+)
+def test_a_plan_may_refuse_only_as_the_docs_say(op, test, verdict):
     runs = [Run(50, Outcome.REFUSED, declined=[op]), Run(450, Outcome.PASSED)]
-    assert judge(runs, Run(None, Outcome.PASSED)) == verdict
+    assert judge(test, runs, Run(None, Outcome.PASSED)) == verdict
 
 
 @pytest.mark.parametrize("row", refusals.ROWS)
