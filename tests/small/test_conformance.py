@@ -67,6 +67,7 @@ def planted(tmp_path_factory):
 
 
 @needs_no_gpu  # NVIDIA's libraries would not fit the limits.
+@pytest.mark.long
 class TestPlanted:
     def test_each_gets_its_verdict(self, planted):
         suite = planted.suite()
