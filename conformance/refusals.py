@@ -1,0 +1,27 @@
+"""The ops whose plans leave some forms to the guard, by the rows of that table in docs/usage.md."""
+
+import re
+
+_SCATTERS = "Scatters"
+_OPS_OF_ROW = {
+    _SCATTERS: r".*Scatter(Nd.*|Add|Sub|Mul|Div|Min|Max|Update)|UnsortedSegment.*",
+    "Bilinear resize, contrast, image transforms": (
+        r"ResizeBilinear|AdjustContrastv2|ImageProjectiveTransformV\d"
+    ),
+    "Crops": r"CropAndResize.*",
+    "Pooling with indices, cross-entropies, in-top-k, RNNs, sparse optimizer updates": (
+        r"MaxPool.*WithArgmax|.*CrossEntropyWithLogits|InTopKV2|CudnnRNN.*|LSTMBlockCell"
+        r"|(Resource)?SparseApply.*"
+    ),
+    "Sorted and sparse segments, sparse times dense": r"(Sparse)?Segment.*|SparseTensorDenseMatMul",
+    "Convolution": r"(_Fused|Depthwise)?Conv.*",
+    "A matrix product that Grappler has fused with its bias": r"_FusedMatMul",
+    "QuantizeAndDequantize": r"QuantizeAndDequantizeV\d",
+}
+ROWS = tuple(_OPS_OF_ROW)
+
+
+def is_documented(op: str, test: str) -> bool:
+    """A scatter may be refused only in a test of determinism. Any other op counts in any form."""
+    rows = [row for row in ROWS if row != _SCATTERS or "determinis" in test.lower()]
+    return any(re.fullmatch(_OPS_OF_ROW[row], op) for row in rows)
