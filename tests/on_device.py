@@ -66,13 +66,13 @@ def assert_close(got, expected, tolerance=0):
     """
     assert got.dtype == expected.dtype
     assert got.shape == expected.shape
-    got, expected = np.asarray(got), np.asarray(expected)
+    got, expected = (np.asarray(x.numpy() if tf.is_tensor(x) else x) for x in (got, expected))
     if expected.dtype.kind in "biu":  # float64 would round the largest.
         return np.testing.assert_array_equal(got, expected)
     wide = np.complex128 if expected.dtype.kind == "c" else np.float64
     got, expected = got.astype(wide), expected.astype(wide)
     sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
-    median = np.median(sizes) if sizes.size else 0
+    median = np.quantile(sizes, 0.5, method="lower") if sizes.size else 0
     np.testing.assert_allclose(got, expected, rtol=tolerance, atol=tolerance * median)
 
 

@@ -80,13 +80,26 @@ def test_an_op_that_faults_just_under_the_limit_raises_there():
     """)
 
 
-def test_constants_in_a_function():
-    check("""
-    for value in 0, 3:
-        filled = tf.function(lambda: tf.fill([2**21 + 1, 1024], np.float16(value)), autograph=False)
-        np.testing.assert_array_equal(tf.gather(filled(), [0, 2**21]), value)
+@pytest.mark.parametrize("value", [0, pytest.param(3, marks=pytest.mark.long)])
+def test_constants_in_a_function(value):
+    check(f"""
+    filled = tf.function(lambda: tf.fill([2**21 + 1, 1024], np.float16({value})), autograph=False)
+    np.testing.assert_array_equal(tf.gather(filled(), [0, 2**21]), {value})
     with pytest.raises(tf.errors.ResourceExhaustedError, match="OOM"):
         tf.function(lambda x: x + tf.zeros([2**20, 2**20]), autograph=False)(tf.ones([]))
+    """)
+
+
+@pytest.mark.long
+def test_a_list_of_a_large_tensor_is_zeroed_and_added():
+    check("""
+    from large_calls import holds_only, marked
+    x, places, values = marked((2**21 + 1, 1024), "float16")
+    kind = dict(element_shape=-1, element_dtype=x.dtype)
+    one = tf.raw_ops.EmptyTensorList(max_num_elements=-1, **kind)
+    one = tf.raw_ops.TensorListPushBack(input_handle=one, tensor=x)
+    total = tf.raw_ops.AddN(inputs=[one, tf.raw_ops.ZerosLike(x=one)])
+    holds_only(tf.raw_ops.TensorListGetItem(input_handle=total, index=0, **kind), places, values)
     """)
 
 

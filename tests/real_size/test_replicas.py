@@ -24,7 +24,9 @@ SCRIPT = """
 """
 
 
-@pytest.mark.parametrize("ops", ["None", "tf.distribute.NcclAllReduce()"])
+@pytest.mark.parametrize(
+    "ops", [pytest.param("None", marks=pytest.mark.long), "tf.distribute.NcclAllReduce()"]
+)
 def test_a_large_gradient_is_all_reduced(ops):
     simulate(SCRIPT.format(ops), "--gpus=2", "--memory=40")
 

@@ -19,7 +19,10 @@ NAMES = [
     if isinstance(x, ast.FunctionDef) and not x.name.startswith("_")
 ]
 SLOW = {
+    "reported.broadcast_add",
     "reported.softmax",
+    "reported.uniform_initializer",
+    "reported.gradient_of_a_mean",
     "reported.categorical",
     "reported.boolean_mask",
     "reported.mean_squared_error",

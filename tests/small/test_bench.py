@@ -85,6 +85,7 @@ def test_our_kernels_meet_the_counted_targets_and_stocks_do_not(names):
     assert report.count_misses(found["Tile"] | {"ours": found["Tile"]["wide"]})
 
 
+@pytest.mark.long
 def test_a_cut_at_2_to_the_32_neither_copies_nor_waits(tmp_path):
     script = """
     import json, os, tensorflow as tf, tf_int64

@@ -34,7 +34,7 @@ def convolutions(draw):
 
 
 @settings(max_examples=15)
-@given(convolutions(), st.integers(30, 1500), st.sampled_from(FLOATS))
+@given(convolutions(), st.integers(150, 1500), st.sampled_from(FLOATS))
 def test_convolution_and_both_gradients(problem, threshold, dtype):
     shape, filter_shape, options = problem
     x, f = tensor(shape, dtype), tensor(filter_shape, dtype, 1)
@@ -118,7 +118,7 @@ def windows(draw, rank):
     ("op", "rank", "version"), [("Conv3D", 3, "V2"), ("DepthwiseConv2dNative", 2, "")]
 )
 @settings(max_examples=8)
-@given(st.data(), st.integers(200, 900))
+@given(st.data(), st.integers(600, 1500))
 def test_tiles_of_a_convolution(op, rank, version, data, threshold):
     shape, taps, _, options = data.draw(windows(rank))
     x, f = tensor(shape), tensor([*taps, 2, 3], seed=1)

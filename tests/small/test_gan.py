@@ -25,7 +25,10 @@ def oracle(request):
 
 
 # In bfloat16, stock TensorFlow is itself 0.11 from the oracle.
-@pytest.mark.parametrize(("policy", "tolerance"), [("float32", 0.005), ("mixed_bfloat16", 0.15)])
+@pytest.mark.parametrize(
+    ("policy", "tolerance"),
+    [("float32", 0.005), pytest.param("mixed_bfloat16", 0.15, marks=pytest.mark.long)],
+)
 def test_step(oracle, policy, tolerance):
     keras, expected = oracle
     with split_at(21_000_000) as events:

@@ -18,7 +18,8 @@ def on_gpus(count, calls, *options, **keywords):
     return simulate(f"from replicas import *; {calls}", f"--gpus={count}", *options, **keywords)
 
 
-@pytest.mark.parametrize("library", ["keras", pytest.param("tf_keras", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("library", ["keras", "tf_keras"])
 def test_seven_gpus_train_as_one_does_and_a_checkpoint_moves_between_them(library, tmp_path):
     calls = f"short_batches({library!r}, 7); batch_norm({library!r}, 7); "
     calls += f"checkpoint({library!r}, {str(tmp_path)!r}); more_labels_than_images({library!r})"

@@ -29,7 +29,13 @@ CONVOLUTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", CONVOLUTIONS)
+SLOW_TO_COMPILE = "one strided image", "one volume"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(x, marks=[pytest.mark.long] * (x in SLOW_TO_COMPILE)) for x in CONVOLUTIONS],
+)
 def test_a_convolution_and_both_gradients_are_cut(name):
     convolve, *shapes = CONVOLUTIONS[name]
     inputs = [tensor(shape, seed=seed) for seed, shape in enumerate(shapes)]
@@ -135,6 +141,7 @@ def test_the_batch_norm_ops_hand_on_the_moving_statistics_of_an_empty_batch(op):
     np.testing.assert_array_equal(results, [[3, 5], [6, 10]])
 
 
+@pytest.mark.long
 def test_a_float16_truncated_normal_raises_where_stock_crashes():
     script = """
     import pytest, tensorflow as tf, tf_int64

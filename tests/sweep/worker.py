@@ -43,15 +43,15 @@ def observe(call, device):
         handles = {name: variable.handle for name, variable in held.items()}
         try:
             outputs = getattr(tf.raw_ops, call.op)(**given, **handles, **call.attributes)
-            outcome = Outcome([np.asarray(x) for x in tf.nest.flatten(outputs) if x is not None])
+            outcome = Outcome([x for x in tf.nest.flatten(outputs) if x is not None])
         except (tf.errors.OpError, TypeError, ValueError) as error:
             message = re.sub(r"\{\{.*?\}\} ", "", getattr(error, "message", str(error)))
             outcome = Outcome(error=type(error).__name__, message=message[:200])
     count = next((n for ops, n in RESULTS.items() if re.fullmatch(ops, call.op)), None)
-    outcome.outputs = outcome.outputs[:count] + [np.asarray(x.numpy()) for x in held.values()]
+    outcome.outputs = [np.asarray(x.numpy()) for x in [*outcome.outputs[:count], *held.values()]]
     for name, value in given.items():
         pairs = zip(tf.nest.flatten(value), tf.nest.flatten(call.inputs[name]), strict=True)
-        if any(np.asarray(now).tobytes() != before.tobytes() for now, before in pairs):
+        if any(np.asarray(now.numpy()).tobytes() != before.tobytes() for now, before in pairs):
             outcome.changed_input = name
     return outcome
 

@@ -34,7 +34,8 @@ def _find_wrong_value(op: str, problem: Problem, got: Outcome, cpu: Outcome | No
             expected = np.zeros_like(values)
         elif op.startswith("FusedBatchNorm") and problem.arguments["mean"].values.size:
             expected = problem.arguments["mean" if index == 1 else "variance"].values
-        elif expected is None:  # All that is known is that memory is poisoned with NaNs.
+        elif expected is None or op == "_FusedMatMul":  # The CPU leaves out that one's bias.
+            # All that is known is that memory is poisoned with NaNs.
             expected = np.nan_to_num(values, posinf=np.inf, neginf=-np.inf)
         wrong = ~np.isclose(values, expected.astype(np.complex128), 2**-5, 2**-5, equal_nan=True)
         if wrong.any():
