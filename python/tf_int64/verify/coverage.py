@@ -33,8 +33,8 @@ _GROUPS: list[tuple[Standing, str, str]] = [
     ),
     (
         "guarded",
-        f"{_NO_PLAN}; it sorts or scans a sparse or ragged tensor's entries. Only their number "
-        "counts, not the dense shape",
+        f"{_NO_PLAN}; it sorts or scans a sparse or ragged tensor's entries. Their number "
+        "counts, and a dense shape only from 2^63 elements",
         r"(Ragged|Sparse)FillEmptyRows(Grad)?|Sparse(Concat|Reorder|Reshape|Slice|SliceGrad|Split)",
     ),
     ("guarded", "It takes only arrays that TensorFlow no longer creates", "TensorArrayConcatV2"),
