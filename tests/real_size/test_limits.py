@@ -47,6 +47,7 @@ def test_forms_that_no_plan_or_pass_covers_raise():
     """)
 
 
+@pytest.mark.long
 def test_an_int32_result_that_cannot_hold_the_answer_raises():
     check(r"""
     row = tf.reshape(empty(2**21 + 1, 1024), [1, -1])

@@ -20,7 +20,11 @@ NAMES = [
 ]
 SLOW = {
     "reported.broadcast_add",
+    "reported.broadcast_multiply",
     "reported.softmax",
+    "reported.reduce_max",
+    "reported.bias_gradient_of_a_volume",
+    "reported.to_dense",
     "reported.uniform_initializer",
     "reported.gradient_of_a_mean",
     "reported.categorical",
@@ -29,6 +33,7 @@ SLOW = {
     "reported.sparse_cross_entropy",
     "reported.convolution_and_pooling_of_one_volume",
     "reported.sparse_times_dense",
+    "below_the_limit.einsum_that_reverses_its_input",
     "below_the_limit.einsum_that_reverses_its_result",
     "below_the_limit.cross_entropy_of_one_class",
     "below_the_limit.top_k_of_one_class",

@@ -7,6 +7,7 @@ import pytest
 from children import COMMAND, run
 
 
+@pytest.mark.long
 def test_stock_crashes_or_is_wrong():
     cases = "ResizeNearestNeighbor/float16", "Relu"
     child = run(COMMAND, "verify", *cases, "--stock", "--mode=eager", "--json", check=False)

@@ -17,9 +17,8 @@ def test_the_variance_of_batch_norm(options, status):
     assert [row["status"] for row in json.loads(child.stdout)["results"]] == [status]
 
 
-@pytest.mark.parametrize(
-    "disable", ["0", pytest.param("1", marks=pytest.mark.long)], ids=["ours", "stock"]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("disable", ["0", "1"], ids=["ours", "stock"])
 def test_a_roll_whose_shift_and_length_pass_2_to_the_31(disable):
     script = """
     import tensorflow as tf, tf_int64

@@ -8,8 +8,6 @@ from patches.overlay.compiler import Compiler
 from patches.overlay.units import Units
 from patches.tools import series, trees
 
-pytestmark = pytest.mark.sample
-
 CASE = "ResizeNearestNeighbor/float16"
 OP = "tensorflow/core/kernels/image/resize_nearest_neighbor_op"
 HEADER, NARROWING = (patch.name for patch in series.read()[:2])
@@ -32,7 +30,6 @@ def test_the_header_alone_is_right_on_small_tensors(library):
     assert result["status"] == "right" and result["overlay_launches"] != 0
 
 
-@pytest.mark.large
 def test_the_header_alone_turns_the_abort_into_a_wrong_value(library):
     [stock] = verify(CASE, "2^31", "--mode=eager", "--stock")
     assert stock["status"] == "crashed" and "work_element_count" in stock["detail"]
@@ -42,6 +39,7 @@ def test_the_header_alone_turns_the_abort_into_a_wrong_value(library):
     assert whole["status"] == "right" and not whole["stock_launches"]
 
 
+@pytest.mark.sample
 def test_a_kernel_that_was_not_widened_does_not_compile():
     with pytest.raises(toolchain.BuildError, match="argument is wider than its parameter"):
         compiler_through(NARROWING).compile(f"{OP}_gpu.cu.cc")

@@ -13,6 +13,7 @@ from children import TESTS, on_gpu, python, run
 from on_device import split_at
 
 
+@pytest.mark.long
 def test_a_model_that_was_trained_in_pieces_loads_on_stock(tmp_path):
     train = """
     import os, numpy as np, tensorflow as tf, keras, tf_keras, tf_int64

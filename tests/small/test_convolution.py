@@ -115,10 +115,11 @@ def windows(draw, rank):
 
 
 @pytest.mark.parametrize(
-    ("op", "rank", "version"), [("Conv3D", 3, "V2"), ("DepthwiseConv2dNative", 2, "")]
+    ("op", "rank", "version"),
+    [pytest.param("Conv3D", 3, "V2", marks=pytest.mark.long), ("DepthwiseConv2dNative", 2, "")],
 )
 @settings(max_examples=8)
-@given(st.data(), st.integers(600, 1500))
+@given(st.data(), st.integers(200, 900))
 def test_tiles_of_a_convolution(op, rank, version, data, threshold):
     shape, taps, _, options = data.draw(windows(rank))
     x, f = tensor(shape), tensor([*taps, 2, 3], seed=1)

@@ -1,6 +1,6 @@
 """The GAN's step at a threshold that makes the same ops large as batch 1024 does.
 
-The demo covers mixed_float16 at its real size.
+The demo covers Keras 3 in mixed_float16 at its real size.
 """
 
 import pytest
@@ -15,7 +15,7 @@ CONVOLUTIONS = {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"}
 UPSAMPLING = {2: {"ResizeNearestNeighbor", "ResizeNearestNeighborGrad"}, 3: {"Tile", "Sum"}}
 
 
-@pytest.fixture(scope="module", params=[2, 3])
+@pytest.fixture(scope="module", params=[2, pytest.param(3, marks=pytest.mark.long)])
 def oracle(request):
     tf.config.set_soft_device_placement(True)
     with tf.device("/CPU:0"):

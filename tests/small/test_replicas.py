@@ -41,6 +41,7 @@ def free_port():
         return server.getsockname()[1]
 
 
+@pytest.mark.long
 def test_two_workers_train_as_one_device_does(tmp_path):
     ports, log = [free_port(), free_port()], tmp_path / "log"
     calls = [f"worker({index}, {ports})" for index in (0, 1)]

@@ -88,6 +88,7 @@ def test_our_translations_give_what_the_cpu_does_in_float32(op):
         np.testing.assert_allclose(ours, right, rtol=2e-3, atol=1e-6)
 
 
+@pytest.mark.long
 def test_a_long_float16_row_has_a_finite_loss_unless_its_label_is_out_of_range():
     def loss(x):
         labels = [0, 1, -1, 70_000]
@@ -167,6 +168,7 @@ COMPILE = """
 """
 
 
+@pytest.mark.long
 def test_an_inverse_fft_that_xla_would_not_normalize_raises():
     script = r"""
     words = r"IFFT3D: \[1292,1292,1292\] has 2,156,689,088 elements.* not normalize .* batch"
