@@ -22,6 +22,7 @@ _LOADING_SECONDS = 120
 # Less processor time than this is what idle threads take.
 _PROGRESS_SECONDS = 0.1
 _CARD_GIB = 4
+_WORKSPACE_GIB = 2**-16  # It is poisoned anew for each piece of a convolution.
 _UNSUPPORTED_STATUS = 86  # The simulator's, for a call that it does not know.
 _FORKS = multiprocessing.get_context("forkserver")
 
@@ -48,7 +49,11 @@ class _Lost(Exception):
 def prepare(limits: Limits) -> None:
     """Gives all later workers the GPU or the simulator, and one import of TensorFlow to share."""
     machine = launcher.Machine(
-        memory_gib=_CARD_GIB, poison=True, disk_gib=0, most_host_memory_gib=limits.memory_gib
+        memory_gib=_CARD_GIB,
+        poison=True,
+        cudnn_workspace_gib=_WORKSPACE_GIB,
+        disk_gib=0,
+        most_host_memory_gib=limits.memory_gib,
     )
     environment = _host.child_environment(machine, stock=False)
     environment["TF_INT64_DISABLE"] = "1"

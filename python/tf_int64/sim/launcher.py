@@ -96,6 +96,9 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
     result["CUDA_LAUNCH_BLOCKING"] = "1"
     # TensorFlow's index of its pool is 1/32 of the pool's size, in host memory and all written.
     result.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # The autotuner would search 16 MB around each convolution's buffers for stray writes, a second
+    # for each new shape. The simulated cuDNN checks its accesses itself.
+    result.setdefault("TF_DISABLE_RZ_CHECK", "1")
     if machine.poison:
         result["TF_GPU_ALLOCATOR"] = "cuda_malloc"
     return result

@@ -161,7 +161,7 @@ SIM_API cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDesc
     if (const int64_t bytes = WorkspaceBytes(Of(plan))) {
       // Using both ends shows a workspace that overlaps a tensor, and costs little host memory.
       char* workspace = Pointer<char>(Of(pack).Integer(CUDNN_ATTR_VARIANT_PACK_WORKSPACE));
-      RequireMapped(workspace, Format::kF16, (bytes + 1) / 2, "the workspace");
+      RequireMapped(workspace, Format::kF16, bytes / 2, "the workspace");
       const int64_t end = std::min<int64_t>(bytes, 4096);
       FillBytes(workspace, ~0u, end);
       FillBytes(workspace + bytes - end, ~0u, end);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <deque>
 #include <map>
 #include <numeric>
 
@@ -15,6 +16,10 @@ namespace sim {
 namespace {
 
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+// Mapping a small allocation and unmapping it takes longer than its kernel, so a freed one's pages
+// are used again. They first wait behind some others, so that a use after the free still faults.
+constexpr uint64_t kSmall = 64 << 10;
+constexpr size_t kFreedThatWait = 256;
 
 struct Memory {
   Memory() {
@@ -28,6 +33,7 @@ struct Memory {
   std::map<uint64_t, Region> regions;
   std::array<uint64_t*, kMaxDevices> limits{};
   std::array<uint64_t, kMaxDevices> used{};
+  std::deque<uint64_t> freed_small;
 };
 
 Memory& memory() {
@@ -69,6 +75,37 @@ bool IsValid(uint64_t start, Side side, uint64_t size) {
   return (side == Side::kAny && !FindRegion(start)) || IsMapped(kHost, start, size);
 }
 
+// Opens mapped pages to the region's owner.
+void Grant(const Region& region) {
+  if (region.owner != kHost && settings().poison) Poison(region);
+  std::lock_guard lock(memory().mutex);
+  memory().regions[region.start] = region;
+  // An atomic on a 16-bit float works on the 32-bit word around it, even at the end of a tensor.
+  SetLimit(region, region.start + (region.size + 3) / 4 * 4);
+}
+
+void MakeWritable(uint64_t start, uint64_t size) {
+  if (mprotect(Pointer(start), size, PROT_READ | PROT_WRITE)) {
+    Unsupported("a host that does not overcommit memory");
+  }
+}
+
+bool IsSmall(const Region& region) { return region.owner != kHost && region.size <= kSmall; }
+
+// The address of `kSmall` mapped bytes, or 0.
+uint64_t SmallPages() {
+  std::lock_guard lock(memory().mutex);
+  std::deque<uint64_t>& freed = memory().freed_small;
+  if (freed.size() > kFreedThatWait) {
+    const uint64_t start = freed.front();
+    freed.pop_front();
+    return start;
+  }
+  const uint64_t start = Reserve(kSmall);
+  if (start) MakeWritable(start, kSmall);
+  return start;
+}
+
 }  // namespace
 
 uint64_t Reserve(uint64_t size) {
@@ -86,20 +123,13 @@ void Unreserve(uint64_t start, uint64_t size) {
 }
 
 void Map(const Region& region) {
-  void* start = Pointer(region.start);
-  if (mprotect(start, region.size, PROT_READ | PROT_WRITE)) {
-    Unsupported("a host that does not overcommit memory");
-  }
+  MakeWritable(region.start, region.size);
   if (region.owner != kHost) {
     // A count runs only a sample of the blocks, each of which would fill many huge pages.
-    if (!settings().counts) madvise(start, region.size, MADV_HUGEPAGE);
+    if (!settings().counts) madvise(Pointer(region.start), region.size, MADV_HUGEPAGE);
     AdoptPages(region.start, region.size);
-    if (settings().poison) Poison(region);
   }
-  std::lock_guard lock(memory().mutex);
-  memory().regions[region.start] = region;
-  // An atomic on a 16-bit float works on the 32-bit word around it, even at the end of a tensor.
-  SetLimit(region, region.start + (region.size + 3) / 4 * 4);
+  Grant(region);
 }
 
 void Unmap(uint64_t start, uint64_t size) {
@@ -129,20 +159,31 @@ uint64_t FreeMemory(int device) {
 
 uint64_t Allocate(int owner, uint64_t size) {
   if (owner != kHost && !Charge(owner, size)) return 0;
-  const uint64_t start = Reserve(size);
-  if (start) Map({start, size, owner});
-  if (!start && owner != kHost) Refund(owner, size);
-  return start;
+  Region region{0, size, owner};
+  region.start = IsSmall(region) ? SmallPages() : Reserve(size);
+  if (!region.start) {
+    if (owner != kHost) Refund(owner, size);
+  } else if (IsSmall(region)) {
+    Grant(region);
+  } else {
+    Map(region);
+  }
+  return region.start;
 }
 
 bool Free(uint64_t start) {
   const std::optional<Region> region = FindRegion(start);
   if (!region || region->start != start) return false;
   const uint64_t size = region->size;
-  const uint64_t kept = region->owner == kHost ? 0 : RecyclePages(start, size);
   Revoke(start, size);
-  munmap(Pointer(start - Gap(size)), Gap(size));
-  munmap(Pointer(start + kept), WholeGranules(size) + Gap(size) - kept);
+  if (IsSmall(*region)) {
+    std::lock_guard lock(memory().mutex);
+    memory().freed_small.push_back(start);
+  } else {
+    const uint64_t kept = region->owner == kHost ? 0 : RecyclePages(start, size);
+    munmap(Pointer(start - Gap(size)), Gap(size));
+    munmap(Pointer(start + kept), WholeGranules(size) + Gap(size) - kept);
+  }
   if (region->owner != kHost) Refund(region->owner, size);
   return true;
 }
