@@ -59,6 +59,12 @@ def view(tensor: Any) -> "Tensor":
         raise TypeError(f"DLPack can't describe this {type(tensor).__name__}: {error}") from error
 
 
+def check_writable(out: Any) -> None:
+    """A `tf.Tensor` may share its memory, and keeps the copy that the host has once read."""
+    if _is_tensorflow(out) and not isinstance(out, sys.modules["tensorflow"].Variable):
+        raise TypeError("a tf.Tensor can't be written; leave `out` out, or give a tf.Variable")
+
+
 @contextlib.contextmanager
 def writing(out: Any, shape: Sequence[int]) -> Iterator["Tensor"]:
     """Gives memory whose values `out` has after the block. An open shape becomes `shape`."""

@@ -3,7 +3,8 @@
 Each function returns a new tensor of its input's library (TensorFlow, PyTorch or CuPy), or writes
 into `out` and returns that. It runs after the device's earlier work and returns when its own is
 done. No gradient is recorded. A PyTorch tensor may also require a gradient, be a view with any
-strides, or be on another card than the current one. `out` may be a `tf.Variable`.
+strides, or be on another card than the current one. `out` may be a `tf.Variable`, but no
+`tf.Tensor`.
 """
 
 import math
@@ -120,6 +121,8 @@ def _run(kernel: str, x: Any, source: "Tensor", shape: list[int], out: Any, *set
         raise ValueError(f"a result of shape {shape} is too large for any device")
     if out is None:
         out = _dlpack.empty_like(x, shape)
+    else:
+        _dlpack.check_writable(out)
     with _dlpack.writing(out, shape) as target:
         _check_target(source, target, shape)
         getattr(_kernels, kernel)(source, target, *settings)
