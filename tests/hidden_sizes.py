@@ -244,15 +244,35 @@ def tridiagonal_solve_of_nothing():
             assert solved.shape == rhs.shape
 
 
-def block_lstm_of_no_steps():
+def _block_lstm(steps, batch, stop):
     weights = {"w": tf.ones([7, 8]), "b": tf.ones([8])}
     weights |= dict.fromkeys(("wci", "wcf", "wco"), tf.ones([2]))
+    states = dict.fromkeys(("cs_prev", "h_prev"), tf.ones([batch, 2]))
+    x = tf.ones([steps, batch, 5])
+    return tf.raw_ops.BlockLSTMV2(seq_len_max=np.int64(stop), x=x, **states, **weights)
 
-    def run(steps, batch):
-        states = dict.fromkeys(("cs_prev", "h_prev"), tf.ones([batch, 2]))
-        x = tf.ones([steps, batch, 5])
-        return tf.raw_ops.BlockLSTMV2(seq_len_max=np.int64(1), x=x, **states, **weights)
 
-    assert run(4, 0).h.shape == (4, 0, 2)
+def block_lstm_of_no_steps():
+    assert _block_lstm(4, 0, 1).h.shape == (4, 0, 2)
     with pytest.raises(tf.errors.InvalidArgumentError, match="seq_len_max"):
-        run(0, 3)
+        _block_lstm(0, 3, 1)
+
+
+def block_lstm_that_stops_early():
+    whole = _block_lstm(4, 8, 4)
+    for stop in 0, 3:
+        for got, expected in zip(_block_lstm(4, 8, stop), whole, strict=True):
+            assert_array_equal(got, np.where(np.arange(4)[:, None, None] < stop, expected, 0))
+
+
+def csr_matrix_times_an_empty_one():
+    with tf.device("/CPU:0"):
+        matrices = tf.raw_ops.SparseTensorToCSRSparseMatrix(
+            indices=np.zeros([0, 3], np.int64), values=np.float32([]), dense_shape=[2, 3, 0]
+        )
+    product = tf.raw_ops.SparseMatrixMatMul
+    assert_array_equal(product(a=matrices, b=tf.ones([2, 0, 5])), np.zeros([2, 3, 5]))
+    turned = product(a=matrices, b=tf.ones([2, 5, 0]), transpose_b=True, transpose_output=True)
+    assert_array_equal(turned, np.zeros([2, 5, 3]))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Inner product"):
+        product(a=matrices, b=tf.ones([2, 1, 0]))

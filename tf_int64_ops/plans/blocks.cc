@@ -60,7 +60,7 @@ void MoveBlocks(Call& call, const Tensor& space, const Tensor& batch, bool to_ba
 void SpaceToDepth(Call& call) { CopyToOutput(call, SpaceToDepthAxes(call, call.input(0))); }
 
 void ImagePatches(Call& call) {
-  if (call.string_attribute("padding") != "VALID") return Windows(call, "i", 'o', INT64_MAX);
+  if (call.string_attribute("padding") != "VALID") return Windows(call, "i", 'o', WindowLimits());
   const Tensor in = call.input(0);
   const Shape size = call.integers_attribute("ksizes"), step = call.integers_attribute("strides");
   const Shape rate = call.integers_attribute("rates"), &out = call.output_shape(), s = in.strides();

@@ -9,9 +9,11 @@
 namespace tf_int64::plans {
 namespace {
 
-void Zeros(Call& call, int output, const Shape& shape) {
+Tensor Zeros(Call& call, int output, const Shape& shape) {
   call.SetOutputShape(output, shape);
-  FillWith(call, call.AllocateOutput(output), nullptr);
+  const Tensor out = call.AllocateOutput(output);
+  FillWith(call, out, nullptr);
+  return out;
 }
 
 void CheckOwnWindowsFit(const Call& call) {
@@ -94,6 +96,36 @@ void EmptyBlockLstm(Call& call) {
   }
   if (call.dim(1, 1)) throw Declined();
   AllZeros(call);
+}
+
+bool StopsEarly(const CallSizes& call) {
+  return call.rank(1) == 3 && call.size(0) == 1 && call.integer(0, 0) < call.dim(1, 0);
+}
+
+// Past `seq_len_max`, the kernel clears the cells and the results, and leaves the gates unwritten.
+void ClearGatesFirst(Call& call) {
+  if (call.integer(0, 0) < 0) throw InvalidArgument("seq_len_max must not be negative");
+  if (call.rank(2) != 2) throw Declined();
+  const Shape shape = {call.dim(1, 0), call.dim(1, 1), call.dim(2, 1)};
+  if (std::max(call.size(1), Product(shape)) > call.limit()) throw Declined();
+  Tensors outs;
+  for (int i = 0; i < call.output_count(); ++i) outs.push_back(Zeros(call, i, shape));
+  call.RunStock({}, outs);
+}
+
+// The sparse factor is input 0. cuSPARSE would get a dense one with a side of 0.
+void EmptyCsrProduct(Call& call) {
+  Shape left = call.sparse_matrix_shape(), right = call.input(1).shape;
+  const size_t rank = left.size();
+  if (rank < 2 || right.size() != rank || (rank == 3 && left[0] != right[0])) throw Declined();
+  const auto transpose = [&](Shape& shape) { std::swap(shape[rank - 2], shape[rank - 1]); };
+  if (call.flag("transpose_a") || call.flag("adjoint_a")) transpose(left);
+  if (call.flag("transpose_b") || call.flag("adjoint_b")) transpose(right);
+  if (left.back() != right[rank - 2]) throw Declined();
+  Shape product = left;
+  product.back() = right.back();
+  if (call.flag("transpose_output")) transpose(product);
+  Zeros(call, 0, product);
 }
 
 // The kernel divides by the number of anchors, and reads its other inputs without a check.

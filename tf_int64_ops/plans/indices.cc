@@ -62,6 +62,17 @@ void RequireSortedInside(Call& call, const Tensor& indices, const Shape& bounds)
   });
 }
 
+void DropSuperseded(Shape& indices, std::vector<bool>& taken) {
+  for (auto index = indices.rbegin(); index != indices.rend(); ++index) {
+    if (*index < 0) throw InvalidArgument("an index is negative");
+    if (taken[*index]) {
+      *index = -1;
+    } else {
+      taken[*index] = true;
+    }
+  }
+}
+
 Tensor LastOfEach(Call& call, const Tensor& indices, const Shape& bounds) {
   const int64_t count = CountEntries(indices, bounds);
   const Tensor kept = call.Temporary(Type::kInt64, {count});
@@ -69,13 +80,7 @@ Tensor LastOfEach(Call& call, const Tensor& indices, const Shape& bounds) {
   for (int64_t end = count; end > 0; end -= kEntriesAtOnce) {
     const int64_t first = std::max<int64_t>(end - kEntriesAtOnce, 0);
     Shape flat = FlatIndices(call, indices, bounds, {{first}, {end - first}, first});
-    for (auto index = flat.rbegin(); index != flat.rend(); ++index) {
-      if (taken[*index]) {
-        *index = -1;
-      } else {
-        taken[*index] = true;
-      }
-    }
+    DropSuperseded(flat, taken);
     const Tensor part = kept.View(first, {end - first});
     call.queue().Upload(part.data, flat.data(), part.bytes());
   }

@@ -8,6 +8,9 @@ namespace tf_int64::plans {
 // An input as our kernels take indices: int32 or int64, in device memory.
 Tensor DeviceIndices(Call& call, int input);
 
+// From the last index to the first, replaces one that is `taken` by -1, and marks any other.
+void DropSuperseded(Shape& indices, std::vector<bool>& taken);
+
 // In the next three, `indices` has one coordinate for each of `bounds` in each entry. They read
 // the indices on the host, and throw InvalidArgument if one is out of bounds.
 void RequireInside(Call& call, const Tensor& indices, const Shape& bounds);

@@ -173,9 +173,7 @@ class Timeline {
   }
 
   Signals WithCopiedStates(Signals signals) {
-    for (size_t i = kHidden; i < signals.size(); ++i) {
-      signals[i] = CastTo(call_, signals[i], signals[i].dtype, TemporaryLike(call_, signals[i]));
-    }
+    for (size_t i = kHidden; i < signals.size(); ++i) signals[i] = Clone(call_, signals[i]);
     return signals;
   }
 

@@ -19,6 +19,12 @@ Tensor TemporaryLike(Call& call, Tensor like) {
   return like;
 }
 
+Tensor Clone(Call& call, const Tensor& tensor) {
+  const Tensor copy = TemporaryLike(call, tensor);
+  call.queue().CopyBytes(copy.data, tensor.data, tensor.bytes());
+  return copy;
+}
+
 Tensor ViewOrTemporary(Call& call, const Tensor& tensor, const Window& window) {
   const Tensor part = tensor.View(Dot(window.origin, DenseStrides(tensor.shape, 1)), window.shape);
   return IsContiguous(tensor.shape, window.shape) ? part : TemporaryLike(call, part);

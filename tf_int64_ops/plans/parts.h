@@ -16,6 +16,7 @@ bool IsContiguous(const Shape& whole, const Shape& part);
 bool IsAligned(const Tensor& view);
 // Unwritten memory of the same shape and type, which may be one that plans don't know.
 Tensor TemporaryLike(Call& call, Tensor like);
+Tensor Clone(Call& call, const Tensor& tensor);
 // A view of the window if it is contiguous, and else unwritten memory of its shape.
 Tensor ViewOrTemporary(Call& call, const Tensor& tensor, const Window& window);
 // A view of the window if it is contiguous, and else a copy.

@@ -58,6 +58,7 @@ struct Rule {
   OutputBound output_bound = nullptr;  // For an op whose output can be larger than its inputs.
   bool passes = false;                 // The stock kernel is right at any size.
   bool fails_early = false;            // The stock kernel is wrong above kSafeLimit.
+  bool in_place = false;               // The op writes to an input that is no variable.
   PassCondition passes_if = nullptr;
   bool bound_is_work = false;  // The bound is of what the kernel counts, though no tensor holds it.
   int64_t limit = kSafeLimit;  // The plan takes over above this size. At least kHalfLimit.
@@ -126,6 +127,9 @@ void EmptyBatchNormGradient(Call&);
 void EmptyMaxPool(Call&);
 void EmptyFusedProduct(Call&);
 void EmptyBlockLstm(Call&);
+bool StopsEarly(const CallSizes&);
+void ClearGatesFirst(Call&);
+void EmptyCsrProduct(Call&);
 void EmptyProposals(Call&);
 void EmptyDiagonals(Call&);
 void EmptySparseSegments(Call&);
@@ -326,10 +330,16 @@ void UpdateRow(Call&);
 double TotalBound(const CallSizes&);
 
 // windows.cc
+// The most that one piece may have.
+struct WindowLimits {
+  int64_t batch = INT64_MAX;
+  int64_t channels = INT64_MAX;  // Only for an op that keeps its channels apart.
+};
+constexpr WindowLimits kPoolingLimits{kMaxCudnnBatch, kMaxCudnnChannels};
 // `roles` has a letter for each input, and `result` is the output's: 'i' is like the images, 'o'
 // like the windows' results, and 'f' like the filter. 's' is the images' shape, 'k' the window's
 // sizes, which its strides follow, and '.' anything else.
-void Windows(Call&, std::string roles, char result, int64_t max_batch);
+void Windows(Call&, std::string roles, char result, WindowLimits limits);
 // For a gradient, one of whose tensors is empty.
 void EmptyWindows(Call&, std::string roles, char result);
 void PoolWithIndices(Call&);

@@ -1,7 +1,5 @@
 #include "plans/ranks.h"
 
-#include <algorithm>
-
 #include "plans/plans.h"
 
 namespace tf_int64 {
@@ -43,9 +41,20 @@ constexpr RankRule kRankRules[] = {
     {Takes::kAnyShape, "MaxPoolGradGradV2 MaxPoolGradV2 MaxPoolV2", "ksize strides"},
 };
 
-bool Names(std::string_view names, std::string_view name) {
-  const std::vector<std::string_view> words = Words(names);
-  return std::find(words.begin(), words.end(), name) != words.end();
+using OpAndInput = std::pair<std::string_view, std::string_view>;
+
+const std::map<OpAndInput, Takes>& RankRulesByInput() {
+  static const auto* rules = [] {
+    auto* all = new std::map<OpAndInput, Takes>;
+    for (const RankRule& rule : kRankRules) {
+      for (std::string_view op : Words(rule.ops)) {
+        for (std::string_view input : Words(rule.inputs))
+          all->emplace(std::pair(op, input), rule.takes);
+      }
+    }
+    return all;
+  }();
+  return *rules;
 }
 
 Shape AsTaken(Takes takes, const std::string& input, const Shape& given) {
@@ -70,12 +79,9 @@ Shape AsTaken(Takes takes, const std::string& input, const Shape& given) {
 }  // namespace
 
 Shape ShapeAsKernelReadsIt(std::string_view op, std::string_view input, const Shape& given) {
-  for (const RankRule& rule : kRankRules) {
-    if (Names(rule.ops, op) && Names(rule.inputs, input)) {
-      return AsTaken(rule.takes, std::string(input), given);
-    }
-  }
-  return given;
+  const auto rule = RankRulesByInput().find({op, input});
+  return rule == RankRulesByInput().end() ? given
+                                          : AsTaken(rule->second, std::string(input), given);
 }
 
 }  // namespace tf_int64

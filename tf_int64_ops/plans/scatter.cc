@@ -180,10 +180,7 @@ void Stitch(Call& call) {
   FillWith(call, out, nullptr);
   for (int i = count; i-- > 0;) {
     Shape rows = call.integers(i);
-    for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-      if (*row < 0) throw InvalidArgument("an index is negative");
-      taken[*row] ? void(*row = -1) : void(taken[*row] = true);
-    }
+    DropSuperseded(rows, taken);
     Update(call, out, Upload(call, Type::kInt64, rows), RowsOf(out, rows.size()),
            call.input(i).shape, call.input(count + i), Combine::kAssign);
   }

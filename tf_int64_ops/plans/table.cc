@@ -32,6 +32,11 @@ constexpr Rule ByWork(Rule rule) {
   return rule;
 }
 
+constexpr Rule InPlace(Rule rule) {
+  rule.in_place = true;
+  return rule;
+}
+
 constexpr Rule FromHalf(Rule rule) {
   rule.limit = kHalfLimit;
   return rule;
@@ -47,9 +52,9 @@ double CudnnBatchBound(const CallSizes& call) {
 
 // A plan that takes further arguments, with these.
 #define WITH(plan, ...) [](Call& call) { plan(call, __VA_ARGS__); }
-#define WINDOWS(roles, result) WITH(Windows, roles, result, INT64_MAX)
+#define WINDOWS(roles, result) WITH(Windows, roles, result, WindowLimits())
 #define POOLING(roles, result, bound) \
-  ByWork({"halo", WITH(Windows, roles, result, kMaxCudnnBatch), bound})
+  ByWork({"halo", WITH(Windows, roles, result, kPoolingLimits), bound})
 #define STATELESS(op, rejects) FailingEarly({"random", WITH(Stateless, op, rejects), ShapeBound<0>})
 #define SCATTER(plan, how) \
   Rule { "scatter", WITH(plan, Combine::how) }
@@ -225,7 +230,7 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {{"strided copy", Split}, "Split"},
     {{"strided copy", SplitBySizes}, "SplitV"},
     {{"strided copy", Unpack}, "Unpack"},
-    {{"strided copy", UpdateRow}, "_ParallelConcatUpdate"},
+    {InPlace({"strided copy", UpdateRow}), "_ParallelConcatUpdate"},
     {{"strided copy", Pad, PadBound}, "Pad PadV2"},
     {{"strided copy", MirrorPad, PadBound}, "MirrorPad"},
     {{"strided copy", MirrorPadGradient}, "MirrorPadGrad"},
@@ -295,9 +300,9 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
     {SCATTER(ScatterToCopy, kSubtract), "TensorScatterSub"},
     {SCATTER(ScatterToCopy, kMin), "TensorScatterMin"},
     {SCATTER(ScatterToCopy, kMax), "TensorScatterMax"},
-    {SCATTER(ScatterInPlace, kAssign), "InplaceUpdate"},
-    {SCATTER(ScatterInPlace, kAdd), "InplaceAdd"},
-    {SCATTER(ScatterInPlace, kSubtract), "InplaceSub"},
+    {InPlace(SCATTER(ScatterInPlace, kAssign)), "InplaceUpdate"},
+    {InPlace(SCATTER(ScatterInPlace, kAdd)), "InplaceAdd"},
+    {InPlace(SCATTER(ScatterInPlace, kSubtract)), "InplaceSub"},
     {PassIf(SegmentSumPasses, SCATTER(UnsortedSegments, kAdd)), "UnsortedSegmentSum"},
     {SCATTER(UnsortedSegments, kMultiply), "UnsortedSegmentProd"},
     {SCATTER(UnsortedSegments, kMin), "UnsortedSegmentMin"},
@@ -376,6 +381,7 @@ constexpr std::tuple<Hazard, Plan, std::string_view> kHazards[] = {
      "ResourceScatterMul ResourceScatterSub ResourceScatterUpdate ScatterAdd ScatterDiv ScatterMax "
      "ScatterMin ScatterMul ScatterSub ScatterUpdate"},
     {HasInt8Sizes, nullptr, "SplitV"},
+    {StopsEarly, ClearGatesFirst, "BlockLSTM BlockLSTMV2"},
 };
 
 // The plan for an empty call, how many of the first inputs make a call empty, and the ops.
@@ -390,6 +396,7 @@ constexpr std::tuple<Plan, int, std::string_view> kWhenEmpty[] = {
     {EmptyMaxPool, 1, "MaxPool"},
     {EmptyFusedProduct, 2, "_FusedMatMul"},
     {EmptyBlockLstm, 2, "BlockLSTM BlockLSTMGrad BlockLSTMGradV2 BlockLSTMV2"},
+    {EmptyCsrProduct, 2, "SparseMatrixMatMul"},
     {EmptyProposals, 4, "GenerateBoundingBoxProposals"},
     {EmptyBatchNormGradient, 1,
      "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 _FusedBatchNormGradEx"},

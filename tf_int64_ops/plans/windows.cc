@@ -51,6 +51,21 @@ Shape WindowSizes(const Call& call, const std::string& roles, int first_axis) {
               sides_last ? 2 : 0);
 }
 
+std::string ShapeText(const Shape& shape) {
+  std::string text;
+  for (int64_t side : shape) text += (text.empty() ? "" : ",") + std::to_string(side);
+  return "[" + text + "]";
+}
+
+// Only a gradient is given its windows' results, and its kernel checks them after it has allocated.
+void RequireSide(const Shape& pooled, int axis, int64_t side) {
+  if (pooled[axis] == side) return;
+  Shape expected = pooled;
+  expected[axis] = side;
+  throw InvalidArgument("Expected grad shape to be " + ShapeText(expected) + ", but got " +
+                        ShapeText(pooled));
+}
+
 std::vector<Slide> SlidesOf(const Call& call, const std::string& roles, const Shape& images,
                             const Shape& pooled, bool writes_images) {
   const Shape strides = roles.find('k') == roles.npos ? call.integers_attribute("strides")
@@ -58,7 +73,7 @@ std::vector<Slide> SlidesOf(const Call& call, const std::string& roles, const Sh
   if (images.size() != pooled.size() || images.size() < 3 || images.size() < strides.size()) {
     throw InvalidArgument("the ranks of the tensors and the strides differ");
   }
-  if (images[0] != pooled[0]) throw InvalidArgument("the batch sizes differ");
+  RequireSide(pooled, 0, images[0]);
   std::vector<Slide> slides = {{0, images[0], images[0], 1, 0, images[0]}};
   // With more axes than strides, the rest are a batch's or vectors of channels.
   if (images.size() > strides.size()) return slides;
@@ -78,10 +93,7 @@ std::vector<Slide> SlidesOf(const Call& call, const std::string& roles, const Sh
     const int64_t pad = padding == "SAME"    ? span - 1
                         : padding == "VALID" ? 0
                                              : pads.at(2 * axis) + pads.at(2 * axis + 1);
-    if (pooled[axis] != (images[axis] + pad - span + stride) / stride) {
-      throw InvalidArgument(
-          "the sizes of the images and their windows' results do not fit together");
-    }
+    RequireSide(pooled, axis, (images[axis] + pad - span + stride) / stride);
     const int64_t spoiled = DivideUp(padding == "SAME" ? span / 2 : pad, stride);
     const int64_t margin = writes_images ? 2 * spoiled + DivideUp(span, stride) : spoiled;
     slides.push_back(
@@ -204,7 +216,7 @@ void EmptyWindows(Call& call, std::string roles, char result) {
   AllZeros(call);
 }
 
-void Windows(Call& call, std::string roles, char result, int64_t max_batch) {
+void Windows(Call& call, std::string roles, char result, WindowLimits limits) {
   // A fused op's further inputs are a bias, and perhaps results to add.
   for (int i = roles.size(); i < call.input_count(); ++i)
     roles += call.rank(i) == call.rank(0) ? 'o' : '.';
@@ -216,15 +228,14 @@ void Windows(Call& call, std::string roles, char result, int64_t max_batch) {
   const Tensor out = call.AllocateOutput();
   const Type part_type = result == 'f' ? PartialType(out.dtype) : out.dtype;
   const int channels = ChannelsComeFirst(call) ? 1 : images.size() - 1;
-  if (max_batch == kMaxCudnnBatch && images[channels] > kMaxCudnnChannels &&
-      images[channels] == pooled[channels]) {
-    slides.push_back({channels, images[channels], images[channels], 1, 0, kMaxCudnnChannels});
+  if (images[channels] > limits.channels && images[channels] == pooled[channels]) {
+    slides.push_back({channels, images[channels], images[channels], 1, 0, limits.channels});
   }
   int64_t piece = call.queue().piece();
   if (IsIntegerConvolution(call)) {
     piece = std::min(piece, MostIntegerPixels(call) * std::min(images.back(), pooled.back()));
   }
-  ChooseSteps(piece, BytesOf(part_type) / BytesOf(out.dtype), slides, images, pooled, max_batch);
+  ChooseSteps(piece, BytesOf(part_type) / BytesOf(out.dtype), slides, images, pooled, limits.batch);
   if (result == 'f' && out.size() > kSafeLimit) throw Declined();
 
   Shape counts;

@@ -174,7 +174,8 @@ bool IsEmpty(const Context* context, const Rule& rule) {
 }
 
 bool HasHazard(Context* context, const Rule& rule) {
-  return rule.hazard && rule.hazard(OpSizes<CallSizes>(context));
+  return rule.hazard && rule.hazard(OpSizes<CallSizes>(context)) &&
+         !IsExempt(context->op_kernel().type_string_view());
 }
 
 const Sizing kAfterStop{std::nullopt, true, true};
@@ -190,11 +191,10 @@ bool HasPlainInputs(const Context* context) {
 
 // Whether a plan or the guard has dealt with the call.
 ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel, Context* context,
-                                       const Rule& rule) {
+                                       const Rule& rule, bool has_hazard) {
   if (IsEmpty(context, rule) && RanInstead(device, kernel, context, {"empty", rule.when_empty})) {
     return true;
   }
-  const bool has_hazard = HasHazard(context, rule) && !IsExempt(kernel->type_string_view());
   if (has_hazard && rule.detour && RanInstead(device, kernel, context, {"detour", rule.detour})) {
     return true;
   }
@@ -215,9 +215,10 @@ void Dispatch(tf::Device* device, tf::OpKernel* kernel, Context* context) {
   }
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockCompute(device, kernel, context);
-  if (!is_plain || HasHazard(context, rule) ||
+  const bool has_hazard = HasHazard(context, rule);
+  if (!is_plain || has_hazard ||
       (rule.output_bound && rule.output_bound(OpSizes<CallSizes>(context)) > Lowered(rule.limit))) {
-    if (Intercept(device, kernel, context, rule)) return;
+    if (Intercept(device, kernel, context, rule, has_hazard)) return;
   }
   StockCompute(device, kernel, context);
   if (rule.plan && WasStopped(context)) RunPlan(device, kernel, context, rule, kAfterStop);
@@ -227,7 +228,7 @@ void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* conte
                    tf::AsyncOpKernel::DoneCallback done) {
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockComputeAsync(device, kernel, context, std::move(done));
-  if (Intercept(device, kernel, context, rule)) return done();
+  if (Intercept(device, kernel, context, rule, HasHazard(context, rule))) return done();
   if (!rule.plan) return StockComputeAsync(device, kernel, context, std::move(done));
   StockComputeAsync(device, kernel, context, [=, &rule, done = std::move(done)] {
     if (!WasStopped(context)) return done();

@@ -161,7 +161,6 @@ class OpCall final : public OpSizes<Call>, Queue {
                           const Tensors& outs);
   Tensors RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arguments,
                     const Tensors& outs);
-  Tensor Clone(const Tensor& view);
 
   tf::Device* const device_;
   tf::OpKernel* const kernel_;

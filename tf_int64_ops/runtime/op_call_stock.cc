@@ -137,12 +137,6 @@ Tensors OpCall::RunInWidestType(tf::OpKernel* kernel, std::vector<Argument> argu
   return results;
 }
 
-Tensor OpCall::Clone(const Tensor& view) {
-  const Tensor copy = plans::TemporaryLike(*this, view);
-  CopyBytes(copy.data, view.data, view.bytes());
-  return copy;
-}
-
 // Memory that is freed here is reused only by later work on the same stream.
 Tensors OpCall::RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arguments,
                           const Tensors& outs) {
@@ -162,7 +156,8 @@ Tensors OpCall::RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arg
       if (is_variable && i == 0) NotePiece(view->data);
       if (is_variable && !plans::IsAligned(*view)) throw Declined();
       updates |= is_variable;
-      const Tensor& aligned = views.emplace_back(plans::IsAligned(*view) ? *view : Clone(*view));
+      const Tensor& aligned =
+          views.emplace_back(plans::IsAligned(*view) ? *view : plans::Clone(*this, *view));
       inputs[i] = type == tf::DT_RESOURCE
                       ? HandleTo(device_, Borrow(DataTypeOf(view->dtype), aligned, true))
                       : Borrow(tf::BaseType(type), aligned);
@@ -188,7 +183,9 @@ Tensors OpCall::RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arg
     if (i >= outs.size() || !outs[i].data) {
       // A kernel that has nothing to do may return its input, and plans write to their results.
       const auto is_result = [&](const tf::Tensor& in) { return in.data() == result.data; };
-      if (!updates && result.bytes() && absl::c_any_of(inputs, is_result)) result = Clone(result);
+      if (!updates && result.bytes() && absl::c_any_of(inputs, is_result)) {
+        result = plans::Clone(*this, result);
+      }
       continue;
     }
     if (result.size() != outs[i].size())

@@ -1,7 +1,7 @@
 #include "runtime/rejection.h"
 
-#include "absl/strings/match.h"
 #include "runtime/device_with_allocator.h"
+#include "runtime/settings.h"
 
 namespace tf_int64 {
 namespace {
@@ -18,9 +18,8 @@ bool WritesToAnInput(const tf::OpKernel& kernel) {
   const auto is_state = [](tf::DataType type) {
     return type == tf::DT_RESOURCE || tf::IsRefType(type);
   };
-  const std::string& op = kernel.type_string();
-  return absl::c_any_of(kernel.input_types(), is_state) || absl::StartsWith(op, "Inplace") ||
-         op == "_ParallelConcatUpdate";
+  return absl::c_any_of(kernel.input_types(), is_state) ||
+         RuleOf(kernel.type_string_view()).in_place;
 }
 
 }  // namespace
