@@ -19,6 +19,8 @@ _OPS_OF_ROW = {
     "QuantizeAndDequantize": r"QuantizeAndDequantizeV\d",
 }
 ROWS = tuple(_OPS_OF_ROW)
+#: These expect an empty batch to make the moving statistics NaN. The package keeps them.
+MEANT_TO_DIFFER = ("BatchNormalizationTest.testTrainingShape5",)
 
 
 def is_documented(op: str, test: str) -> bool:

@@ -11,6 +11,7 @@ class Verdict(StrEnum):
     BY_PLAN = "by a plan"
     NO_PLAN = "no plan"
     REFUSED = "refused"
+    DIFFERS = "differs"
     FAULT = "fault"
     STOCK_FAILS = "stock fails"
     SKIPPED = "skipped"
@@ -34,7 +35,7 @@ def judge(test: str, runs: Sequence[Run], stock: Run | None) -> Verdict:
         if not stock:
             return Verdict.NOT_RUN
         if stock.outcome == Outcome.PASSED:
-            return Verdict.FAULT
+            return Verdict.DIFFERS if test in refusals.MEANT_TO_DIFFER else Verdict.FAULT
         return Verdict.STOCK_FAILS if stock.outcome in FAILURES else Verdict.UNFINISHED
     if any(run.outcome == Outcome.PASSED and run.planned for run in runs):
         return Verdict.BY_PLAN

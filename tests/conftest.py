@@ -23,6 +23,14 @@ PYTEST = 1  # What this process holds while it waits for a child.
 pytest.register_assert_rewrite("children", "on_device")
 
 
+@pytest.fixture(autouse=True)
+def _as_a_small_program():
+    """A large shape that one test traces would have the next one's arithmetic checked."""
+    yield
+    if runtime := sys.modules.get("tf_int64._runtime"):
+        runtime.forget_counts()
+
+
 def pytest_configure(config):
     if "TF_INT64_TEST_HOST" in os.environ:
         return

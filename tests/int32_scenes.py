@@ -3,44 +3,12 @@
 import keras
 import tensorflow as tf
 import tf_keras
-from keras.src.backend.common import masking
+
+from tf_int64._fixes import probes
+from tf_int64._fixes.shape_walk import with_gradient
 
 IMAGES, LOGITS, VOLUMES = [1024, 250, 250, 64], [64, 1024, 50257], [3072, 1024, 1024, 1]
 VECTOR, ONE_SAMPLE = [2**32 + 5], [2, 4096, 4096, 200]
-
-
-def with_gradient(call):
-    def run(x, *others):
-        with tf.GradientTape() as tape:
-            tape.watch(x)
-            y = call(x, *others)
-        return y, tf.convert_to_tensor(tape.gradient(y, x))
-
-    return run
-
-
-def _layer_norm():
-    layer = tf_keras.layers.LayerNormalization(axis=[1, 2, 3], center=False, scale=False)
-    layer.build([None, *ONE_SAMPLE[1:]])
-    return layer
-
-
-def _r2_score():
-    score = tf_keras.metrics.R2Score()
-    score.build([None, 1000], [None, 1000])
-    return lambda x: score(x, x + 1)
-
-
-def _masked(library):
-    def run(x):
-        y, mask = x + 1, x[..., 0] > 0
-        if library is keras:
-            masking.set_keras_mask(y, mask)
-        else:
-            y._keras_mask = mask
-        return library.losses.MeanSquaredError()(x, y)
-
-    return run
 
 
 def _spread(make):
@@ -48,9 +16,10 @@ def _spread(make):
     return lambda x: make([tf.shape(x)[0], x.shape[1:].num_elements()])
 
 
-def _precision(library):
-    metric = library.metrics.Precision()
-    return lambda x: metric(x > 1, tf.sigmoid(x))
+def _two_sums(x):
+    """Of a long axis: whole, and if its length is known, by an axis that counts from the end."""
+    flat = tf.reshape(x, [-1])
+    return tf.reduce_sum(flat) + (tf.reduce_sum(flat, -1) if flat.shape[0] else 0)
 
 
 def _first(x, count):
@@ -84,12 +53,10 @@ SCENES = {
     "broadcast_to": (_spread(lambda shape: tf.broadcast_to(1.0, shape)), ONE_SAMPLE),
     "ones": (lambda x: tf.ones([tf.size(x, tf.int64)]), IMAGES),
     "zeros": (lambda x: tf.zeros([tf.size(x, tf.int64)]), IMAGES),
-    "metrics.metrics_utils.update_confusion_matrix_variables": (_precision(keras), VOLUMES),
-    "utils.metrics_utils.update_confusion_matrix_variables": (_precision(tf_keras), VOLUMES),
     "reshape": (with_gradient(keras.layers.Flatten()), ONE_SAMPLE),
     "scatter_nd": (lambda x: x + tf.scatter_nd([[1]], [1.0], x.shape.as_list()), VECTOR),
     "reduced_shape": (with_gradient(lambda x: tf.reduce_sum(x, 0)), [2, *VECTOR]),
-    "_SumGrad": (with_gradient(lambda x: tf.reduce_sum(tf.reshape(x, [-1]))), IMAGES),
+    "_SumGrad": (with_gradient(_two_sums), IMAGES),
     "SmartBroadcastGradientArgs": (
         with_gradient(lambda x: tf.reduce_max(x, 1, keepdims=True) * x),
         [2, *VECTOR],
@@ -112,6 +79,7 @@ SCENES = {
     "_BatchGatherGrad": (with_gradient(lambda x: tf.gather(x, _first(x, 1), batch_dims=2)), LOGITS),
     "per_image_standardization": (tf.image.per_image_standardization, ONE_SAMPLE),
     "Generator._prepare_key_counter": (lambda x: _GENERATOR.normal(tf.shape(x)), IMAGES),
+    "bincount": (lambda x: tf.math.bincount(tf.cast(x > 0, tf.int32)), IMAGES),
     "clip_by_average_norm": (lambda x: tf.compat.v1.clip_by_average_norm(x, 1.0), IMAGES),
     "losses_impl._num_elements": (
         lambda x: tf.compat.v1.losses.compute_weighted_loss(
@@ -120,17 +88,14 @@ SCENES = {
         IMAGES,
     ),
     "mean": (_v1_mean, IMAGES),
-    "reduce_values": (
-        with_gradient(lambda x: keras.losses.MeanSquaredError()(x - 1, 2 * x)),
-        VOLUMES,
-    ),
-    "apply_mask": (_masked(keras), VOLUMES),
-    "losses_utils._num_elements": (
-        with_gradient(lambda x: tf_keras.losses.MeanSquaredError()(x - 1, 2 * x)),
-        VOLUMES,
-    ),
-    "apply_valid_mask": (_masked(tf_keras), VOLUMES),
-    "Reduce.update_state": (tf_keras.metrics.Mean(), IMAGES),
-    "R2Score.update_state": (_r2_score(), [2**22, 1000]),
-    "LayerNormalization.call": (_layer_norm(), ONE_SAMPLE),
+    "reduce_values": probes.loss_counts(keras),
+    "apply_mask": probes.masked_loss_counts(keras),
+    "metrics.metrics_utils.update_confusion_matrix_variables": probes.confusion_counts(keras),
+    "take": (lambda x: keras.ops.take(x, tf.constant([-1])), VECTOR),
+    "losses_utils._num_elements": probes.loss_counts(tf_keras),
+    "apply_valid_mask": probes.masked_loss_counts(tf_keras),
+    "utils.metrics_utils.update_confusion_matrix_variables": probes.confusion_counts(tf_keras),
+    "Reduce.update_state": probes.mean_counts(tf_keras),
+    "R2Score.update_state": probes.r2_counts(tf_keras),
+    "LayerNormalization.call": probes.layer_norm_counts(tf_keras),
 }

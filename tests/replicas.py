@@ -83,6 +83,34 @@ def short_batches(library, replicas):
     assert_alike(*results)
 
 
+def loss_in_a_function(library, replicas, run_eagerly=False):
+    """The loss is traced inside a function of the program's own, and in a branch."""
+    keras = importlib.import_module(library)
+
+    results = []
+    x = np.arange(1.0, 6.0, dtype="float32")[:, None]
+    for strategy in tf.distribute.get_strategy(), mirrored(replicas):
+        with strategy.scope():
+            model = keras.Sequential(
+                [keras.Input((1,)), keras.layers.Dense(1, "linear", False, "ones")]
+            )
+            model.compile(
+                keras.optimizers.SGD(0.01), "mse", run_eagerly=run_eagerly, jit_compile=False
+            )
+        stock_loss = model.compute_loss
+
+        @tf.function(autograph=False)
+        def nested(y, predicted, stock_loss=stock_loss):
+            return tf.cond(tf.size(y) >= 0, lambda: stock_loss(None, y, predicted), lambda: 0.0)
+
+        vars(model)["compute_loss"] = lambda x, y, y_pred, *_, nested=nested, **__: nested(
+            y, y_pred
+        )
+        model.fit(x, -x, batch_size=3, shuffle=False, verbose=0)
+        results.append(model.get_weights())
+    assert_alike(*results)
+
+
 def batch_norm(library, replicas):
     """Two steps, in each of which just two replicas have a sample."""
     many, two = (_train(model_of(library, _normalized, mirrored(n)), 4, 2) for n in (replicas, 2))

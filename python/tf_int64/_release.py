@@ -10,13 +10,23 @@ PATCHED = f"{OF_PATCHES}+int64"
 #: X.Y for the first that starts so.
 OF_HOOK = {"2.22.0": "2.22.0", "2.22.1": "2.22.0", "2.21.0": "2.21.0", "2.20.0": "2.20.1"}
 SUPPORTED = (*OF_HOOK, OF_PATCHES)
-#: The Keras 3 that the corrections to its Python are written for.
-KERAS = "3.16"
+#: The releases on which the corrections to Keras's Python have been tested, the newest last.
+TESTED_KERAS = {
+    "keras": ("3.12.0", "3.13.2", "3.14.0", "3.15.1", "3.16.0"),
+    "tf_keras": tuple(sorted(set(OF_HOOK.values()))),
+}
 
 
 def built_for() -> str | None:
     record = Path(__file__).with_name("tensorflow_release.txt")
     return record.read_text().strip() if record.exists() else None
+
+
+def keras_to_install(library: str) -> str:
+    """The requirement for the best tested release of "keras" or "tf_keras"."""
+    if library == "keras":
+        return f"keras=={TESTED_KERAS['keras'][-1]}"
+    return f"tf-keras=={OF_HOOK[built_for() or '']}"
 
 
 def uses_patches() -> bool:

@@ -10,7 +10,6 @@ import tf_keras
 
 from children import COMMAND, on_gpu, run
 from on_device import soft_placement, tensor
-from tf_int64._fixes import of_batches
 from tf_int64.verify import command, worker
 
 LIBRARIES = pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
@@ -72,10 +71,6 @@ def test_stock_fails_those_cases_under_xla():
     rows = json.loads(run(COMMAND, "verify", *UNDER_XLA, *options, check=False).stdout)["results"]
     failed = {row["op"] for row in rows if row["status"] not in ("right", "skipped")}
     assert failed == {name.partition("/")[0] for name in UNDER_XLA}
-
-
-def test_every_fix_is_applied():
-    assert all(fix.stock for fix in of_batches.FIXES)
 
 
 @pytest.mark.long

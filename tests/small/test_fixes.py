@@ -8,17 +8,18 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-import tf_keras
 from tensorflow.python.framework import kernels
 
 from children import on_gpu
-from int32_scenes import IMAGES, SCENES, VECTOR, VOLUMES, with_gradient
-from shape_walk import walk
-from tf_int64._fixes import of_keras, of_tensorflow
-from tf_int64._fixes.fix import Fix
+from int32_scenes import IMAGES, SCENES, VECTOR, VOLUMES
+from tf_int64 import _runtime
+from tf_int64._fixes import FIXES, of_batches, of_tracing
+from tf_int64._fixes.shape_walk import walk, with_gradient
 
-FIXES = [*of_tensorflow.FIXES, *of_keras.FIXES]
 WRAPPED = OverflowError, ValueError, TypeError, tf.errors.InvalidArgumentError
+
+
+POSITIONS = "nonzero", "argmax", "argmin", "count_nonzero"
 
 
 def fix_of(name):
@@ -45,8 +46,13 @@ def forms(shape):
 
 def test_every_fix_is_applied_and_has_a_test():
     assert all(fix.stock for fix in FIXES)
-    tested = [*SCENES, "size_internal", "shape_internal", "one_hot", "_fast_fill"]
-    assert sorted(map(repr, map(fix_of, tested))) == sorted(map(repr, FIXES))
+    tested = [*SCENES, "size_internal", "shape_internal", "one_hot", "_fast_fill", *POSITIONS]
+    tested += ["_constant_impl", "_ConstantValue", "_ExtractImagePatchesGrad"]
+    # test_empty.py, test_replicas.py, test_tracing.py and test_keras_releases.py have these.
+    elsewhere = [fix for fixes in of_batches.CURES.values() for fix in fixes]
+    elsewhere += [*of_batches.AGAINST_ERRORS, *of_tracing.FIXES]
+    elsewhere += map(fix_of, ["fused_batch_norm", "batch_all_reduce", "pack", "set_backend"])
+    assert {*map(fix_of, tested), *elsewhere} == set(FIXES)
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -156,8 +162,8 @@ def test_xla_divides_a_loss_by_the_true_count():
             return loss.experimental_get_compiler_ir(tf.TensorSpec(VOLUMES))(stage="optimized_hlo")
 
     assert re.search(r"constant\(3\.10440\d*e-10", program())  # 1 / (3 * 2^30)
-    with without(fix_of("reduce_values")):
-        assert re.search(r"constant\(-9\.31322\d*e-10", program())  # -1 / 2^30
+    with without(fix_of("reduce_values")), pytest.raises(Exception, match="3,221,225,472"):
+        program()
 
 
 def test_a_generator_moves_on_by_all_that_it_drew():
@@ -198,8 +204,86 @@ def _static(call, spec):
 def test_a_count_that_int32_cannot_hold_raises(name, call, spec, wrapped):
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"out_type=tf\.int64"):
         _static(call, spec)
-    with without(fix_of(name)):
+    with without(fix_of(name), fix_of("_constant_impl")):
         assert _static(call, spec) == wrapped
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("shape", [[0, 4, 3], [2, 4, 0]])
+@pytest.mark.parametrize("batched", [False, True])
+def test_the_gradient_of_a_gather_from_nothing(batched, shape, dynamic):
+    def gather(x):
+        columns = tf.ones([tf.shape(x)[0], 2], tf.int32) if batched else [[1, 2]]
+        return tf.gather(x, columns, axis=1, batch_dims=int(batched))
+
+    assert _on_cpu_with_gradient(gather, tf.ones(shape), dynamic).shape == shape
+
+
+def test_a_constant_does_not_wrap_a_count_but_may_wrap_any_other_number():
+    _static(lambda x: tf.constant(1), tf.TensorSpec(IMAGES))
+    for count in 4_096_000_000, [3, 4_096_000_000]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"4096000000.*tf\.int64"):
+            tf.constant(count, tf.int32)
+    assert tf.constant(2654435761, tf.int32) == 2654435761 - 2**32
+    with without(fix_of("_constant_impl")):
+        size = _static(lambda x: tf.constant(4_096_000_000, tf.int32), tf.TensorSpec(IMAGES))
+    assert size == -198967296
+
+
+def test_a_cast_that_wraps_has_no_static_value():
+    def narrowed(x):
+        return tf.cast(tf.size(x, tf.int64), tf.int32)
+
+    assert _static(narrowed, tf.TensorSpec([3, 5])) == 15
+    assert _static(narrowed, tf.TensorSpec(IMAGES)) is None
+    with without(fix_of("_ConstantValue")):
+        assert _static(narrowed, tf.TensorSpec(IMAGES)) == -198967296
+
+
+@pytest.mark.parametrize("name", POSITIONS)
+def test_keras_gives_positions_in_int64_only_on_a_long_axis(name):
+    def type_for(shape):
+        traced = tf.function(lambda x: getattr(keras.ops, name)(x))
+        return traced.get_concrete_function(tf.TensorSpec(shape)).outputs[0].dtype
+
+    assert [type_for(shape) for shape in (VECTOR, [7], [None])] == [tf.int64, tf.int32, tf.int32]
+    with without(fix_of(name)):
+        assert type_for(VECTOR) == tf.int32
+
+
+def _on_cpu_with_gradient(call, x, dynamic):
+    spec = tf.TensorSpec([None] * x.shape.rank if dynamic else x.shape)
+    with tf.device("/CPU:0"):
+        return tf.function(with_gradient(call), [spec], autograph=False)(x)[1]
+
+
+def test_the_gradient_of_patches_of_more_pixels_than_float32_can_number():
+    def half_of_squares(x):
+        window = [1, 16, 16, 1]
+        return tf.nn.l2_loss(tf.image.extract_patches(x, window, window, [1] * 4, "VALID"))
+
+    with tf.device("/CPU:0"):
+        x = tf.random.stateless_normal([1, 4096, 4352, 1], [1, 2])
+    np.testing.assert_array_equal(_on_cpu_with_gradient(half_of_squares, x, False), x)
+    with without(fix_of("_ExtractImagePatchesGrad")):
+        assert np.sum(_on_cpu_with_gradient(half_of_squares, x, False).numpy() != x) > 100_000
+
+
+def test_the_gradient_of_patches_of_an_unknown_size_is_as_on_stock():
+    def patches(x):
+        return tf.image.extract_patches(x, [1, 3, 2, 1], [1, 2, 1, 1], [1, 1, 2, 1], "SAME") ** 2
+
+    x = tf.constant(np.random.default_rng(0).integers(9, size=[2, 7, 6, 3]), tf.float32)
+    with without(fix_of("_ExtractImagePatchesGrad")):
+        expected = _on_cpu_with_gradient(patches, x, True)
+    np.testing.assert_array_equal(_on_cpu_with_gradient(patches, x, True), expected)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("shape", [[0], [3, 0], [0, 3], [2, 3]])
+def test_the_gradient_of_the_top_none(shape, dynamic):
+    got = _on_cpu_with_gradient(lambda x: tf.math.top_k(x, 0).values, tf.ones(shape), dynamic)
+    np.testing.assert_array_equal(got, np.zeros(shape, "float32"), strict=True)
 
 
 def test_the_size_of_a_sparse_tensor():
@@ -223,6 +307,7 @@ def test_a_depth_that_int32_cannot_hold_raises():
 def test_the_eager_tape_starts_from_ones_with_a_long_axis():
     x = tf.zeros([0, *VECTOR])
     assert with_gradient(tf.identity)(x)[1].shape == x.shape
+    _runtime.forget_counts()
     with without(fix_of("_fast_fill")):
         assert with_gradient(tf.identity)(x)[1].shape == [0, 5]
 
@@ -233,14 +318,6 @@ def test_autograph_converts_the_corrected_source():
     assert [op.outputs[0].dtype for op in graph.get_operations() if op.type == "Size"] == [tf.int64]
 
 
-def test_a_function_that_has_changed_is_left_alone_with_a_warning():
-    fix = Fix("keras.src.losses.loss", "Loss.get_config", {"ops.no_such_call(": "print("})
-    before = fix.function().__code__
-    with pytest.warns(RuntimeWarning, match=r"can't correct .*get_config.*no_such_call"):
-        fix.apply(sys.modules[fix.module])
-    assert fix.function().__code__ is before
-
-
 def test_keras_is_corrected_when_it_is_imported_later():
     script = """
     import sys, tf_int64
@@ -248,50 +325,4 @@ def test_keras_is_corrected_when_it_is_imported_later():
     import tf_keras
     assert all(fix.stock for fix in tf_int64._fixes.FIXES if fix.module.startswith("tf_keras"))
     """
-    on_gpu(script, PYTHONWARNINGS="error:tf_int64")
-
-
-_LAYERS = {
-    "AveragePooling2D": [2],
-    "Conv2DTranspose": [8, 3],
-    "Dense": [8],
-    "Dropout": [0.5],
-    "GroupNormalization": [1],
-    "Reshape": [[-1]],
-    "SeparableConv2D": [8, 3],
-} | {
-    name: []
-    for name in (
-        "BatchNormalization",
-        "Flatten",
-        "GlobalAveragePooling2D",
-        "LayerNormalization",
-        "PReLU",
-        "UpSampling2D",
-    )
-}
-_LOSSES = [
-    name
-    for name, kind in vars(keras.losses).items()
-    if isinstance(kind, type) and name not in ("Loss", "CTC", "Circle", "Reduction")
-]
-
-
-@pytest.mark.parametrize("name", _LOSSES)
-def test_every_keras_loss(name):
-    def loss(x):
-        sparse = name.startswith(("Sparse", "CategoricalGeneralized"))
-        return getattr(keras.losses, name)()(tf.zeros_like(x[..., 0] if sparse else x), x)
-
-    # That one flattens its positions into a long axis, which raises if its length is unknown.
-    for dynamic in {False, name != "SparseCategoricalFocalCrossentropy"}:
-        walk(with_gradient(loss), [tf.TensorSpec([3072, 1024, 1024, 2])], dynamic)
-
-
-@pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
-@pytest.mark.parametrize("name", _LAYERS)
-def test_keras_layers(library, name):
-    layer = getattr(library.layers, name)(*_LAYERS[name])
-    layer.build((None, *IMAGES[1:]))
-    for dynamic in False, True:
-        walk(with_gradient(lambda x: layer(x, training=True)), [tf.TensorSpec(IMAGES)], dynamic)
+    on_gpu(script)

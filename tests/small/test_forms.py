@@ -143,3 +143,10 @@ def test_cudnn_gets_at_most_65535_samples(name):
     for event, result in zip(events, got, strict=True):
         ends = [*sorted(set(event.cuts)), np.size(result)]
         assert np.diff(ends).max() <= 65535 * np.size(result[0])
+
+
+@pytest.mark.parametrize(("op", "value"), [("ZerosLike", 0), ("OnesLike", 1)])
+def test_an_int32_tensor_like_a_large_one(op, value):
+    x = tensor([2000], "int32")
+    with split_at(500):
+        np.testing.assert_array_equal(getattr(tf.raw_ops, op)(x=x), np.full(2000, value))

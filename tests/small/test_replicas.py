@@ -29,11 +29,16 @@ def test_seven_gpus_train_as_one_does_and_a_checkpoint_moves_between_them(librar
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("scene", ["short_batches", "batch_norm"])
+@pytest.mark.parametrize("scene", ["short_batches", "batch_norm", "loss_in_a_function"])
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_stock_does_not(library, scene):
     child = on_gpus(4, f"{scene}({library!r}, 4)", "--poison", check=False, TF_INT64_DISABLE="1")
     assert child.returncode and ("Not equal" in child.stderr or "errors_impl" in child.stderr)
+
+
+def test_a_loss_inside_a_function_is_weighed_by_its_share():
+    calls = "loss_in_a_function('keras', 2); loss_in_a_function('tf_keras', 2)"
+    on_gpus(2, calls + "; loss_in_a_function('keras', 2, run_eagerly=True)")
 
 
 def free_port():

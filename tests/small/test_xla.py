@@ -171,7 +171,8 @@ COMPILE = """
 @pytest.mark.long
 def test_an_inverse_fft_that_xla_would_not_normalize_raises():
     script = r"""
-    words = r"IFFT3D: \[1292,1292,1292\] has 2,156,689,088 elements.* not normalize .* batch"
+    tf_int64.exempt("FFT3D")
+    words = r"IFFT3D: input \[1292,1292,1292\] has 2,156,689,088 elements"
     with pytest.raises(Exception, match=words):
         compiled(tf.signal.ifft3d, [1292] * 3, dtype=tf.complex64)
     assert "fft_type=IFFT" in compiled(tf.signal.ifft3d, [1290] * 3, dtype=tf.complex64)
@@ -192,6 +193,8 @@ WRAPPING = """
         ("StridedSlice", lambda x: x[position(x)], long),
         ("ToBool", lambda x: tf.raw_ops.ToBool(input=x), [2**16, 2**16]),
         ("Split", lambda x: tf.split(x, 2), [2**33 + 6]),
+        ("UnsortedSegmentSum",
+         lambda x: tf.math.unsorted_segment_sum(*[tf.cast(x, tf.int32)] * 2, 2), long),
         ("FusedBatchNormV3",
          lambda x: tf.compat.v1.nn.fused_batch_norm(x, ones(), ones()), [2**27 + 1, 4, 4, 1]),
     ]
@@ -217,6 +220,18 @@ def check_compiling(script, **variables):
     """Autotuning would make the tensors."""
     flags = "--xla_gpu_autotune_level=0"
     simulate(COMPILE + WRAPPING + script, "--memory=80", XLA_FLAGS=flags, **variables)
+
+
+def test_an_op_that_has_not_been_checked_under_xla_raises_unless_it_is_exempt():
+    script = r"""
+    matrices = [2**29 + 1, 2, 2]
+    for op, call in ("Cholesky", tf.linalg.cholesky), ("Igamma", lambda x: tf.math.igamma(x, x)):
+        with pytest.raises(Exception, match=op + r": input .* under XLA .* jit_compile off"):
+            compiled(call, matrices, dtype=tf.float32)
+    tf_int64.exempt("Igamma")
+    compiled(call, matrices, dtype=tf.float32)
+    """
+    check_compiling(script)
 
 
 def test_a_call_whose_count_xla_would_wrap_raises():

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "plans/plans.h"
+#include "runtime/known_counts.h"
 #include "runtime/runtime.h"
 
 namespace py = pybind11;
@@ -25,6 +26,9 @@ PYBIND11_MODULE(_runtime, module) {
   });
   module.def("split_at", SplitAt);
   module.def("exempt", Exempt);
+  module.def("knows_counts", [] { return knows_counts.load(); });
+  module.def("is_count", IsCount);
+  module.def("forget_counts", ForgetCounts);
   module.def("start_trace", StartTrace);
   module.def("take_trace", TakeTrace);
   module.def("drop_first_piece", DropFirstPiece);

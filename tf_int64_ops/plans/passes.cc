@@ -16,6 +16,11 @@ int64_t HostInteger(const Tensor& scalar) { return IntegerAt(scalar.data, scalar
 // it, and counts in 64 bits.
 bool HoldsVariants(const Inputs& inputs) { return inputs[0].element_bytes == 0; }
 
+// An int32 result is in host memory, and the CPU fills it.
+bool LikePasses(const Inputs& inputs) {
+  return HoldsVariants(inputs) || inputs[0].dtype == Type::kInt32;
+}
+
 // NCCL's count goes through an `int` on its way there.
 bool BroadcastPasses(const Inputs& inputs) { return !inputs.uses_nccl; }
 
@@ -53,7 +58,9 @@ bool ScatterPasses(const Inputs& inputs) {
 // Only rows and columns are counted in the type of the ids.
 bool SegmentSumPasses(const Inputs& inputs) {
   const Tensor &data = inputs[0], &ids = inputs[1], &segments = inputs[2];
-  return !inputs.deterministic && ids.size() > 0 && segments.size() == 1 &&
+  // The plan checks that int32 totals fit.
+  return !inputs.deterministic && data.dtype != Type::kInt32 && ids.size() > 0 &&
+         segments.size() == 1 &&
          std::max({ids.size(), data.size() / ids.size(), HostInteger(segments)}) <= kSafeLimit;
 }
 

@@ -189,6 +189,7 @@ double PadBound(const CallSizes&);
 
 // passes.cc
 bool HoldsVariants(const Inputs&);
+bool LikePasses(const Inputs&);
 bool BroadcastPasses(const Inputs&);
 bool GatherPasses(const Inputs&);
 bool GatherNdPasses(const Inputs&);
@@ -262,6 +263,7 @@ double OneColumnBound(const CallSizes&);
 
 // scan.cc
 void Scan(Call&);
+void RunningSum(Call&);
 
 // scatter.cc
 void ScatterRows(Call&, Combine combine);

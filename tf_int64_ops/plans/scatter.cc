@@ -3,6 +3,7 @@
 #include "plans/indices.h"
 #include "plans/parts.h"
 #include "plans/plans.h"
+#include "plans/totals.h"
 #include "plans/views.h"
 
 namespace tf_int64::plans {
@@ -80,6 +81,24 @@ uint64_t IdentityOf(Combine combine, Type type) {
   throw Declined();
 }
 
+// A total of a large tensor raises where int32 would wrap.
+void SumSegmentsInInt64(Call& call) {
+  const Tensor data = call.input(0), ids = DeviceIndices(call, 1), out = call.AllocateOutput();
+  const Lookup whole = RowsOf(out, ids.size());
+  RequireUpdatesFit(out, whole, ids.shape, data);
+  if (out.size() == 0) return;
+  const Tensor totals = call.Temporary(Type::kInt64, out.shape);
+  FillWith(call, totals, nullptr);
+  const int64_t rows = std::max<int64_t>(call.queue().piece() / kInt64Weight / whole.row, 1);
+  ForEachBox({ids.size()}, rows, [&](const Box& box) {
+    const Tensor terms = data.View(box.first * whole.row, {box.shape[0], whole.row});
+    Scatter(call.queue(), totals, ids.View(box.first, box.shape), RowsOf(out, box.shape[0]),
+            CastTo(call, terms, Type::kInt64), Combine::kAdd);
+  });
+  RequireTotalsFitInt32(call, totals);
+  CastTo(call, totals, Type::kInt32, out);
+}
+
 }  // namespace
 
 void ScatterRows(Call& call, Combine combine) {
@@ -136,6 +155,10 @@ void ScatterInPlace(Call& call, Combine combine) {
 }
 
 void UnsortedSegments(Call& call, Combine combine) {
+  if (combine == Combine::kAdd && call.output_type() == Type::kInt32 &&
+      Product(call.output_shape()) <= call.queue().piece() / kInt64Weight) {
+    return SumSegmentsInInt64(call);
+  }
   if (call.deterministic()) return SegmentsByColumns(call);
   RequireAnyOrder(call, 0, combine);
   const Tensor ids = DeviceIndices(call, 1), out = call.AllocateOutput();

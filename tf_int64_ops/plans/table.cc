@@ -104,12 +104,12 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1 Cast Ceil ComplexAbs Conj "
      "Cos Cosh Dawsn Digamma Elu EluGrad Erf Erfc Erfinv Exp Expint Expm1 Floor FresnelCos "
      "FresnelSin Imag Inv Invert IsFinite IsInf IsNan LeakyRelu LeakyReluGrad Lgamma Log Log1p "
-     "LogicalNot Ndtri Neg OnesLike PopulationCount Real Reciprocal Relu Relu6 Relu6Grad ReluGrad "
+     "LogicalNot Ndtri Neg PopulationCount Real Reciprocal Relu Relu6 Relu6Grad ReluGrad "
      "Rint Round Rsqrt Selu SeluGrad Sigmoid Sign Sin Sinh Softplus SoftplusGrad Softsign "
      "SoftsignGrad Spence Sqrt Square Tan Tanh"},
     {{"map", MapFlat}, "InvGrad ReciprocalGrad RsqrtGrad SigmoidGrad SqrtGrad TanhGrad"},
     {{"map", Clip}, "ClipByValue"},
-    {PassIf(HoldsVariants, {"map", Map}), "ZerosLike"},
+    {PassIf(LikePasses, {"map", Map}), "OnesLike ZerosLike"},
     {{"map", Map},
      "ApproximateEqual Betainc Bucketize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient "
      "_TensorToHashBucketFast"},
@@ -273,7 +273,8 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx"},
     {ByWork({"reduce", BatchNormGradient, BatchNormGradientBound}),
      "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 _FusedBatchNormGradEx"},
-    {{"scan", Scan}, "Cumprod Cumsum CumulativeLogsumexp"},
+    {{"scan", Scan}, "Cumprod CumulativeLogsumexp"},
+    {{"scan", RunningSum}, "Cumsum"},
 
     {PassIf(GatherPasses, {"gather", GatherAlongAxis}), "GatherV2 ResourceGather"},
     {{"gather", GatherAlongAxis}, "Gather"},

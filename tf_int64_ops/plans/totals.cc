@@ -11,11 +11,13 @@ void Total::Add(Call& call, const Tensor& part) {
   total_ = parts_++ == 0 ? term : Apply(call, op_, {total_, term}, total_);
 }
 
+void RequireTotalsFitInt32(Call& call, const Tensor& wide) {
+  const Tensor largest = Apply(call, "Max", {Apply(call, "Abs", {wide.Flat()}), Shape{0}});
+  RequireFits(DownloadIntegers(call, largest)[0], Type::kInt32, "a total");
+}
+
 Tensor Total::Finish(Call& call, const Tensor& out) {
-  if (type_ == Type::kInt32) {
-    const Tensor largest = Apply(call, "Max", {Apply(call, "Abs", {total_}), Shape{0}});
-    RequireFits(DownloadIntegers(call, largest)[0], type_, "a total");
-  }
+  if (type_ == Type::kInt32) RequireTotalsFitInt32(call, total_);
   return CastTo(call, total_, out.data ? out.dtype : type_, out);
 }
 

@@ -9,6 +9,12 @@ namespace tf_int64::plans {
 // rounded, or overflow, where the stock kernel keeps float32 until the end.
 inline Type PartialType(Type result) { return Is16BitFloat(result) ? Type::kFloat32 : result; }
 
+// How much smaller a piece of int32 is where it is added up in int64, to take the same memory.
+constexpr int64_t kInt64Weight = 8;
+
+// Throws Overflow unless int32 holds each of these int64 totals, which are no more than a piece.
+void RequireTotalsFitInt32(Call& call, const Tensor& wide);
+
 class Total {
  public:
   // `op` is the elementwise op that joins two partial results.

@@ -37,6 +37,12 @@ Tensor Describe(const tf::Tensor& tensor) {
   return DescribeMemory(tensor.data(), tensor.dtype(), tensor.shape());
 }
 
+stream_executor::Stream* StreamOf(tf::DeviceBase* device, tf::OpKernelContext* context) {
+  tf::DeviceContext* chosen = context->op_device_context();
+  return (chosen ? chosen : device->tensorflow_accelerator_device_info()->default_context)
+      ->stream();
+}
+
 std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context) {
   Inputs inputs{{}, tf::OpDeterminismRequired(), 0, threshold};
   tf::TryGetNodeAttr(context->op_kernel().def(), "batch_dims", &inputs.batch_dims);

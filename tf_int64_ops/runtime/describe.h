@@ -13,6 +13,9 @@ Tensor Describe(const tf::Tensor& tensor);
 // As Describe, but the result holds on to the memory.
 Tensor Keep(const tf::Tensor& tensor);
 
+// The stream on which a GPU runs the call.
+stream_executor::Stream* StreamOf(tf::DeviceBase* device, tf::OpKernelContext* context);
+
 // Nothing if a variable's shape is not fixed.
 std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context);
 

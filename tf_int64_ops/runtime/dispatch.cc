@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/match.h"
+#include "runtime/count_hooks.h"
 #include "runtime/describe.h"
 #include "runtime/guard.h"
 #include "runtime/op_call.h"
@@ -204,15 +205,8 @@ ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel,
   return true;
 }
 
-}  // namespace
-
-// Every small op pays for this, mostly in cache misses. An eager one comes with kernels for its
-// arguments and results, which have no inputs or no outputs, and need no rule.
-void Dispatch(tf::Device* device, tf::OpKernel* kernel, Context* context) {
-  const bool is_plain = HasPlainInputs(context);
-  if (is_plain && (!context->num_inputs() || !context->num_outputs())) {
-    return StockCompute(device, kernel, context);
-  }
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline void RunByRule(tf::Device* device, tf::OpKernel* kernel,
+                                                   Context* context, bool is_plain) {
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockCompute(device, kernel, context);
   const bool has_hazard = HasHazard(context, rule);
@@ -224,11 +218,29 @@ void Dispatch(tf::Device* device, tf::OpKernel* kernel, Context* context) {
   if (rule.plan && WasStopped(context)) RunPlan(device, kernel, context, rule, kAfterStop);
 }
 
+}  // namespace
+
+// Every small op pays for this, mostly in cache misses. An eager one comes with kernels for its
+// arguments and results, which have no inputs or no outputs, and need no rule.
+void Dispatch(tf::Device* device, tf::OpKernel* kernel, Context* context) {
+  const bool is_plain = HasPlainInputs(context);
+  if (is_plain && (!context->num_inputs() || !context->num_outputs())) {
+    return StockCompute(device, kernel, context);
+  }
+  if (ABSL_PREDICT_TRUE(is_plain)) return RunByRule(device, kernel, context, true);
+  LearnShapesOfInputs(*context);
+  RunByRule(device, kernel, context, false);
+  LearnPositions(context);
+}
+
 void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* context,
                    tf::AsyncOpKernel::DoneCallback done) {
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockComputeAsync(device, kernel, context, std::move(done));
-  if (Intercept(device, kernel, context, rule, HasHazard(context, rule))) return done();
+  if (Intercept(device, kernel, context, rule, HasHazard(context, rule))) {
+    LearnPositions(context);
+    return done();
+  }
   if (!rule.plan) return StockComputeAsync(device, kernel, context, std::move(done));
   StockComputeAsync(device, kernel, context, [=, &rule, done = std::move(done)] {
     if (!WasStopped(context)) return done();

@@ -21,7 +21,10 @@ std::optional<tf::TensorShape> LargeVariable(tf::OpKernelContext* context,
     return std::nullopt;
   }
   tf::tf_shared_lock lock(*variable->mu());
-  if (variable->tensor()->NumElements() <= limit) return std::nullopt;
+  // Variants are handled one by one, on the host.
+  if (variable->tensor()->NumElements() <= limit || variable->tensor()->dtype() == tf::DT_VARIANT) {
+    return std::nullopt;
+  }
   return variable->tensor()->shape();
 }
 
@@ -29,7 +32,9 @@ std::optional<tf::TensorShape> LargeVariable(tf::OpKernelContext* context,
 
 std::string WithCommas(int64_t number) {
   std::string text = std::to_string(number);
-  for (int at = static_cast<int>(text.size()) - 3; at > 0; at -= 3) text.insert(at, ",");
+  for (int at = static_cast<int>(text.size()) - 3; at > (number < 0); at -= 3) {
+    text.insert(at, ",");
+  }
   return text;
 }
 

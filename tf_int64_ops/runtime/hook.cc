@@ -1,11 +1,12 @@
 // Everything here depends on the ABI of the TensorFlow release that the library was built for.
 #include "runtime/hook.h"
 
-#include <array>
 #include <mutex>
 #include <stdexcept>
+#include <vector>
 
 #include "runtime/copies.h"
+#include "runtime/count_hooks.h"
 #include "runtime/dispatch.h"
 #include "runtime/settings.h"
 #include "runtime/slots.h"
@@ -28,7 +29,7 @@ decltype(&StockComputeAsync) stock_compute_async;
 absl::Status (*stock_make_constant)(tf::Device*, const tf::TensorProto&, tf::AllocatorAttributes,
                                     tf::Tensor*);
 thread_local const Context* self_test;
-std::array<Slot, 8> slots;
+std::vector<Slot>& slots = *new std::vector<Slot>;
 
 bool MayBeLarge(const tf::TensorShape& shape) {
   return ABSL_PREDICT_FALSE(shape.num_elements() > Lowered(kHalfLimit));
@@ -36,7 +37,10 @@ bool MayBeLarge(const tf::TensorShape& shape) {
 
 absl::Status AllocateOutput(Context* context, int index, const tf::TensorShape& shape,
                             tf::Tensor** out, tf::AllocatorAttributes attributes) {
-  if (MayBeLarge(shape)) TF_RETURN_IF_ERROR(AdmitOutput(context, shape, attributes));
+  if (MayBeLarge(shape)) {
+    LearnShapeOf(shape);
+    TF_RETURN_IF_ERROR(AdmitOutput(context, shape, attributes));
+  }
   return context->Context::allocate_output(index, shape, out, attributes);
 }
 
@@ -96,13 +100,14 @@ void Install() {
       XlaTranslatorSlot(),
       XlaCompilerSlot(),
       DeviceCopySlot()};
+  absl::c_copy(CountingKernelSlots(), std::back_inserter(slots));
   // These are set before another thread can arrive at the hook.
   stock_compute = reinterpret_cast<decltype(stock_compute)>(slots[0].stock);
   stock_compute_async = reinterpret_cast<decltype(stock_compute_async)>(slots[1].stock);
   stock_make_constant = reinterpret_cast<decltype(stock_make_constant)>(slots[2].stock);
   bool written = true;
   for (const Slot& slot : slots) written = written && Write(slot.address, slot.hook);
-  if (written && PassesSelfTest()) return;
+  if (written && PassesSelfTest()) return WatchShapeFunctions();
   for (const Slot& slot : slots) Write(slot.address, slot.stock);
   throw std::runtime_error(written ? "the hook failed its self-test"
                                    : "this system does not let a process change its own vtables");

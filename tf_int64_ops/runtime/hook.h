@@ -1,4 +1,4 @@
-// The way into the stock wheel: eight slots of five vtables.
+// The way into the stock wheel: slots in the vtables of its devices, its contexts and some kernels.
 #pragma once
 
 #include "tensorflow/core/framework/device.h"

@@ -13,12 +13,6 @@
 namespace tf_int64 {
 namespace {
 
-stream_executor::Stream* StreamOf(tf::Device* device, tf::OpKernelContext* context) {
-  tf::DeviceContext* chosen = context->op_device_context();
-  return (chosen ? chosen : device->tensorflow_accelerator_device_info()->default_context)
-      ->stream();
-}
-
 tf::TensorShape Checked(const Shape& shape) {
   tf::TensorShape checked;
   Require(tf::TensorShape::BuildTensorShape(shape, &checked));

@@ -23,6 +23,11 @@ void SplitAt(std::optional<int64_t> elements);
 // Has this op type run its stock kernel, whole, at any size.
 void Exempt(const std::string& op);
 
+// Whether this number comes from the shape of a large tensor that the process has met.
+bool IsCount(int64_t value);
+// Makes it as if the process had met no large tensor.
+void ForgetCounts();
+
 // What happened to one large call.
 struct Event {
   std::string op, kind;

@@ -7,20 +7,30 @@
 
 #include <algorithm>
 #include <fstream>
-#include <map>
 #include <stdexcept>
+#include <vector>
 
 namespace tf_int64 {
 namespace {
 
-bool IsWritable(const void* address) {
+using Ranges = std::vector<std::pair<uintptr_t, uintptr_t>>;
+
+Ranges ReadWritableRanges() {
   std::ifstream maps("/proc/self/maps");
-  const auto at = reinterpret_cast<uintptr_t>(address);
+  Ranges writable;
   uintptr_t start, end;
   for (std::string rest; std::getline((maps >> std::hex >> start).ignore() >> end, rest);) {
-    if (start <= at && at < end) return rest[2] == 'w';
+    if (rest[2] == 'w') writable.emplace_back(start, end);
   }
-  return false;
+  return writable;
+}
+
+// The list of mappings takes milliseconds to read, and those of TensorFlow's libraries stay.
+bool IsWritable(const void* address) {
+  static const auto* writable = new Ranges(ReadWritableRanges());
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  return std::any_of(writable->begin(), writable->end(),
+                     [&](const auto& range) { return range.first <= at && at < range.second; });
 }
 
 }  // namespace
@@ -43,10 +53,7 @@ Slot FindSlotAt(const char* vtable, const char* function, uintptr_t member, void
 bool Write(void** slot, void* value) {
   const uintptr_t page = getpagesize();
   void* start = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(slot) / page * page);
-  // The list of mappings takes milliseconds to read. The callers take turns.
-  static auto* known = new std::map<void*, bool>;
-  if (!known->count(start)) known->emplace(start, IsWritable(slot));
-  const bool writable = known->at(start);
+  const bool writable = IsWritable(slot);
   if (!writable && mprotect(start, page, PROT_READ | PROT_WRITE)) return false;
   __atomic_store_n(slot, value, __ATOMIC_RELEASE);
   if (!writable) mprotect(start, page, PROT_READ);

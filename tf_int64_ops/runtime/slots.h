@@ -22,6 +22,14 @@ Slot FindSlot(const char* vtable, const char* function, Member member, Hook* hoo
   return FindSlotAt(vtable, function, bits, reinterpret_cast<void*>(hook));
 }
 
+// The slot through which `object`'s class has its virtual `member`.
+template <class Class, class Member>
+void** SlotOf(const Class& object, Member member) {
+  uintptr_t bits;
+  std::memcpy(&bits, &member, sizeof bits);
+  return *reinterpret_cast<void** const*>(&object) + bits / sizeof(void*);
+}
+
 // False if the system does not allow it.
 bool Write(void** slot, void* value);
 

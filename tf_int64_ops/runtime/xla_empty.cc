@@ -11,6 +11,12 @@
 namespace tf_int64 {
 namespace {
 
+tf::TensorShape BoundsOf(const Sides& sides) {
+  tf::TensorShape bounds;
+  for (const Side& side : sides) Require(bounds.AddDimWithStatus(side.bound));
+  return bounds;
+}
+
 class EmptyCall final : public OpSizes<CallSizes> {
  public:
   EmptyCall(tf::OpKernelContext* context, absl::FunctionRef<void()> stock)
@@ -37,18 +43,22 @@ class EmptyCall final : public OpSizes<CallSizes> {
     return has_attribute(name) ? Attribute<T>(name) : T();
   }
 
-  // Declines if a size depends on data.
-  void NeedStaticShapes() {
-    for (int i = 0; i < input_count(); ++i) {
-      const absl::StatusOr<xla::Shape> shape = xla.InputXlaShape(i);
-      if (!shape.ok() || !shape->is_static()) throw Declined();
+  // The shape that an input holds.
+  Sides SidesIn(int input) {
+    tf::TensorShape bounds;
+    std::vector<bool> is_dynamic;
+    if (!xla.ConstantInputAsShape(input, &bounds, xla::ValueInferenceMode::kUpperBound).ok() ||
+        !xla.ResolveInputDynamismIntoPredVector(input, &is_dynamic).ok()) {
+      throw Declined();
     }
-  }
-
-  tf::TensorShape ShapeIn(int input) {
-    tf::TensorShape shape;
-    if (!xla.ConstantInputAsShape(input, &shape).ok()) throw Declined();
-    return shape;
+    Sides sides;
+    for (int axis = 0; axis < bounds.dims(); ++axis) {
+      sides.push_back({bounds.dim_size(axis)});
+      if (!is_dynamic[axis]) continue;
+      const xla::XlaOp length = xla::SliceInDim(xla.Input(input), axis, axis + 1, 1, 0);
+      sides.back().length = xla::ConvertElementType(xla::Reshape(length, {}), xla::S32);
+    }
+    return sides;
   }
 
   // Stock checks the call. Outputs that are set after it replace its own.
@@ -65,8 +75,7 @@ class EmptyCall final : public OpSizes<CallSizes> {
   void SetZeros(int output, const tf::TensorShape& shape) { Set(output, Zeros(output, shape)); }
 
   void SetZerosWithLengths(int output, const Sides& sides) {
-    tf::TensorShape bounds;
-    for (const Side& side : sides) Require(bounds.AddDimWithStatus(side.bound));
+    const tf::TensorShape bounds = BoundsOf(sides);
     xla::XlaOp zeros = Zeros(output, bounds);
     for (int axis = 0; axis < bounds.dims(); ++axis) {
       const auto& [bound, length] = sides[axis];
@@ -93,11 +102,10 @@ void Convolution(EmptyCall& call) {
 }
 
 void ConvolutionGradient(EmptyCall& call) {
-  call.NeedStaticShapes();
   const bool of_filter = absl::StrContains(call.op(), "Filter");
-  const tf::TensorShape images = of_filter ? call.shape(0) : call.ShapeIn(0);
-  tf::TensorShape filter = of_filter ? call.ShapeIn(1) : call.shape(1);
-  const tf::TensorShape result = of_filter ? filter : images;
+  const Sides result = call.SidesIn(of_filter ? 1 : 0);
+  const tf::TensorShape images = of_filter ? call.shape(0) : BoundsOf(result);
+  tf::TensorShape filter = of_filter ? BoundsOf(result) : call.shape(1);
   const auto strides = call.attribute<std::vector<int32_t>>("strides");
   const auto dilations = call.attribute<std::vector<int32_t>>("dilations");
   const int rank = strides.size();
@@ -120,15 +128,14 @@ void ConvolutionGradient(EmptyCall& call) {
       call.op(), rank - 2, images, filter, call.shape(2), dilations, strides,
       call.attribute<tf::Padding>("padding"), call.attribute<Shape>("explicit_paddings"),
       channels_first ? tf::FORMAT_NCHW : tf::FORMAT_NHWC, &unused));
-  call.SetZeros(0, result);
+  call.SetZerosWithLengths(0, result);
 }
 
 // Stock spreads out an empty side to a length of 1.
 void GradientOfGivenShape(EmptyCall& call) {
-  call.NeedStaticShapes();
-  const tf::TensorShape shape = call.ShapeIn(0);
+  const Sides sides = call.SidesIn(0);
   call.RunStock();
-  if (!call.size(call.input_count() - 1)) call.SetZeros(0, shape);
+  if (!call.size(call.input_count() - 1)) call.SetZerosWithLengths(0, sides);
 }
 
 void MaxPoolGradient(EmptyCall& call) {
@@ -149,34 +156,42 @@ void KeepMovingStatistics(EmptyCall& call) {
 }
 
 void Patches(EmptyCall& call) {
-  call.NeedStaticShapes();
   const auto sizes = call.attribute<Shape>("ksizes"), strides = call.attribute<Shape>("strides"),
              rates = call.attribute<Shape>("rates");
   if (call.rank(0) != 4 || call.dim(0, 3)) throw Declined();
-  tf::TensorShape shape = call.shape(0);
+  Sides sides;
+  call.AppendSides(0, 0, 4, sides);
   for (int axis : {1, 2}) {
+    if (sides[axis].length.valid()) {
+      throw InvalidArgument("the images have no channels, and a side that depends on data");
+    }
     int64_t side = 0, padding = 0;
     Require(tf::GetWindowedOutputSize(call.dim(0, axis), sizes.at(axis), rates.at(axis),
                                       strides.at(axis), call.attribute<tf::Padding>("padding"),
                                       &side, &padding));
-    shape.set_dim(axis, side);
+    sides[axis] = {side};
   }
-  call.SetZeros(0, shape);
+  call.SetZerosWithLengths(0, sides);
 }
 
 void CountRows(EmptyCall& call) {
-  call.NeedStaticShapes();
   call.RunStock();
   const tf::TensorShape counts = call.output_shape();
   if (call.rank(0) == 2 && counts.dims() == 1) {
-    call.SetZeros(0, {call.dim(0, 0), counts.dim_size(0)});
+    call.SetZerosWithLengths(0, {call.SideOf(0, 0), {counts.dim_size(0)}});
   }
 }
 
 void AllZeros(EmptyCall& call) {
-  call.NeedStaticShapes();
   call.RunStock();
-  if (!call.size(0)) call.SetZeros(0, call.output_shape());
+  if (call.size(0)) return;
+  const tf::TensorShape result = call.output_shape();
+  const int batch_axes = call.op() == "InTopKV2" ? 1 : result.dims() - call.size(1);
+  Sides sides;
+  call.AppendSides(0, 0, batch_axes, sides);
+  for (int axis = batch_axes; axis < result.dims(); ++axis)
+    sides.push_back({result.dim_size(axis)});
+  call.SetZerosWithLengths(0, sides);
 }
 
 // Stock sets no output if the slice is empty.
@@ -186,7 +201,6 @@ void UpdateNothing(EmptyCall& call) {
 }
 
 void TridiagonalProduct(EmptyCall& call) {
-  call.NeedStaticShapes();
   const int rank = call.rank(3);
   if (rank < 2 || call.dim(3, rank - 2)) throw Declined();
   tf::TensorShape diagonal = call.shape(3);
@@ -194,7 +208,9 @@ void TridiagonalProduct(EmptyCall& call) {
   for (int i : {0, 1, 2}) {
     if (call.shape(i) != diagonal) throw Declined();
   }
-  call.SetZeros(0, call.shape(3));
+  Sides sides;
+  call.AppendSides(3, 0, rank, sides);
+  call.SetZerosWithLengths(0, sides);
 }
 
 void Mirror(EmptyCall& call) {

@@ -3,7 +3,9 @@
 #include "runtime/guard.h"
 #include "runtime/settings.h"
 #include "runtime/xla_empty.h"
+#include "runtime/xla_guard.h"
 #include "runtime/xla_translations.h"
+#include "runtime/xla_wrapping.h"
 
 namespace tf_int64 {
 namespace {
@@ -31,6 +33,10 @@ const tf::Tensor& Data(std::string_view op, Context* context) {
 // The calls whose translation would end the process, wrap with no trace, or fail only later.
 bool IsUntranslatable(std::string_view op, Context* context) {
   const tf::Tensor& x = Data(op, context);
+  if (op == "UnsortedSegmentSum" || op == "DenseBincount") {
+    const int64_t terms = context->input(op == "DenseBincount" ? 0 : 1).NumElements();
+    if (terms > kStockLimit && context->expected_output_dtype(0) == tf::DT_INT32) return true;
+  }
   if (absl::StartsWith(op, "UnsortedSegment")) return HasLongAxis(x, context->input(1).dims());
   if (op == "MatrixBandPart") return HasLongAxis(x, x.dims() - 2);
   if (op == "ToBool") return static_cast<int32_t>(x.NumElements()) == 0;
@@ -79,12 +85,8 @@ void TranslateLarge(tf::Device* device, tf::OpKernel* kernel, Context* context,
   if (WasMistranslated(op, context)) Refuse(op, shape, context);
 }
 
-void Translate(tf::Device* device, tf::OpKernel* kernel, Context* context) {
+void TranslateForGpu(tf::Device* device, tf::OpKernel* kernel, Context* context) {
   const std::string& op = kernel->type_string();
-  if (device->device_type() != "XLA_GPU_JIT" || !context->num_inputs() || !context->has_input(0) ||
-      context->input_is_ref(0)) {
-    return stock_translate(device, kernel, context);
-  }
   // Stock crashes on its way to this error, at any size.
   if (op == "StatefulTruncatedNormal" && kernel->output_type(0) == tf::DT_HALF) {
     return context->SetStatus(absl::UnimplementedError(
@@ -102,6 +104,18 @@ void Translate(tf::Device* device, tf::OpKernel* kernel, Context* context) {
   }
   const auto stock = [&] { stock_translate(device, kernel, context); };
   MayMeetEmptyTensor(context) ? ReplaceStatus(context, TranslateEmpty(context, stock)) : stock();
+}
+
+void Translate(tf::Device* device, tf::OpKernel* kernel, Context* context) {
+  context->SetStatus(CheckTranslatedArithmetic(device, context));
+  if (!context->status().ok()) return;
+  if (device->device_type() != "XLA_GPU_JIT" || !context->num_inputs() || !context->has_input(0) ||
+      context->input_is_ref(0)) {
+    return stock_translate(device, kernel, context);
+  }
+  context->SetStatus(GuardUnderXla(context));
+  if (context->status().ok()) TranslateForGpu(device, kernel, context);
+  if (context->status().ok()) context->SetStatus(GuardUnderXla(context));
 }
 
 }  // namespace

@@ -108,9 +108,15 @@ bool Softmax(Translation& call, const xla::Shape& x, std::string_view op) {
   const bool is_sparse = absl::StartsWith(op, "Sparse"), has_labels = call.num_inputs() == 2;
   if (has_labels) {
     const absl::StatusOr<xla::Shape> labels = call.InputXlaShape(1);
-    if (sizes.size() != 2 || !labels.ok() || !labels->is_static() ||
+    if (sizes.size() != 2 || !labels.ok() ||
         SizesOf(*labels) != (is_sparse ? Shape{sizes[0]} : sizes)) {
       return false;
+    }
+    if (!x.is_static() || !labels->is_static()) {
+      call.CtxFailure(absl::ResourceExhaustedError(
+          absl::StrCat(op, ": a row's sum may pass float16, and the shape ", x.ToString(),
+                       " depends on data. Cast the logits to float32, or turn jit_compile off.")));
+      return true;
     }
   }
   const auto set = [&](int i, XlaOp y) { call.SetOutput(i, xla::ConvertElementType(y, xla::F16)); };
@@ -137,7 +143,7 @@ bool TranslateInPlaceOfStock(tensorflow::OpKernelContext* context) {
   if (!is_softmax && op != "Mean" && op != "TopKV2") return false;
   Translation call(context);
   const absl::StatusOr<xla::Shape> x = call.InputXlaShape(0);
-  if (!x.ok() || !x->is_static() || x->dimensions().empty()) return false;
+  if (!x.ok() || x->dimensions().empty() || !(is_softmax || x->is_static())) return false;
   const bool done = is_softmax     ? Softmax(call, *x, op)
                     : op == "Mean" ? Mean(call, *x)
                                    : TopK(call, *x);

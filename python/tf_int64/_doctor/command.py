@@ -125,12 +125,9 @@ class _Examination:
             death = _host.describe_death(child.returncode, child.stderr)
             running = found.get("running", "TensorFlow")
             return self.problem(f"{running} ended in {death}", wait_or_reinstall)
-        if found["uncorrected"]:
-            count, first = len(found["uncorrected"]), found["uncorrected"][0].partition(". Its")[0]
-            others = f", and so may {count - 1} more" * (count > 1)
-            self.problem(first + others, f'Run `pip install "keras=={_release.KERAS}.*"`')
         if found["error"]:
-            return self.problem(found["error"].rstrip("."), reinstall)
+            fault, has_cure, cure = found["error"].rstrip(".").partition(". Run ")
+            return self.problem(fault, f"Run {cure}" if has_cure else reinstall)
         if not found["is_built_with_cuda"]:
             return self.problem("This TensorFlow was built without CUDA", reinstall)
         if not found["gpus"]:

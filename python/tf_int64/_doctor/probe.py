@@ -4,11 +4,9 @@ It prints all that it has found as a line of JSON before each trial, which may e
 once more at its end.
 """
 
-import contextlib
-import importlib
+import importlib.util
 import json
 import os
-import warnings
 from typing import Any
 
 import tensorflow as tf
@@ -22,16 +20,12 @@ def _activate() -> dict[str, Any]:
     os.environ["TF_INT64_DISABLE"] = "0"
     for name in ("TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"):
         os.environ[name] = str(trials.THRESHOLD)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", RuntimeWarning)
-        try:
-            _activation.activate()
-        except ImportError as error:
-            found["error"] = str(error)
-        for name in ("keras", "tf_keras"):
-            with contextlib.suppress(ImportError):
-                importlib.import_module(name)
-    found["uncorrected"] = [str(x.message) for x in caught if "tf_int64" in str(x.message)]
+    try:
+        _activation.activate()
+        for name in filter(importlib.util.find_spec, ("keras", "tf_keras")):
+            importlib.import_module(name)
+    except ImportError as error:
+        found["error"] = str(error)
     found["gpus"] = len(tf.config.list_physical_devices("GPU"))
     routes = {
         "hook": _activation.hook(),

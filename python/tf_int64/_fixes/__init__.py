@@ -2,12 +2,32 @@
 
 import wrapt
 
-from . import of_batches, of_keras, of_tensorflow
+from . import libraries, of_gradients, of_tensorflow, of_tracing
+from .fix import Fix, Unfit
 
-FIXES = [*of_tensorflow.FIXES, *of_keras.FIXES, *of_batches.FIXES]
+OF_TENSORFLOW: list[Fix] = [*of_tensorflow.FIXES, *of_gradients.FIXES, *of_tracing.FIXES]
+FIXES = [*OF_TENSORFLOW, *libraries.FIXES]
+
+
+def apply_to_tensorflow() -> None:
+    """The package is built for one release, so a correction that does not fit is an error."""
+    import tensorflow as tf
+
+    for fix in OF_TENSORFLOW:
+        try:
+            fix.apply()
+        except Unfit as error:
+            raise ImportError(
+                f"tf_int64 can't correct {fix}: {error}. Run `pip install --force-reinstall "
+                f"tensorflow=={tf.__version__}`, or set TF_INT64_DISABLE=1 to run without it."
+            ) from None
 
 
 def apply() -> None:
-    """Fixes each module now, or when the program imports it."""
-    for fix in FIXES:
-        wrapt.register_post_import_hook(fix.apply, fix.module)
+    """Corrects TensorFlow now, and each Keras now or when the program imports it."""
+    is_first = not OF_TENSORFLOW[0].is_applied()
+    apply_to_tensorflow()
+    if is_first:
+        of_tracing.retire_earlier_functions()
+    for name in libraries.NAMES:
+        wrapt.register_post_import_hook(libraries.correct, name)

@@ -1,13 +1,17 @@
-"""Replaces a few expressions in another package's function."""
+"""Changes what another package's function does.
+
+The function object stays the same and gets other code, so gradient registries, dispatch tables and
+earlier imports all see the change.
+"""
 
 import ast
 import functools
+import importlib
 import inspect
 import linecache
-import sys
 import textwrap
-import warnings
-from types import CodeType, ModuleType
+from collections.abc import Callable, Mapping
+from types import CodeType, FunctionType
 from typing import Any
 
 from . import empty, replicas, wide
@@ -15,62 +19,139 @@ from . import empty, replicas, wide
 _MARK = "<tf_int64:"
 
 
+class Unfit(Exception):
+    """A function is not what its correction expects. The message says how."""
+
+
 class Fix:
-    """`edits` maps text, as `ast.unparse` writes it, to its replacement.
+    """`module` may name several, with spaces between, of which a release has one."""
 
-    A replacement has `{}` for the text that it replaces, and `_wide`, `_empty` and `_replicas`
-    for those modules. The function object stays the same, so gradient registries and earlier
-    imports see the change.
-    """
-
-    def __init__(self, module: str, name: str, edits: dict[str, str]) -> None:
-        self.module, self.name, self.edits = module, name, edits
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name = module, name
         #: The code that was replaced, once it has been.
         self.stock: CodeType | None = None
 
     def __repr__(self) -> str:
-        return f"{self.module}.{self.name}"
+        return f"{self.module.split()[0]}.{self.name}"
 
     def function(self) -> Any:
-        owner: Any = sys.modules[self.module]
-        return inspect.unwrap(functools.reduce(getattr, self.name.split("."), owner))
+        for module in self.module.split():
+            try:
+                owner: Any = importlib.import_module(module)
+                return inspect.unwrap(functools.reduce(getattr, self.name.split("."), owner))
+            except (AttributeError, ModuleNotFoundError):
+                continue
+        raise Unfit("this release has no such function")
 
-    def apply(self, module: ModuleType) -> None:
-        """Warns, and changes nothing, if the function is not what the edits expect."""
-        if self.stock:
+    def is_applied(self) -> bool:
+        return _MARK in self.function().__code__.co_filename
+
+    def apply(self) -> None:
+        """Raises Unfit, and changes nothing, if it can't be applied. It does nothing twice."""
+        if self.is_applied():
             return
-        try:
-            function = self.function()
-            stock = function.__code__
-            if _MARK in stock.co_filename:  # The package has been imported afresh.
-                return
-            function.__code__ = _compile(self._edited(stock), stock)
-        except (AttributeError, LookupError, OSError, SyntaxError, ValueError) as error:
-            warnings.warn(
-                f"tf_int64 can't correct {self} in this release ({error}), so that function may "
-                "be wrong above 2^31 elements. Its docs/usage.md names the releases that it knows.",
-                RuntimeWarning,
-                stacklevel=1,
-            )
-            return
-        vars(module).update(_wide=wide, _empty=empty, _replicas=replicas)
+        function = self.function()
+        stock = function.__code__
+        function.__code__ = _compile(self._definition(function), stock)
         self.stock = stock
 
-    def _edited(self, code: CodeType) -> str:
-        source = _source(code)
+    def _definition(self, function: FunctionType) -> str:
+        """The new source. The names that it needs are added to the function's module."""
+        raise NotImplementedError
+
+
+class Wrapper(Fix):
+    """Has `around` called in the function's place, with the stock function before its arguments.
+
+    Every parameter that can be positional is passed so, also one that takes its default.
+    """
+
+    def __init__(self, module: str, name: str, around: Callable[..., Any]) -> None:
+        super().__init__(module, name)
+        self._around = around
+
+    def _definition(self, function: FunctionType) -> str:
+        code = function.__code__
+        stock = FunctionType(
+            code, function.__globals__, None, function.__defaults__, function.__closure__
+        )
+        stock.__kwdefaults__ = function.__kwdefaults__
+        found = inspect.getargs(code)
+        positional, named = found.args[: code.co_argcount], found.args[code.co_argcount :]
+        try:
+            inspect.signature(self._around).bind(stock, *positional, **dict.fromkeys(named))
+        except TypeError as error:
+            raise Unfit(f"its parameters have changed: {error}") from None
+        more = [f"*{found.varargs}"] if found.varargs else []
+        options = [f"**{found.varkw}"] if found.varkw else []
+        taken = [*positional, *(more or ["*"] * bool(named)), *named, *options]
+        given = [*positional, *more, *(f"{name}={name}" for name in named), *options]
+        hook = f"_tf_int64_{self.name.replace('.', '_')}"
+        function.__globals__[hook] = functools.partial(self._around, stock)
+        # The new code must have the old one's free variables.
+        uses_closure = "".join(f"    if False: {name}\n" for name in code.co_freevars)
+        call = f"    return {hook}({', '.join(given)})"
+        return f"def {code.co_name}({', '.join(taken)}):\n{uses_closure}{call}"
+
+
+def wraps(fixes: list[Fix], module: str, *names: str) -> Callable[[Callable[..., Any]], Any]:
+    """A decorator that adds a Wrapper of each of these functions to `fixes`."""
+
+    def add(around: Callable[..., Any]) -> Any:
+        fixes.extend(Wrapper(module, name, around) for name in names)
+        return around
+
+    return add
+
+
+class Edit(Fix):
+    """Replaces expressions inside the function, or puts a statement `first` in it.
+
+    It is for a fault in the middle of a long function, which a wrapper could cure only by a copy of
+    that function, and for the eager calls to which a wrapper would add over 2%.
+
+    `edits` maps text, as `ast.unparse` writes it, to its replacement, and `where_present` does so
+    for text that only some releases have. A replacement has `{}` for the text that it replaces, and
+    `_wide`, `_empty` and `_replicas` for those modules.
+    """
+
+    def __init__(
+        self,
+        module: str,
+        name: str,
+        edits: Mapping[str, str] = {},
+        *,
+        first: str = "",
+        where_present: Mapping[str, str] = {},
+    ) -> None:
+        super().__init__(module, name)
+        self.edits, self._first, self._where_present = edits, first, where_present
+
+    def _definition(self, function: FunctionType) -> str:
+        definition = _parsed(function.__code__)
+        definition.decorator_list = []
+        has_docstring = ast.get_docstring(definition, clean=False) is not None
+        definition.body[:has_docstring] = ast.parse(self._first).body
+        text = ast.unparse(definition)
+        if missing := [old for old in self.edits if old not in text]:
+            raise Unfit(f"it has no `{missing[0]}`")
+        for old, new in {**self.edits, **self._where_present}.items():
+            text = text.replace(old, new.replace("{}", old))
+        function.__globals__.update(_wide=wide, _empty=empty, _replicas=replicas)
+        return text
+
+
+def _parsed(code: CodeType) -> ast.FunctionDef:
+    source = _source(code)
+    try:
         # A method may hold a string with lines further left than its own, so it can't be dedented.
         tree = ast.parse(f"if 1:\n{source}" if source[0].isspace() else source)
-        definition = next((x for x in ast.walk(tree) if isinstance(x, ast.FunctionDef)), None)
-        if definition is None or definition.name != code.co_name:
-            raise OSError("its source has changed since it was loaded")
-        definition.decorator_list = []
-        del definition.body[: ast.get_docstring(definition, clean=False) is not None]
-        text = ast.unparse(definition)
-        for old, new in self.edits.items():
-            if old not in text:
-                raise LookupError(f"it has no `{old}`")
-            text = text.replace(old, new.replace("{}", old))
-        return text
+    except SyntaxError:
+        raise Unfit("its source has changed since it was loaded") from None
+    definition = next((x for x in ast.walk(tree) if isinstance(x, ast.FunctionDef)), None)
+    if definition is None or definition.name != code.co_name:
+        raise Unfit("its source has changed since it was loaded")
+    return definition
 
 
 def _source(code: CodeType) -> str:
@@ -78,7 +159,7 @@ def _source(code: CodeType) -> str:
     lines = linecache.getlines(code.co_filename)
     first, end = code.co_firstlineno - 1, max(line or 0 for _, _, line in code.co_lines())
     if len(lines) < end:
-        raise OSError("its source is not installed")
+        raise Unfit("its source is not installed")
     inside = " " * (len(lines[first]) - len(lines[first].lstrip()) + 1)
     while end < len(lines) and (lines[end].startswith(inside) or lines[end].isspace()):
         end += 1
@@ -92,7 +173,10 @@ def _compile(definition: str, stock: CodeType) -> CodeType:
     # AutoGraph and tracebacks read the source by this name.
     name = f"{stock.co_filename}{_MARK}{stock.co_qualname}>"
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
-    code = compile(source, name, "exec", dont_inherit=True)
+    try:
+        code = compile(source, name, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        raise Unfit(f"the corrected source is not Python: {error}") from None
     for _ in range(2):
         code = next(item for item in code.co_consts if isinstance(item, CodeType))
     return code.replace(co_qualname=stock.co_qualname)

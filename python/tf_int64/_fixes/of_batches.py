@@ -1,6 +1,7 @@
-"""The fixes for empty batches, and for training on several replicas."""
+"""The fixes to Keras 3 and tf-keras for empty batches, and for training on several replicas."""
 
-from .fix import Fix
+from . import replicas
+from .fix import Edit, Fix, Wrapper
 
 _LAYER = "layers.normalization.batch_normalization"
 
@@ -25,20 +26,8 @@ _ANY_EMPTY_INPUT = {
     "tf.shape(inputs)[0]": "_empty.shortest_side(inputs)",
 }
 
-_STATISTICS = [
-    Fix(
-        "tensorflow.python.ops.nn_impl",
-        "fused_batch_norm",
-        {
-            "return (y, running_mean, running_var)": (
-                "moves = is_training and exponential_avg_factor != 1"
-                "; is_empty = _empty.detect(x) if moves else None"
-                "; return (y, _empty.choose(is_empty, mean, running_mean), "
-                "_empty.choose(is_empty, variance, running_var))"
-            )
-        },
-    ),
-    Fix(
+_STATISTICS: list[Fix] = [
+    Edit(
         f"keras.src.{_LAYER}",
         "BatchNormalization.call",
         {
@@ -48,14 +37,16 @@ _STATISTICS = [
                 "; mean = _empty.choose(is_empty, moving_mean, mean)"
                 "; variance = _empty.choose(is_empty, moving_variance, variance)"
             ),
-            "self._update_renorm_statistics(mean, variance)": (
-                "_empty.undo(is_empty, self.non_trainable_weights, lambda: {})"
-            ),
             **_kept("mean"),
             **_kept("variance"),
         },
+        where_present={
+            "self._update_renorm_statistics(mean, variance)": (
+                "_empty.undo(is_empty, self.non_trainable_weights, lambda: {})"
+            )
+        },
     ),
-    Fix(
+    Edit(
         f"tf_keras.src.{_LAYER}",
         "BatchNormalizationBase.call",
         _ANY_EMPTY_INPUT
@@ -65,8 +56,8 @@ _STATISTICS = [
             )
         },
     ),
-    Fix(f"tf_keras.src.{_LAYER}", "BatchNormalizationBase._moments", _ANY_EMPTY_INPUT),
-    Fix(
+    Edit(f"tf_keras.src.{_LAYER}", "BatchNormalizationBase._moments", _ANY_EMPTY_INPUT),
+    Edit(
         f"tf_keras.src.{_LAYER}",
         "BatchNormalizationBase._fused_batch_norm",
         _ANY_EMPTY_INPUT | _selected("mean") | _selected("variance"),
@@ -74,8 +65,8 @@ _STATISTICS = [
 ]
 
 #: With lengths, this is the last sample and not the last step. It is not used, but must exist.
-_LAST_STEPS = [
-    Fix(module, function, {"outputs[-1]": "{} if sequence_lengths is None else None"})
+AGAINST_ERRORS: list[Fix] = [
+    Edit(module, function, {"outputs[-1]": "{} if sequence_lengths is None else None"})
     for module, function in [
         ("keras.src.backend.tensorflow.rnn", "_cudnn_gru"),
         ("keras.src.backend.tensorflow.rnn", "_cudnn_lstm"),
@@ -84,68 +75,36 @@ _LAST_STEPS = [
     ]
 ]
 
-_SHARES = [
-    Fix(
-        "keras.src.losses.loss",
-        "reduce_weighted_values",
-        {"reduce_values(values, sample_weight, reduction)": "_replicas.reduced({}, reduction)"},
-    ),
-    Fix(
-        "keras.src.backend.tensorflow.trainer",
-        "Trainer._maybe_symbolic_build",
+# A function that was made before the import is made again.
+_FIRST_TIME = "force = _replicas.is_new(self) or force"
+
+_SHARES: list[Fix] = [
+    Wrapper("keras.src.losses.loss", "reduce_weighted_values", replicas.reduce_loss),
+    Wrapper("keras.src.losses.loss", "scale_loss_for_distribution", replicas.scale_loss),
+    Wrapper("keras.src.losses.loss", "unscale_loss_for_distribution", replicas.unscale_loss),
+    Wrapper("tf_keras.src.utils.losses_utils", "scale_loss_for_distribution", replicas.scale_loss),
+    Edit(
+        "keras.src.models.model",
+        "Model._maybe_symbolic_build",
         {"self.distribute_strategy.reduce(": "_replicas.first(self.distribute_strategy, "},
     ),
-    Fix(
-        "keras.src.backend.tensorflow.trainer",
-        "Trainer.make_train_function",
+    Edit(
+        "keras.src.models.model",
+        "Model.make_train_function",
         {"self.train_step": "_replicas.weighing(self, {})"},
+        first=_FIRST_TIME,
     ),
-    Fix(
-        "keras.src.losses.loss",
-        "scale_loss_for_distribution",
-        {"1.0 / num_replicas": "_replicas.scale({}, value.dtype)"},
-    ),
-    Fix(
-        "keras.src.losses.loss",
-        "unscale_loss_for_distribution",
-        {"ops.cast(num_replicas,": "ops.cast(_replicas.unscale(num_replicas),"},
-    ),
-    Fix(
+    Edit(
         "keras.src.trainers.compile_utils",
         "CompileLoss.call",
         {"tree.flatten(y_p)[0].shape[0]": "_replicas.samples(tree.flatten(y_p)[0])"},
     ),
-    Fix(
+    Edit(
         "tf_keras.src.engine.training",
         "Model.make_train_function",
         {"run(run_step,": "run(_replicas.weighing(model, run_step),"},
-    ),
-    Fix(
-        "tf_keras.src.utils.losses_utils",
-        "scale_loss_for_distribution",
-        {"1.0 / num_replicas": "_replicas.scale({}, loss_value.dtype)"},
+        first=_FIRST_TIME,
     ),
 ]
 
-#: Gradients are laid end to end for their all-reduce, so it is their total that counts.
-_PACKS = [
-    Fix(
-        "tensorflow.python.distribute.cross_device_utils",
-        "CollectiveReplicaLauncher.batch_all_reduce",
-        {"math_ops.reduce_prod(s)": "_wide.product(s, _wide.total_type(pack))"},
-    ),
-    Fix(
-        "tensorflow.python.distribute.cross_device_ops",
-        "_ConcatAndSplitPacker.pack",
-        {
-            "array_ops.size(g)": "array_ops.size(g, out_type=_wide.total_type(flat_grads))",
-            "array_ops.size(concat_grads)": "_wide.size(concat_grads)",
-            "split(concat_grads, split_sizes)": (
-                "split(concat_grads, "
-                "ops.convert_to_tensor(split_sizes, _wide.count_type(concat_grads)))"
-            ),
-        },
-    ),
-]
-
-FIXES = [*_STATISTICS, *_LAST_STEPS, *_SHARES, *_PACKS]
+CURES = {"empty_batches": _STATISTICS, "unequal_shares": _SHARES}

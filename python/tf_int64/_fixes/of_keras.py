@@ -1,6 +1,14 @@
-"""The fixes to int32 arithmetic in Keras 3 and in tf-keras."""
+"""The fixes to int32 arithmetic in Keras 3 and in tf-keras, by the behaviour that they cure."""
 
-from .fix import Fix
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from . import wide
+from .fix import Edit, Fix, Wrapper
+
+_NUMPY = "keras.src.backend.tensorflow.ops.numpy keras.src.backend.tensorflow.numpy"
 
 
 def _count(name: str) -> dict[str, str]:
@@ -15,41 +23,78 @@ def _size(name: str) -> dict[str, str]:
     return {f"tf.size({name}": f"{{}}, out_type=_wide.count_type({name})"}
 
 
+def _take(stock: Callable[..., Any], x: Any, indices: Any, axis: int | None) -> Any:
+    """Keras adds the axis's length to a negative index, in that index's type."""
+    if wide.has_long_axis(x, axis):
+        indices = tf.cast(indices, tf.int64)
+    return stock(x, indices, axis)
+
+
+def _nonzero(stock: Callable[..., Any], x: Any) -> Any:
+    if wide.shape_type(x) == tf.int32:
+        return stock(x)
+    return tf.unstack(tf.where(tf.cast(x, tf.bool)), x.shape.rank, axis=1)
+
+
+def _count_nonzero(stock: Callable[..., Any], x: Any, axis: Any) -> Any:
+    return tf.math.count_nonzero(x, axis) if wide.has_long_axis(x, axis) else stock(x, axis)
+
+
 _PREDICTIONS = {
     "num_predictions * num_labels": (
         "_wide.product([num_predictions, num_labels]) if _wide.may_be_large(y_pred) else {}"
     )
 }
+_WIDE_POSITION = {"'int32'": "('int64' if _wide.has_long_axis(x, axis) else {})"}
 
-FIXES = [
-    Fix("keras.src.metrics.metrics_utils", "update_confusion_matrix_variables", _PREDICTIONS),
-    Fix(
-        "tf_keras.src.utils.metrics_utils",
-        "update_confusion_matrix_variables",
-        _PREDICTIONS | {"tf.stack(thresh_tiles)": "thresh_tiles"},
-    ),
-    Fix("keras.src.losses.loss", "reduce_values", _count("values")),
-    Fix("keras.src.losses.loss", "apply_mask", _count("mask")),
-    Fix("tf_keras.src.utils.losses_utils", "_num_elements", _size("losses")),
-    Fix("tf_keras.src.utils.losses_utils", "apply_valid_mask", _size("mask")),
-    Fix("tf_keras.src.metrics.base_metric", "Reduce.update_state", _size("values")),
+CURES: dict[str, list[Fix]] = {
+    "loss_counts": [
+        Edit("keras.src.losses.loss", "reduce_values", _count("values")),
+        Wrapper("tf_keras.src.utils.losses_utils", "_num_elements", wide.size_in_own_type),
+    ],
+    "masked_loss_counts": [
+        Edit("keras.src.losses.loss", "apply_mask", _count("mask")),
+        Edit("tf_keras.src.utils.losses_utils", "apply_valid_mask", _size("mask")),
+    ],
+    "confusion_counts": [
+        Edit("keras.src.metrics.metrics_utils", "update_confusion_matrix_variables", _PREDICTIONS),
+        Edit(
+            "tf_keras.src.utils.metrics_utils",
+            "update_confusion_matrix_variables",
+            _PREDICTIONS | {"tf.stack(thresh_tiles)": "thresh_tiles"},
+        ),
+    ],
+    "mean_counts": [
+        Edit("tf_keras.src.metrics.base_metric", "Reduce.update_state", _size("values"))
+    ],
     # The count is stored in int32, and only the adjusted score reads it.
-    Fix(
-        "tf_keras.src.metrics.regression_metrics",
-        "R2Score.update_state",
-        {
-            "tf.size(y_true)": "{} if self.num_regressors else "
-            "tf.cast(tf.minimum(_wide.size(y_true), 2**31 - 1), 'int32')"
-        },
-    ),
-    Fix(
-        "tf_keras.src.layers.normalization.layer_normalization",
-        "LayerNormalization.call",
-        {
-            f"tf.reduce_prod(tensor_shape[{axes}])": (
-                f"_wide.product(tensor_shape[{axes}], _wide.count_type(inputs))"
-            )
-            for axes in (":axis[0]", "axis[0]:")
-        },
-    ),
-]
+    "r2_counts": [
+        Edit(
+            "tf_keras.src.metrics.regression_metrics",
+            "R2Score.update_state",
+            {
+                "tf.size(y_true)": "{} if self.num_regressors else "
+                "tf.cast(tf.minimum(_wide.size(y_true), 2**31 - 1), 'int32')"
+            },
+        )
+    ],
+    "layer_norm_counts": [
+        Edit(
+            "tf_keras.src.layers.normalization.layer_normalization",
+            "LayerNormalization.call",
+            {
+                f"tf.reduce_prod(tensor_shape[{axes}])": (
+                    f"_wide.product(tensor_shape[{axes}], _wide.count_type(inputs))"
+                )
+                for axes in (":axis[0]", "axis[0]:")
+            },
+        )
+    ],
+    "positions": [
+        Wrapper(_NUMPY, "take", _take),
+        Wrapper(_NUMPY, "nonzero", _nonzero),
+        Wrapper(_NUMPY, "count_nonzero", _count_nonzero),
+        Edit(_NUMPY, "argmax", _WIDE_POSITION),
+        Edit(_NUMPY, "argmin", _WIDE_POSITION),
+    ],
+}

@@ -1,15 +1,25 @@
-"""The fixes to int32 arithmetic in TensorFlow's Python."""
+"""The fixes to int32 arithmetic in TensorFlow's Python, apart from its gradients."""
 
-from .fix import Fix
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from . import empty, wide
+from .fix import Edit, Fix, Wrapper, wraps
+
+Stock = Callable[..., Any]
 
 _OPS = "tensorflow.python.ops"
 _ARRAYS, _RAW = f"{_OPS}.array_ops", f"{_OPS}.gen_array_ops"
+_FRAMEWORK = "tensorflow.python.framework"
 # A call would cost an eager `tf.shape` several percent of its time.
 _IS_SMALL = "type(input) is ops.EagerTensor and sum(input._shape_tuple()) < 2**31"
+_SHAPE_TYPE = {"dtypes.int32": f"{{}} if {_IS_SMALL} else _wide.shape_type(input)"}
 
 #: Counts that the program receives: int32 can't be widened there, so it raises.
 _COUNTS = [
-    Fix(
+    Edit(
         _ARRAYS,
         "size_internal",
         {
@@ -20,63 +30,47 @@ _COUNTS = [
             "input.dense_shape": "_wide.sparse_shape(input, out_type)",
         },
     ),
-    Fix(
+    Edit(
         _ARRAYS,
         "shape_internal",
         {"input_shape.as_list()": "_wide.fitting({}, out_type, 'The shape')"},
     ),
-    Fix(
-        _ARRAYS,
-        "one_hot",
+    Edit(
+        f"{_FRAMEWORK}.constant_op",
+        "_constant_impl",
+        first="if dtype is not None and type(value) in _wide.PLAIN: "
+        "_wide.require_fit(value, dtype)",
+    ),
+    # The cast is left to its kernel, which raises.
+    Edit(
+        f"{_FRAMEWORK}.tensor_util",
+        "_ConstantValue",
         {
-            "gen_array_ops.one_hot(indices, depth,": (
-                "gen_array_ops.one_hot(indices, "
-                "_wide.fitting(depth, dtypes.int32, 'The depth', 'tf.scatter_nd'),"
+            "pre_cast.astype(cast_dtype.as_numpy_dtype)": (
+                "None if _wide.would_wrap(pre_cast, cast_dtype) else {}"
             )
         },
     ),
 ]
 
-
-def _with_wide_indices(gradient: str, *inputs: int) -> Fix:
-    """For a gradient that takes its first input's shape in the type of these inputs."""
-    edits = {f"op.inputs[{i}]": "_wide.indices_into({}, op.inputs[0])" for i in inputs}
-    return Fix(f"{_OPS}.array_grad", gradient, edits)
-
-
 #: One axis of 2^31 elements or more.
 _LONG_AXES = [
-    _with_wide_indices("_GatherNdGrad", 1),
-    _with_wide_indices("_PadGrad", 1),
-    _with_wide_indices("_SliceGrad", 1),
-    _with_wide_indices("_StridedSliceGrad", 1, 2, 3),
-    _with_wide_indices("_TileGrad", 1),
     *(
-        Fix(_ARRAYS, name, {"shape_internal(tensor": "{}, out_type=_wide.count_type(tensor)"})
+        Edit(_ARRAYS, name, {"shape_internal(tensor": "{}, out_type=_wide.count_type(tensor)"})
         for name in ("array_like_impl", "ones_like_impl")
     ),
-    Fix(f"{_OPS}.array_grad", "_GetBatchIndices", {"[dim_value]": "[-1]"}),
-    Fix(_ARRAYS, "shape", {"dtypes.int32": f"{{}} if {_IS_SMALL} else _wide.shape_type(input)"}),
-    Fix(
+    Edit(_ARRAYS, "shape", _SHAPE_TYPE),
+    Edit(
         _ARRAYS,
         "shape_v2",
-        {  # Passing over `shape`, which would only hand the call on, pays for the test.
-            "out_type = dtypes.int32": (
-                f"if {_IS_SMALL}: return shape_internal(input, name, out_type=dtypes.int32)\n"
-                "            out_type = _wide.shape_type(input)"
-            )
-        },
+        # Passing over `shape`, which would only hand the call on, pays for the test.
+        _SHAPE_TYPE
+        | {"shape(input, name, out_type)": "shape_internal(input, name, out_type=out_type)"},
     ),
-    Fix(_ARRAYS, "reshape", {"result = ": "shape = _wide.stack(shape); {}"}),
-    Fix(
-        _ARRAYS,
-        "fill",
-        {"result = ": "dims = dims if type(dims) is ops.EagerTensor else _wide.stack(dims); {}"},
-    ),
-    Fix(_RAW, "tile", {"tld = ": "multiples = _wide.stack(multiples); {}"}),
-    Fix(_RAW, "broadcast_to", {"tld = ": "shape = _wide.stack(shape); {}"}),
+    Edit(_ARRAYS, "reshape", first="shape = _wide.stack(shape)"),
+    Edit(_ARRAYS, "fill", first="if type(dims) is not ops.EagerTensor: dims = _wide.stack(dims)"),
     *(
-        Fix(
+        Edit(
             _ARRAYS,
             name,
             {
@@ -88,12 +82,7 @@ _LONG_AXES = [
         )
         for name in ("ones", "zeros")
     ),
-    Fix(
-        _RAW,
-        "scatter_nd",
-        {"tld = ": "indices = _wide.indices_into(indices, shape); {}"},
-    ),
-    Fix(
+    Edit(
         f"{_OPS}.math_ops",
         "reduced_shape",
         {
@@ -102,39 +91,11 @@ _LONG_AXES = [
             )
         },
     ),
-    Fix(
-        "tensorflow.python.eager.backprop",
-        "_fast_fill",
-        {"dtypes.int32": "_wide.type_of(*shape) if isinstance(shape, (list, tuple)) else {}"},
-    ),
-    Fix(
-        f"{_OPS}.math_grad",
-        "_SumGrad",
-        {
-            "input_0_shape, dtype=dtypes.int32": "input_0_shape, _wide.type_of(*input_0_shape)",
-            "else:\n                    input_shape = array_ops.shape(op.inputs[0]": (
-                "{}, out_type=dtypes.int64"
-            ),
-        },
-    ),
-    Fix(
-        f"{_OPS}.math_grad",
-        "SmartBroadcastGradientArgs",
-        {
-            "array_ops.shape(x)": "array_ops.shape(x, out_type=_wide.shape_type(x, y))",
-            "array_ops.shape(y)": "array_ops.shape(y, out_type=_wide.shape_type(x, y))",
-        },
-    ),
-    Fix(
-        f"{_OPS}.array_grad",
-        "_ReshapeGrad",
-        {"array_ops.shape(op.inputs[0]": "{}, out_type=_wide.count_type(op.inputs[0])"},
-    ),
 ]
 
 #: Products of dimensions that the program never sees.
 _PRODUCTS = [
-    Fix(
+    Edit(
         _ARRAYS,
         "boolean_mask",
         {
@@ -142,10 +103,11 @@ _PRODUCTS = [
             "shape(tensor)[axis + ndims_mask:]], 0)": (
                 "_wide.merged_shape(tensor, axis, ndims_mask)"
             ),
+            "gen_math_ops.prod(shape(tensor)[axis:axis + ndims_mask], [0])": "None",
             "gather(reshaped_tensor": "gather(_wide.kept_private(reshaped_tensor)",
         },
     ),
-    Fix(
+    Edit(
         _ARRAYS,
         "repeat_with_axis",
         {
@@ -157,7 +119,7 @@ _PRODUCTS = [
             ),
         },
     ),
-    Fix(
+    Edit(
         f"{_OPS}.math_ops",
         "tensordot",
         {
@@ -166,60 +128,7 @@ _PRODUCTS = [
             "array_ops_stack.stack(": "_wide.stack(",
         },
     ),
-    Fix(
-        f"{_OPS}.math_grad",
-        "_MeanGrad",
-        {"math_ops.reduce_prod(": "_wide.product("},
-    ),
-    Fix(
-        f"{_OPS}.math_grad",
-        "_ProdGrad",
-        {
-            f"math_ops.reduce_prod(array_ops.gather(input_shape, {axes}))": (
-                f"_wide.product(array_ops.gather(input_shape, {axes}), "
-                "_wide.count_type(op.inputs[0]))"
-            )
-            for axes in ("reduced", "other")
-        },
-    ),
-    Fix(
-        f"{_OPS}.nn_grad",
-        "_TopKGrad",
-        {
-            "ind = array_ops.reshape(ind_2d": (
-                "flat = _wide.count_type(op.inputs[0]); "
-                "ind = array_ops.reshape(math_ops.cast(ind_2d, flat)"
-            ),
-            "dtypes.int32), [-1])": "flat), [-1])",
-            "[math_ops.reduce_prod(in_shape)]": "_wide.stack([_wide.product(in_shape, flat)])",
-        },
-    ),
-    Fix(
-        f"{_OPS}.array_grad",
-        "_GatherV2Grad",
-        {
-            "params_shape = array_ops.shape(params": (
-                "{}, out_type=_wide.gather_type(params, op.inputs[1])"
-            ),
-            "array_ops.size(indices": "{}, out_type=params_shape.dtype",
-            "params_grad = _BatchGatherGrad(": (
-                "indices = math_ops.cast(indices, 'int64') "
-                "if batch_dims and _wide.may_be_large(params) else indices; {}"
-            ),
-        },
-    ),
-    Fix(
-        f"{_OPS}.array_grad",
-        "_BatchGatherGrad",
-        {
-            "array_ops.size(indices)": "_wide.size(indices)",
-            "gather_dim_size *= batch_size": (
-                "gather_dim_size = _wide.product(params_shape[:batch_dims + 1]) "
-                "if indices.dtype == 'int64' else gather_dim_size * batch_size"
-            ),
-        },
-    ),
-    Fix(
+    Edit(
         f"{_OPS}.image_ops_impl",
         "per_image_standardization",
         {
@@ -228,19 +137,83 @@ _PRODUCTS = [
             )
         },
     ),
-    # A wrapped count moves the generator too little, or back, and it then repeats itself.
-    Fix(
-        f"{_OPS}.stateful_random_ops",
-        "Generator._prepare_key_counter",
-        {"math_ops.reduce_prod(shape)": "_wide.product(shape)"},
-    ),
-    Fix(f"{_OPS}.clip_ops", "clip_by_average_norm", {"array_ops.size(t)": "_wide.size(t)"}),
-    Fix(
-        f"{_OPS}.losses.losses_impl",
-        "_num_elements",
-        {"array_ops.size(losses": "{}, out_type=_wide.count_type(losses)"},
-    ),
-    Fix(f"{_OPS}.metrics_impl", "mean", {"array_ops.size(values)": "_wide.size(values)"}),
+    Edit(f"{_OPS}.bincount_ops", "bincount", {"array_ops.size(arr)": "_wide.size(arr)"}),
+    Edit(f"{_OPS}.clip_ops", "clip_by_average_norm", {"array_ops.size(t)": "_wide.size(t)"}),
+    Wrapper(f"{_OPS}.losses.losses_impl", "_num_elements", wide.size_in_own_type),
+    Edit(f"{_OPS}.metrics_impl", "mean", {"array_ops.size(values)": "_wide.size(values)"}),
 ]
 
-FIXES = [*_COUNTS, *_LONG_AXES, *_PRODUCTS]
+#: Gradients are laid end to end for their all-reduce, so it is their total that counts.
+_PACKS = [
+    Edit(
+        "tensorflow.python.distribute.cross_device_utils",
+        "CollectiveReplicaLauncher.batch_all_reduce",
+        {"math_ops.reduce_prod(s)": "_wide.product(s, _wide.total_type(pack))"},
+    ),
+    Edit(
+        "tensorflow.python.distribute.cross_device_ops",
+        "_ConcatAndSplitPacker.pack",
+        {
+            "array_ops.size(g)": "array_ops.size(g, out_type=_wide.total_type(flat_grads))",
+            "array_ops.size(concat_grads)": "_wide.size(concat_grads)",
+            "split(concat_grads, split_sizes)": (
+                "split(concat_grads, "
+                "ops.convert_to_tensor(split_sizes, _wide.count_type(concat_grads)))"
+            ),
+        },
+    ),
+]
+
+FIXES: list[Fix] = [*_COUNTS, *_LONG_AXES, *_PRODUCTS, *_PACKS]
+
+
+@wraps(FIXES, _ARRAYS, "one_hot")
+def _one_hot(stock: Stock, indices: Any, depth: Any, *others: Any) -> Any:
+    return stock(indices, wide.fitting(depth, tf.int32, "The depth", "tf.scatter_nd"), *others)
+
+
+@wraps(FIXES, _RAW, "tile", "broadcast_to")
+def _with_stacked_shape(stock: Stock, x: Any, shape: Any, name: str | None) -> Any:
+    return stock(x, wide.stack(shape), name)
+
+
+@wraps(FIXES, _RAW, "scatter_nd")
+def _scatter(stock: Stock, indices: Any, updates: Any, shape: Any, *others: Any) -> Any:
+    """The op takes its shape in the type of its indices."""
+    return stock(wide.indices_into(indices, shape), updates, shape, *others)
+
+
+@wraps(FIXES, "tensorflow.python.eager.backprop", "_fast_fill")
+def _fill_for_tape(stock: Stock, value: Any, shape: Any, dtype: Any) -> Any:
+    if isinstance(shape, list | tuple) and wide.type_of(*shape) == tf.int64:
+        return tf.fill(tf.constant(shape, tf.int64), tf.constant(value, dtype))
+    return stock(value, shape, dtype)
+
+
+@wraps(FIXES, f"{_OPS}.stateful_random_ops", "Generator._prepare_key_counter")
+def _move_generator_on(stock: Stock, generator: Any, shape: Any) -> Any:
+    """A wrapped count moves the generator too little, or back, and it then repeats itself."""
+    return stock(generator, wide.product(shape))
+
+
+@wraps(FIXES, f"{_OPS}.nn_impl", "fused_batch_norm")
+def _keep_statistics(
+    stock: Stock,
+    x: Any,
+    scale: Any,
+    offset: Any,
+    mean: Any,
+    variance: Any,
+    epsilon: float,
+    data_format: str,
+    is_training: bool,
+    name: str | None,
+    factor: float,
+) -> Any:
+    """An empty batch leaves the moving statistics as they were."""
+    x = tf.convert_to_tensor(x, name="input")
+    y, new_mean, new_variance = stock(
+        x, scale, offset, mean, variance, epsilon, data_format, is_training, name, factor
+    )
+    is_empty = empty.detect(x) if is_training and factor != 1 else None
+    return y, empty.choose(is_empty, mean, new_mean), empty.choose(is_empty, variance, new_variance)

@@ -4,6 +4,7 @@ Keras gives every replica's mean loss the same weight, also that of a replica wi
 """
 
 import threading
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,23 +17,45 @@ _MIRRORED = tf.distribute.MirroredStrategy, tf.distribute.MultiWorkerMirroredStr
 _TENSORS = tf.Tensor, tf.SparseTensor, tf.RaggedTensor
 
 
-@dataclass
+@dataclass(eq=False)
 class _Share:
     """A replica's samples, among those of all replicas."""
 
     own: Any
     total: Any
-    #: Only the step's own graph may use them: a function inside it is traced once for many steps.
+    #: The step's graph. A function inside it is traced for each share, and captures its tensors.
     graph: Any
     was_used: bool = False
 
 
-_replica = threading.local()
+class _Replica(threading.local):
+    share: _Share | None = None
 
 
-def _share() -> _Share | None:
-    share: _Share | None = getattr(_replica, "share", None)
-    return share if share and share.graph is tf.compat.v1.get_default_graph() else None
+_replica = _Replica()
+_models: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def current_share() -> _Share | None:
+    if not (share := _replica.share):
+        return None
+    graph = tf.compat.v1.get_default_graph()
+    while graph is not None and graph is not share.graph:
+        graph = getattr(graph, "outer_graph", None)
+    return None if graph is None else share
+
+
+def _is_mirrored(model: Any) -> bool:
+    strategy = model.distribute_strategy
+    return isinstance(strategy, _MIRRORED) and strategy.num_replicas_in_sync > 1
+
+
+def is_new(model: Any) -> bool:
+    """Whether the model has several replicas, and this has not been asked of it before."""
+    if not _is_mirrored(model) or model in _models:
+        return False
+    _models.add(model)
+    return True
 
 
 def _sum(values: Any) -> Any:
@@ -67,10 +90,11 @@ def _is_averaged(variable: Any) -> bool:
 
 
 def weighing(model: Any, step: Step) -> Step:
-    """`step`, in which `scale` knows the replica's share and idle replicas dilute no statistics."""
-    replicas = model.distribute_strategy.num_replicas_in_sync
-    if replicas == 1 or not isinstance(model.distribute_strategy, _MIRRORED):
+    """`step`, in which losses know the replica's share and idle replicas dilute no statistics."""
+    if not _is_mirrored(model):
         return step
+    replicas = model.distribute_strategy.num_replicas_in_sync
+    eager_shares: dict[tuple[float, float], _Share] = {}
 
     def weighed(data: Any) -> Any:
         batches = [x for x in tf.nest.flatten(data) if isinstance(x, _TENSORS) and x.shape.rank]
@@ -82,7 +106,10 @@ def weighing(model: Any, step: Step) -> Step:
         statistics = [x for x in model.non_trainable_variables if _is_averaged(x)]
         some_idle = (all_busy > 0) & (all_busy < replicas)
         _average(statistics, 1, replicas, some_idle)
-        _replica.share = _Share(own, total, tf.compat.v1.get_default_graph())
+        share = _Share(own, total, tf.compat.v1.get_default_graph())
+        if tf.executing_eagerly():  # Equal shares have one trace of each function in the step.
+            share = eager_shares.setdefault((float(own), float(total)), share)
+        _replica.share = share
         try:
             outputs = step(data)
         finally:
@@ -93,17 +120,19 @@ def weighing(model: Any, step: Step) -> Step:
     return weighed
 
 
-def scale(usual: float, dtype: Any) -> Any:
-    """The weight of this replica's mean loss."""
-    if not (share := _share()):
-        return usual
+def scale_loss(stock: Step, loss: Any) -> Any:
+    """Weighs this replica's mean loss."""
+    if not (share := current_share()):
+        return stock(loss)
     share.was_used = True
-    return tf.cast(tf.math.divide_no_nan(share.own, share.total), dtype)
+    return loss * tf.cast(tf.math.divide_no_nan(share.own, share.total), loss.dtype)
 
 
-def unscale(usual: int) -> Any:
-    share = _share()
-    return tf.math.divide_no_nan(share.total, share.own) if share and share.was_used else usual
+def unscale_loss(stock: Step, loss: Any) -> Any:
+    share = current_share()
+    if not (share and share.was_used):
+        return stock(loss)
+    return loss * tf.cast(tf.math.divide_no_nan(share.total, share.own), loss.dtype)
 
 
 def first(strategy: Any, _: Any, shares: Any, axis: None) -> Any:
@@ -115,13 +144,14 @@ def _is_shared(x: Any) -> bool:
     return isinstance(x, _TENSORS) and tf.distribute.get_strategy().num_replicas_in_sync > 1
 
 
-def reduced(loss: Any, reduction: str | None) -> Any:
+def reduce_loss(
+    stock: Callable[..., Any], values: Any, weights: Any, mask: Any, reduction: Any, *others: Any
+) -> Any:
     """Keras leaves the losses of a batch that is known to be empty as a vector."""
-    return (
-        tf.reduce_sum(loss)
-        if _is_shared(loss) and loss.shape == [0] and reduction not in (None, "none")
-        else loss
-    )
+    loss = stock(values, weights, mask, reduction, *others)
+    if _is_shared(loss) and loss.shape == [0] and reduction not in (None, "none"):
+        return tf.reduce_sum(loss)
+    return loss
 
 
 def samples(x: Any) -> Any:

@@ -1,19 +1,24 @@
 """What the corrected functions call. Each does as stock does for a tensor known to be small."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-_MAX = 2**31 - 1
+from .. import _runtime
+
+MAX = 2**31 - 1
 _DENSE = tf.Tensor, tf.Variable
 _TENSORS = *_DENSE, tf.SparseTensor
 _SEQUENCES = list, tuple
+#: The types in which a program holds a count or a shape.
+PLAIN = frozenset([int, np.int64, list, tuple])
+_MOST_AXES = 8
 
 
 def _overflows(numbers: Iterable[Any]) -> bool:
-    return any(isinstance(number, int | np.integer) and number > _MAX for number in numbers)
+    return any(isinstance(number, int | np.integer) and number > MAX for number in numbers)
 
 
 def _count(x: Any) -> int | None:
@@ -22,7 +27,7 @@ def _count(x: Any) -> int | None:
 
 
 def may_be_large(x: Any) -> bool:
-    return isinstance(x, _TENSORS) and ((count := _count(x)) is None or count > _MAX)
+    return isinstance(x, _TENSORS) and ((count := _count(x)) is None or count > MAX)
 
 
 def count_type(x: Any) -> Any:
@@ -41,6 +46,15 @@ def shape_type(*tensors: Any) -> Any:
     return type_of(*(side for shape in shapes if shape.rank for side in shape.as_list()))
 
 
+def has_long_axis(x: Any, axis: Any) -> bool:
+    """Whether these axes of `x`, or all if they are None, are known to be long together."""
+    if not isinstance(x, _DENSE) or not x.shape.rank:
+        return False
+    sides = np.array([side or 1 for side in x.shape], np.float64)
+    named = slice(None) if axis is None else tf.get_static_value(axis)
+    return bool(sides.prod() > MAX and named is not None and sides[named].prod() > MAX)
+
+
 def kept_private(x: Any) -> Any:
     """Marks a flattened tensor that the program never sees, and so neither its gradient."""
     if may_be_large(x):
@@ -54,17 +68,30 @@ def gather_type(params: Any, indices: Any) -> Any:
     return tf.int64 if is_long else shape_type(params)
 
 
+def entries(indices: Any, batch_axes: int, dtype: Any) -> Any:
+    """How many indices a gather has for each member of its batch, as a shape."""
+    if (known := indices.shape[batch_axes:].num_elements()) is not None:
+        return [known]
+    if batch_axes:  # A product would be computed on the card.
+        return [-1]
+    return tf.expand_dims(tf.size(indices, dtype), 0)
+
+
 def size(x: Any) -> Any:
     return tf.size(x, count_type(x))
+
+
+def size_in_own_type(stock: Callable[[Any], Any], x: Any) -> Any:
+    return tf.cast(size(x), x.dtype) if may_be_large(x) else stock(x)
 
 
 def total_type(tensors: Iterable[Any]) -> Any:
     """A type that holds the number of elements in all of these together."""
     counts = [_count(x) for x in tensors]
-    return tf.int64 if None in counts or sum(filter(None, counts)) > _MAX else tf.int32
+    return tf.int64 if None in counts or sum(filter(None, counts)) > MAX else tf.int32
 
 
-def _host() -> Any:
+def host() -> Any:
     # On a GPU, only int32 arithmetic stays in host memory. A shape in any other type would be
     # computed on the card, and the host would have to wait for it.
     return tf.device("/CPU:0")
@@ -73,7 +100,7 @@ def _host() -> Any:
 def product(dimensions: Any, dtype: Any = tf.int64) -> Any:
     if dtype == tf.int32:
         return tf.reduce_prod(dimensions)
-    with _host():
+    with host():
         return tf.reduce_prod(tf.cast(dimensions, dtype))
 
 
@@ -81,7 +108,7 @@ def fill(shape: Any, value: Any, **options: Any) -> Any:
     """For an int32 result, which is in host memory anyway, the GPU takes only an int32 shape."""
     if shape.dtype is tf.int32:
         return tf.fill(shape, value, **options)
-    with _host():
+    with host():
         return tf.fill(shape, value, **options)
 
 
@@ -97,21 +124,21 @@ def stack(dimensions: Any) -> Any:
     types = [x.dtype for x in dimensions if isinstance(x, _DENSE)]
     if not types or not (tf.int64 in types or _overflows(dimensions)):
         return dimensions
-    with _host():
+    with host():
         return tf.stack([tf.cast(x, tf.int64) if isinstance(x, _DENSE) else x for x in dimensions])
 
 
 def merged_shape(x: Any, first: Any, count: int, times: Any = 1) -> Any:
     """`x`'s shape with `count` axes from `first` made into one, which is then `times` as long."""
     shape = tf.shape(x, tf.int64)
-    with _host():
+    with host():
         length = tf.reduce_prod(shape[first : first + count]) * tf.cast(times, tf.int64)
         return tf.concat([shape[:first], [length], shape[first + count :]], 0)
 
 
 def repeat_may_be_large(x: Any, repeats: Any) -> bool:
     count, times = _count(x), tf.get_static_value(repeats)
-    return count is None or times is None or count * int(times) > _MAX
+    return count is None or times is None or count * int(times) > MAX
 
 
 def fitting(value: Any, dtype: Any, what: str, way_out: str = "out_type=tf.int64") -> Any:
@@ -122,13 +149,28 @@ def fitting(value: Any, dtype: Any, what: str, way_out: str = "out_type=tf.int64
     return value
 
 
+def require_fit(value: Any, dtype: Any) -> None:
+    """Raises if a constant of this type would wrap a count. A hash's constant may wrap."""
+    for number in value[:_MOST_AXES] if isinstance(value, _SEQUENCES) else (value,):
+        if (
+            isinstance(number, int | np.int64)
+            and MAX < number < 2**62
+            and _runtime.is_count(number)
+        ):
+            fitting(number, tf.as_dtype(dtype), "A count", "tf.int64 for it and for what it meets")
+
+
+def would_wrap(values: Any, dtype: Any) -> bool:
+    return bool(dtype == tf.int32 and values.dtype.kind in "if" and np.any(values > MAX))
+
+
 def sparse_shape(x: Any, dtype: Any) -> Any:
     """`x.dense_shape`, after a check that `dtype` holds its product."""
     x = tf.SparseTensor.from_value(x)
     if dtype != tf.int32 or fitting(_count(x), dtype, "The size") is not None:
         return x.dense_shape
-    with _host():
-        fits = tf.reduce_prod(tf.cast(x.dense_shape, tf.float64)) <= _MAX
+    with host():
+        fits = tf.reduce_prod(tf.cast(x.dense_shape, tf.float64)) <= MAX
         check = tf.debugging.Assert(fits, ["int32 can't hold the size. Use out_type=tf.int64."])
         with tf.control_dependencies([check]):
             return tf.identity(x.dense_shape)

@@ -2,17 +2,26 @@
 
 import inspect
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
+ByName = dict[str, Any]
+
 _EVALUATED_UP_TO = 2**22
+_EXACT_IN_FLOAT32 = 2**24
 _MAY_WRAP = {"Add", "AddV2", "Cast", "Cumprod", "Cumsum", "Mul", "Prod", "Sub", "Sum"}
-_OF_SHAPES = {"Shape": lambda shape: shape, "Size": math.prod, "Rank": len}
+_OF_SHAPES: dict[str, Callable[[Any], Any]] = {
+    "Shape": lambda shape: shape,
+    "Size": math.prod,
+    "Rank": len,
+}
 
 
-def _run(op, values, wide=False):
+def _run(op: Any, values: list[Any], wide: bool = False) -> list[Any]:
     definition = op_def_registry.get(op.type)
     attributes = {name: op.get_attr(name) for name in op.node_def.attr if name[0] != "_"}
     for argument in definition.input_arg:
@@ -29,7 +38,7 @@ def _run(op, values, wide=False):
     return [np.asarray(x) for x in tf.nest.flatten(call(**arguments, **attributes))]
 
 
-def _infer(op, shapes, values):
+def _infer(op: Any, shapes: ByName, values: ByName) -> list[Any]:
     """The op's output shapes for these inputs. Raises ValueError if they don't go together."""
     with tf.Graph().as_default() as graph:
         inputs = [
@@ -48,11 +57,13 @@ def _infer(op, shapes, values):
     return found
 
 
-def _evaluate(op, shapes, values):
+def _evaluate(op: Any, shapes: ByName, values: ByName) -> ByName:
     """The op's outputs, if they are few whole numbers that the inputs' shapes decide."""
     if op.type in _OF_SHAPES and shapes[op.inputs[0].name].is_fully_defined():
         exact = [np.array(_OF_SHAPES[op.type](shapes[op.inputs[0].name].as_list()), np.int64)]
         got = [exact[0].astype(op.outputs[0].dtype.name)]
+        if not np.array_equal(got, exact):  # As its kernel does.
+            raise tf.errors.InvalidArgumentError(None, None, f"{op.name} is {exact[0]}")
     elif (
         op.outputs
         and all(x.dtype.is_integer for x in op.outputs)
@@ -73,7 +84,22 @@ def _evaluate(op, shapes, values):
     return {x.name: np.asarray(value) for x, value in zip(op.outputs, got, strict=True)}
 
 
-def _needed(graph):
+def _follow_rounding(op: Any, shapes: ByName, values: ByName, rounded: set[str]) -> None:
+    """Keeps in `rounded` the tensors that come from a count or a range which float32 can't hold."""
+    takes_rounded = any(x.name in rounded for x in op.inputs)
+    if takes_rounded and op.type == "Cast" and op.outputs[0].dtype.is_integer:
+        raise OverflowError(f"{op.name} is an index that was held in float32")
+    for y in op.outputs:
+        if y.dtype != tf.float32:
+            continue
+        count = (shapes[y.name].num_elements() or 0) if op.type == "Range" else 0
+        if op.type == "Cast" and op.inputs[0].name in values:
+            count = np.max(values[op.inputs[0].name], initial=0)
+        if takes_rounded or count > _EXACT_IN_FLOAT32:
+            rounded.add(y.name)
+
+
+def _needed(graph: Any) -> list[Any]:
     needed, left = set(), [x.op for x in graph.outputs] + list(graph.control_outputs)
     while left:
         if (op := left.pop()) not in needed:
@@ -82,22 +108,26 @@ def _needed(graph):
     return [op for op in graph.get_operations() if op in needed]
 
 
-def walk(call, specs, dynamic):
+def walk(call: Callable[..., Any], specs: list[Any], dynamic: bool) -> list[Any]:
     """The shapes of what `call` returns.
 
     If `dynamic`, the first axes are unknown while it is traced. Raises OverflowError where int32
-    wraps, and whatever TensorFlow raises for a shape that has.
+    wraps or float32 rounds an index, and whatever TensorFlow raises for a shape that has.
     """
     traced = [tf.TensorSpec([None, *x.shape[1:]], x.dtype) if dynamic else x for x in specs]
     graph = tf.function(call, autograph=False).get_concrete_function(*traced).graph
-    shapes, values = {x.name: x.shape for x in graph.inputs}, {}
+    shapes = {x.name: x.shape for x in graph.inputs}
+    values: ByName = {}
+    rounded: set[str] = set()
     shapes |= {x.name: spec.shape for x, spec in zip(graph.inputs, specs, strict=False)}
     with tf.device("/CPU:0"):
-        for op in _needed(graph):
+        # With known shapes the ops are as an eager call runs them, whether they are needed or not.
+        for op in _needed(graph) if dynamic else graph.get_operations():
             if op.type == "Placeholder":
                 continue
             if (
                 not op.inputs
+                or all(x.shape.is_fully_defined() for x in (*op.inputs, *op.outputs))
                 or "f" in op.node_def.attr
                 or any(x.dtype == tf.resource for x in op.inputs)
             ):
@@ -107,5 +137,18 @@ def walk(call, specs, dynamic):
             shapes |= {x.name: shape for x, shape in zip(op.outputs, found, strict=True)}
             known = _evaluate(op, shapes, values)
             values |= known
+            _follow_rounding(op, shapes, values, rounded)
             shapes |= {name: tf.TensorShape(value.shape) for name, value in known.items()}
     return [shapes[x.name] for x in graph.outputs]
+
+
+def with_gradient(call: Callable[..., Any]) -> Callable[..., Any]:
+    """`call`, which then also returns the gradient for its first argument."""
+
+    def run(x: Any, *others: Any) -> Any:
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = call(x, *others)
+        return y, tf.convert_to_tensor(tape.gradient(y, x))
+
+    return run
