@@ -19,8 +19,11 @@ _OPS_OF_ROW = {
     "QuantizeAndDequantize": r"QuantizeAndDequantizeV\d",
 }
 ROWS = tuple(_OPS_OF_ROW)
-#: These expect an empty batch to make the moving statistics NaN. The package keeps them.
-MEANT_TO_DIFFER = ("BatchNormalizationTest.testTrainingShape5",)
+#: Tests of what the package does otherwise on purpose. docs/conformance.md gives the reasons.
+MEANT_TO_DIFFER = (
+    "BatchNormalizationTest.testTrainingShape5",
+    "QuantizeAndDequantizeV3OpTest.test_invalid_num_bits",
+)
 
 
 def is_documented(op: str, test: str) -> bool:

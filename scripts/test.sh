@@ -40,15 +40,20 @@ run_tests() {
   local old_python log patches status=0
   export TF_INT64_WERROR=1
   check_tools
-  (($#)) || check_test_tools
+  if (($# == 0)); then
+    check_test_tools
+    # One download is unpacked while the other arrives. A failure shows when it is needed.
+    (set_up_for_patches) &>/dev/null </dev/null &
+  fi
   set_up
   cd "$root"
   (($#)) && exec pytest "$@"
   old_python=$(python_for_patches)
 
   stage "Lint"
+  tf-int64 sim -- true & # Compiles the simulator, with warnings as errors.
   lint
-  tf-int64 sim -- true # Compiles the simulator, with warnings as errors.
+  wait $!
 
   log=$build/patches.log
   mkdir -p "$build"

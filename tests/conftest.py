@@ -47,7 +47,10 @@ def pytest_configure(config):
     # TensorFlow logs an error for each empty tensor that the simulator's allocator is asked for.
     environment = {**host, "TF_INT64_TEST_HOST": json.dumps(host), "TF_CPP_MIN_LOG_LEVEL": "3"}
     if _host.is_simulated():
-        machine = launcher.Machine(2, 4, poison=True, most_host_memory_gib=OWN_SHARE)
+        # A convolution's workspace is poisoned anew for each piece.
+        machine = launcher.Machine(
+            2, 4, poison=True, cudnn_workspace_gib=2**-11, most_host_memory_gib=OWN_SHARE
+        )
         environment = launcher.environment(machine, environment)
     config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
     arguments = [sys.executable, "-P", "-m", "pytest", *config.invocation_params.args]

@@ -72,7 +72,7 @@ def _findings(forms):
     for form in forms:
         try:
             specs = form("2^31")[1]
-        except (KeyError, ValueError, TypeError):  # A constructor's parameter has no value.
+        except Exception:  # A constructor's parameter has no value, or it needs another package.
             break
         is_long = any(side >= 2**31 for spec in specs for side in spec.shape)
         kind = "long axis" if is_long else "large"

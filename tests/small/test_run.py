@@ -15,7 +15,8 @@ def is_guarded():
     try:
         tf.unique_with_counts(tf.ones([2000]))
     except tf.errors.ResourceExhaustedError:
-        return True
+        fixes = sys.modules["tf_int64"]._fixes.FIXES
+        return all(fix.stock for fix in fixes if fix.module.startswith("keras."))
     return False
 
 if __name__ == "__main__" and sys.argv[1:] == ["alone"]:

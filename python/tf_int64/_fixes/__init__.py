@@ -29,5 +29,7 @@ def apply() -> None:
     apply_to_tensorflow()
     if is_first:
         of_tracing.retire_earlier_functions()
+    # `tf-int64 run` imports this in the midst of Keras's own import. A public module comes after
+    # all of that library's source.
     for name in libraries.NAMES:
-        wrapt.register_post_import_hook(libraries.correct, name)
+        wrapt.register_post_import_hook(libraries.correct_library_of, f"{name}.layers")

@@ -6,6 +6,7 @@ tries each behaviour before and after its corrections, in a process of its own.
 
 import contextlib
 import hashlib
+import importlib
 import json
 import os
 import subprocess
@@ -29,16 +30,16 @@ CURES = of_keras.CURES | of_batches.CURES
 
 def _correct_again(stock: Callable[..., None], *arguments: Any) -> None:
     stock(*arguments)
-    correct(sys.modules["keras"])
+    correct("keras")
 
 
-#: Without one of these the call raises by itself, so they have no probe. The last is for the call
-#: that imports Keras afresh.
-_OPTIONAL = [
+#: That call imports Keras afresh.
+_ON_NEW_BACKEND = Wrapper("keras.src.utils.backend_utils", "set_backend", _correct_again)
+FIXES = [
+    *(fix for fixes in CURES.values() for fix in fixes),
     *of_batches.AGAINST_ERRORS,
-    Wrapper("keras.src.utils.backend_utils", "set_backend", _correct_again),
+    _ON_NEW_BACKEND,
 ]
-FIXES = [*(fix for fixes in CURES.values() for fix in fixes), *_OPTIONAL]
 
 
 def of_library(name: str, fixes: list[Fix]) -> list[Fix]:
@@ -56,52 +57,62 @@ def apply_those_that_fit(fixes: list[Fix]) -> bool:
     return all_fit
 
 
-def correct(library: ModuleType) -> None:
-    name = library.__name__
-    if library.backend.backend() != "tensorflow":
-        apply_those_that_fit(of_library(name, _OPTIONAL[-1:]))
+def _source_of(name: str) -> ModuleType:
+    return importlib.import_module(f"{name}.src")
+
+
+def _release_of(name: str) -> str:
+    return f"{name} {_source_of(name).__version__}"
+
+
+def correct_library_of(module: ModuleType) -> None:
+    correct(module.__name__.partition(".")[0])
+
+
+def correct(name: str) -> None:
+    apply_those_that_fit(of_library(name, [_ON_NEW_BACKEND]))
+    if _source_of(name).backend.backend() != "tensorflow":
         return
-    apply_those_that_fit(of_library(name, _OPTIONAL))
+    apply_those_that_fit(of_library(name, of_batches.AGAINST_ERRORS))
     cures = {behaviour: of_library(name, fixes) for behaviour, fixes in CURES.items()}
-    if library.__version__ in _release.TESTED_KERAS[name] and all(
+    if _source_of(name).__version__ in _release.TESTED_KERAS[name] and all(
         apply_those_that_fit(fixes) for fixes in cures.values()
     ):
         return
-    verdicts = _verdicts(library)
+    verdicts = _verdicts(name)
     for behaviour, verdict in verdicts.items():
         if verdict == "cured":
             apply_those_that_fit(cures[behaviour])
     if wrong := [behaviour for behaviour, verdict in verdicts.items() if verdict == "wrong"]:
-        raise ImportError(_refusal(library, ", ".join(wrong).replace("_", " ")))
+        raise ImportError(_refusal(name, ", ".join(wrong).replace("_", " ")))
 
 
-def _refusal(library: ModuleType, what: str) -> str:
-    tested = _release.keras_to_install(library.__name__)
+def _refusal(name: str, what: str) -> str:
+    tested = _release.keras_to_install(name)
     return (
-        f"tf_int64 can't correct {library.__name__} {library.__version__}, which fails its check "
+        f"tf_int64 can't correct {_release_of(name)}, which fails its check "
         f"of: {what}. Run `pip install --force-reinstall --no-deps {tested}`, or set "
         "TF_INT64_DISABLE=1 to run without the package."
     )
 
 
-def _verdicts(library: ModuleType) -> dict[str, Verdict]:
+def _verdicts(name: str) -> dict[str, Verdict]:
     """They are kept for as long as the library's files and ours stay the same."""
     digest = hashlib.sha256()
-    for folder in Path(library.__path__[0]), Path(__file__).parent:
+    for folder in Path(_source_of(name).__path__[0]), Path(__file__).parent:
         for path in sorted(folder.rglob("*.py")):
             digest.update(f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}".encode())
     with contextlib.suppress(OSError, Unavailable, ValueError):
         return dict(json.loads(cache.entry("verdicts", digest.digest()).read_text()))
-    text = _run_probes(library)
+    text = _run_probes(name)
     with contextlib.suppress(OSError, Unavailable):
         cache.entry("verdicts", digest.digest()).write_text(text)
     return dict(json.loads(text))
 
 
-def _run_probes(library: ModuleType) -> str:
+def _run_probes(name: str) -> str:
     """Tracing in this process would initialize TensorFlow before the program has configured it."""
-    name = library.__name__
-    print(f"tf-int64: checking {name} {library.__version__}, which is done once.", file=sys.stderr)
+    print(f"tf-int64: checking {_release_of(name)}, which is done once.", file=sys.stderr)
     environment = os.environ | {
         "CUDA_VISIBLE_DEVICES": "-1",
         "KERAS_BACKEND": "tensorflow",
@@ -113,5 +124,5 @@ def _run_probes(library: ModuleType) -> str:
         command, env=environment, capture_output=True, text=True, errors="replace"
     )
     if child.returncode:
-        raise ImportError(_refusal(library, f"whether it runs ({child.stderr[-300:].strip()})"))
+        raise ImportError(_refusal(name, f"whether it runs ({child.stderr[-300:].strip()})"))
     return child.stdout.splitlines()[-1]

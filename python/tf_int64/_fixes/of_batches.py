@@ -65,6 +65,7 @@ _STATISTICS: list[Fix] = [
 ]
 
 #: With lengths, this is the last sample and not the last step. It is not used, but must exist.
+#: Where one of these does not fit, the call raises by itself, so they have no probe.
 AGAINST_ERRORS: list[Fix] = [
     Edit(module, function, {"outputs[-1]": "{} if sequence_lengths is None else None"})
     for module, function in [

@@ -29,27 +29,43 @@ def _known_sides(shape: Any) -> int:
     return math.prod(side for side in shape if side is not None)
 
 
-def _flattens_to_long_axis(op: Any, unknown: int, unknown_axes: int) -> bool:
-    """It supposes that the op's input has the argument's unknown axes, if it has as many."""
-    if op.type != "Reshape":
-        return False
-    before, after = op.inputs[0].shape, op.outputs[0].shape
-    if before.rank is None or after.rank is None or before.as_list().count(None) != unknown_axes:
-        return False
-    length = unknown * _known_sides(before) // max(_known_sides(after), 1)
-    return after.as_list().count(None) == 1 and length > wide.MAX
+@dataclasses.dataclass
+class _Generic:
+    """What is kept with a trace that has been called with a large tensor."""
+
+    #: For each reshape to a shape with one unknown axis: how many its input has, and how long that
+    #: axis is if each of those is 1.
+    reshapes: list[tuple[int, float]]
+    exact_traces: Any
 
 
-def _has_unknown_long_axis(graph: Any, x: Any) -> bool:
-    """Whether the trace would meet one, given the large argument `x`."""
-    for declared in (given.shape for given in graph.inputs if given.dtype == x.dtype):
+def _generic(function: Any) -> _Generic:
+    if "_tf_int64" not in vars(function):
+        ops = (op for op in function.graph.get_operations() if op.type == "Reshape")
+        shapes = ((op.inputs[0].shape, op.outputs[0].shape) for op in ops)
+        reshapes = [
+            (list(before).count(None), _known_sides(before) / max(_known_sides(after), 1))
+            for before, after in shapes
+            if before.rank and after.rank and list(after).count(None) == 1
+        ]
+        function._tf_int64 = _Generic(reshapes, function_cache.FunctionCache())
+    generic: _Generic = function._tf_int64
+    return generic
+
+
+def _has_unknown_long_axis(function: Any, x: Any) -> bool:
+    """Whether the trace would meet one, given the large argument `x`.
+
+    It supposes that a tensor with as many unknown axes as the argument has the same ones.
+    """
+    for declared in (given.shape for given in function.graph.inputs if given.dtype == x.dtype):
         if declared.is_fully_defined() or not declared.is_compatible_with(x.shape):
             continue
         sides = declared.as_list() if declared.rank else [None] * x.shape.rank
         unknown = [side for side, known in zip(x.shape, sides, strict=True) if known is None]
         if max(unknown) > wide.MAX or any(
-            _flattens_to_long_axis(op, math.prod(unknown), len(unknown))
-            for op in graph.get_operations()
+            axes == len(unknown) and length * math.prod(unknown) > wide.MAX
+            for axes, length in _generic(function).reshapes
         ):
             return True
     return False
@@ -63,13 +79,13 @@ def _define(stock: Callable[..., Any], args: Any, kwargs: Any, options: Any) -> 
         return function
     tensors = [x for x in tf.nest.flatten([args, kwargs]) if isinstance(x, tf.Tensor)]
     large = [x for x in tensors if (x.shape.num_elements() or 0) > wide.MAX]
-    if not any(_has_unknown_long_axis(function.graph, x) for x in large):
+    if not any(_has_unknown_long_axis(function, x) for x in large):
         return function
     exact = dataclasses.replace(
         options,
         polymorphic_type=None,
         reduce_retracing=False,
-        function_cache=vars(function).setdefault("_exact_traces", function_cache.FunctionCache()),
+        function_cache=_generic(function).exact_traces,
     )
     return stock(args, kwargs, exact)
 

@@ -155,7 +155,7 @@ def require_fit(value: Any, dtype: Any) -> None:
         if (
             isinstance(number, int | np.int64)
             and MAX < number < 2**62
-            and _runtime.is_count(number)
+            and _runtime.is_count(int(number))
         ):
             fitting(number, tf.as_dtype(dtype), "A count", "tf.int64 for it and for what it meets")
 
