@@ -14,7 +14,9 @@ IN_CI = [
     ["DepthToSpace/NCHW/float16", 2],
     ["DepthwiseConv2dNativeBackpropFilter/float16", 2],
     ["FusedBatchNormV3/inference/float16", 1],
+    ["FusedBatchNormV3/variance/float16", 0],
     ["InvGrad/formula/float16", 1],
+    ["ResourceApplyAddSign/float16", ["sign_decay", [1]]],
     ["ResourceScatterMax/int32/float16", 3],
     ["Sum/middle/float16", 0],
 ]

@@ -35,6 +35,8 @@ constexpr RankRule kRankRules[] = {
     {Takes::kScalarOrVectorOfOne, "Fill", "value"},
     {Takes::kScalarOrVectorOfOne, "Range", "start limit delta"},
     {Takes::kAnyShapeOfOne, "MatrixDiagPartV2 MatrixDiagPartV3", "padding_value"},
+    {Takes::kAnyShapeOfOne,
+     "ApplyAddSign ApplyPowerSign ResourceApplyAddSign ResourceApplyPowerSign", "sign_decay"},
     {Takes::kAnyShapeOfOne, "SplitV", "split_dim"},
     {Takes::kScalarOrVector, "Fill", "dims"},
     {Takes::kAnyShape, "All Any EuclideanNorm Max Mean Min Prod Sum", "reduction_indices"},
@@ -82,6 +84,13 @@ Shape ShapeAsKernelReadsIt(std::string_view op, std::string_view input, const Sh
   const auto rule = RankRulesByInput().find({op, input});
   return rule == RankRulesByInput().end() ? given
                                           : AsTaken(rule->second, std::string(input), given);
+}
+
+std::string LayoutAsKernelReadsIt(std::string_view op, const std::string& layout, int rank) {
+  if (op.find("FusedBatchNorm") == op.npos) return layout;
+  const bool channels_first = layout == "NCHW" || layout == "NCDHW";
+  if (rank == 5) return channels_first ? "NCDHW" : "NDHWC";
+  return channels_first ? "NCHW" : "NHWC";
 }
 
 }  // namespace tf_int64

@@ -12,4 +12,8 @@ namespace tf_int64 {
 // Throws InvalidArgument if the kernel rejects its rank.
 Shape ShapeAsKernelReadsIt(std::string_view op, std::string_view input, const Shape& given);
 
+// The `data_format` that the shape function must see. Batch norm's kernel reads from it only where
+// the channels are, and takes the `rank` from its first input.
+std::string LayoutAsKernelReadsIt(std::string_view op, const std::string& layout, int rank);
+
 }  // namespace tf_int64

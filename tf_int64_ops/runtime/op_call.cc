@@ -85,8 +85,13 @@ absl::Status OpCall::InferShapes() {
     host_values[i] = ForShapeFunction(tensor(i), (*read)[i]);
     values[i] = &host_values[i];
   }
-  tf::shape_inference::InferenceContext inference(TF_GRAPH_DEF_VERSION, kernel_->def(), op->op_def,
-                                                  shapes, values, {}, handles);
+  tf::NodeDef node = kernel_->def();
+  if (has_attribute("data_format")) {
+    std::string& layout = *(*node.mutable_attr())["data_format"].mutable_s();
+    layout = LayoutAsKernelReadsIt(node.op(), layout, rank(0));
+  }
+  tf::shape_inference::InferenceContext inference(TF_GRAPH_DEF_VERSION, node, op->op_def, shapes,
+                                                  values, {}, handles);
   TF_RETURN_IF_ERROR(inference.construction_status());
   TF_RETURN_IF_ERROR(inference.Run(op->shape_inference_fn));
   for (int i = 0; i < inference.num_outputs(); ++i) {
