@@ -49,7 +49,7 @@ SCENES = {
         [*VECTOR, 2],
     ),
     "fill": (_spread(lambda shape: tf.fill(shape, 1.0)), ONE_SAMPLE),
-    "tile": (_spread(lambda shape: tf.tile([[1.0]], shape)), ONE_SAMPLE),
+    "gen_array_ops.tile": (_spread(lambda shape: tf.tile([[1.0]], shape)), ONE_SAMPLE),
     "broadcast_to": (_spread(lambda shape: tf.broadcast_to(1.0, shape)), ONE_SAMPLE),
     "ones": (lambda x: tf.ones([tf.size(x, tf.int64)]), IMAGES),
     "zeros": (lambda x: tf.zeros([tf.size(x, tf.int64)]), IMAGES),

@@ -51,7 +51,9 @@ def test_every_fix_is_applied_and_has_a_test():
     # test_empty.py, test_replicas.py, test_tracing.py and test_keras_releases.py have these.
     elsewhere = [fix for fixes in of_batches.CURES.values() for fix in fixes]
     elsewhere += [*of_batches.AGAINST_ERRORS, *of_tracing.FIXES]
-    elsewhere += map(fix_of, ["fused_batch_norm", "batch_all_reduce", "pack", "set_backend"])
+    elsewhere += map(
+        fix_of, ["fused_batch_norm", "batch_all_reduce", "pack", "set_backend", "numpy.tile"]
+    )
     assert {*map(fix_of, tested), *elsewhere} == set(FIXES)
 
 

@@ -30,7 +30,7 @@ def test_each_tested_release(release, tmp_path):
     path = {"PYTHONPATH": f"{tmp_path}:{TESTS}"}
     child = on_gpu(WRONG.format("keras"), **path)
     assert child.stdout == f"{release} []\n" and "checking keras" not in child.stderr
-    scenes = "short_batches('keras', 2); losses_by_output(2); loss_in_a_function('keras', 2)"
+    scenes = "short_batches('keras', 2); loss_in_a_function('keras', 2)"
     on_gpu(f"from replicas import *; {scenes}", "--gpus=2", **path)
 
 

@@ -1,5 +1,7 @@
 #include "runtime/xla_wrapping.h"
 
+#include <mutex>
+
 #include "kernels/driver.h"
 #include "plans/plans.h"
 #include "runtime/count_hooks.h"
@@ -29,13 +31,7 @@ struct Summary {
   Extremes first, second, result;
 };
 
-ffi::Error CheckSummary(driver::Handle stream, ffi::AnyBuffer buffer) {
-  Summary summary;
-  const auto* from = static_cast<const char*>(buffer.untyped_data());
-  if (driver::DownloadAsync.Try(&summary, from, sizeof summary, stream) ||
-      driver::SynchronizeStream.Try(stream)) {
-    return ffi::Error::Internal("the card failed before a count could be checked");
-  }
+ffi::Error CheckSummary(const Summary& summary) {
   const absl::Status status = RequireCountFits({&kCountingOps[static_cast<int>(summary.op)],
                                                 {summary.first, summary.second},
                                                 summary.result,
@@ -46,9 +42,30 @@ ffi::Error CheckSummary(driver::Handle stream, ffi::AnyBuffer buffer) {
                      : ffi::Error::InvalidArgument(std::string(status.message()));
 }
 
+ffi::Error CheckOnHost(ffi::AnyBuffer buffer) {
+  return CheckSummary(*static_cast<const Summary*>(buffer.untyped_data()));
+}
+
+ffi::Error CheckFromCard(driver::Handle stream, ffi::AnyBuffer buffer) {
+  Summary summary;
+  const auto* from = static_cast<const char*>(buffer.untyped_data());
+  if (driver::DownloadAsync.Try(&summary, from, sizeof summary, stream) ||
+      driver::SynchronizeStream.Try(stream)) {
+    return ffi::Error::Internal("the card failed before a count could be checked");
+  }
+  return CheckSummary(summary);
+}
+
+XLA_FFI_DEFINE_HANDLER(kHostHandler, CheckOnHost, ffi::Ffi::Bind().Arg<ffi::AnyBuffer>());
 XLA_FFI_DEFINE_HANDLER(
-    kCheckHandler, CheckSummary,
+    kCardHandler, CheckFromCard,
     ffi::Ffi::Bind().Ctx<ffi::PlatformStream<driver::Handle>>().Arg<ffi::AnyBuffer>());
+
+// One that fails shows when the function is compiled.
+void RegisterHandlers() {
+  ffi::Ffi::RegisterStaticHandler(XLA_FFI_GetApi(), kCheckTarget, "Host", kHostHandler);
+  ffi::Ffi::RegisterStaticHandler(XLA_FFI_GetApi(), kCheckTarget, "CUDA", kCardHandler);
+}
 
 // The parts of a summary that are computed on the card. An absent one is 0.
 struct Computed {
@@ -142,8 +159,8 @@ void AddCheck(const CountingOp& op, const Computed& computed, int64_t size,
   }
   for (XlaOp& field : fields) field = xla::Reshape(xla::ConvertElementType(field, xla::F64), {1});
 
-  [[maybe_unused]] static const XLA_FFI_Error* const registration =
-      ffi::Ffi::RegisterStaticHandler(XLA_FFI_GetApi(), kCheckTarget, "CUDA", kCheckHandler);
+  static std::once_flag registered;
+  std::call_once(registered, RegisterHandlers);
   xla::CustomCall(builder, kCheckTarget, {xla::ConcatInDim(builder, fields, 0)},
                   xla::ShapeUtil::MakeNil(), "", /*has_side_effect=*/true, {}, nullptr,
                   xla::SCHEDULE_NONE, xla::API_VERSION_TYPED_FFI);
@@ -182,8 +199,7 @@ bool HasMetLargeTensor(tf::Device* device, tf::OpKernelContext* context) {
 absl::Status CheckTranslatedArithmetic(tf::Device* device, tf::OpKernelContext* context) {
   LearnShapesOfInputs(*context);
   if (!knows_counts) return absl::OkStatus();
-  const bool checks_as_it_runs =
-      HasMetLargeTensor(device, context) && device->device_type() == "XLA_GPU_JIT";
+  const bool checks_as_it_runs = HasMetLargeTensor(device, context);
   if (!ComputesInInt32(context->op_kernel())) return absl::OkStatus();
   tensorflow::XlaOpKernelContext call(context);
   for (int i = 0; i < call.num_inputs(); ++i) {

@@ -112,7 +112,7 @@ def _with_wide_indices(last: int, stock: Gradient, op: Any, grad: Any) -> Any:
 
 FIXES += [
     Wrapper(_OF_ARRAYS, f"_{op}Grad", functools.partial(_with_wide_indices, last))
-    for op, last in {"GatherNd": 1, "Pad": 1, "Slice": 2, "StridedSlice": 3, "Tile": 1}.items()
+    for op, last in {"GatherNd": 1, "Pad": 1, "Slice": 1, "StridedSlice": 3, "Tile": 1}.items()
 ]
 
 

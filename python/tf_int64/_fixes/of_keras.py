@@ -40,6 +40,14 @@ def _count_nonzero(stock: Callable[..., Any], x: Any, axis: Any) -> Any:
     return tf.math.count_nonzero(x, axis) if wide.has_long_axis(x, axis) else stock(x, axis)
 
 
+def _tile(stock: Callable[..., Any], x: Any, repeats: Any) -> Any:
+    """Keras 3.12 takes the repeats as int32."""
+    stacked = wide.stack(repeats)
+    if stacked is repeats or not isinstance(x, tf.Tensor) or len(repeats) != x.shape.rank:
+        return stock(x, repeats)
+    return tf.tile(x, stacked)
+
+
 _PREDICTIONS = {
     "num_predictions * num_labels": (
         "_wide.product([num_predictions, num_labels]) if _wide.may_be_large(y_pred) else {}"
@@ -58,6 +66,7 @@ CURES: dict[str, list[Fix]] = {
     ],
     "confusion_counts": [
         Edit("keras.src.metrics.metrics_utils", "update_confusion_matrix_variables", _PREDICTIONS),
+        Wrapper(_NUMPY, "tile", _tile),
         Edit(
             "tf_keras.src.utils.metrics_utils",
             "update_confusion_matrix_variables",

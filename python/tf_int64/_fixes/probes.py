@@ -104,16 +104,18 @@ def empty_batches(library: Any) -> None:
 
 
 def _train(library: Any, strategy: Any) -> list[float]:
-    """Batches of 3 and 1 samples, so that two replicas have unequal shares, and then one none."""
+    """Batches of 3, of which two replicas have unequal shares, and of 1, which leave one idle."""
     with strategy.scope():
         x = library.Input((1,))
         layer = library.layers.Dense(1, use_bias=False, kernel_initializer="ones")
         model = library.Model(x, [layer(x), layer(2 * x)])
-        model.compile(library.optimizers.SGD(0.01), ["mse", "mae"], jit_compile=False)
-    values = np.arange(1.0, 5.0, dtype="float32")[:, None]
-    batches = tf.data.Dataset.from_tensor_slices((values, (-values, values))).batch(3)
-    losses = model.fit(batches, verbose=0, shuffle=False).history
-    return [layer.get_weights()[0].item(), *(losses[name][0] for name in sorted(losses))]
+        model.compile(library.optimizers.SGD(0.003), ["mse", "mae"], jit_compile=False)
+    values, results = np.arange(1.0, 7.0, dtype="float32")[:, None], []
+    for batch in 3, 1:
+        batches = tf.data.Dataset.from_tensor_slices((values, (-values, values))).batch(batch)
+        losses = model.fit(batches, verbose=0, shuffle=False).history
+        results += [layer.get_weights()[0].item(), *(losses[name][0] for name in sorted(losses))]
+    return results
 
 
 def unequal_shares(library: Any) -> None:
@@ -131,7 +133,7 @@ def passes(behaviour: str, library: Any) -> bool:
     try:
         PROBES[behaviour](library)
     except Exception as error:  # Whatever a release that we have not seen may raise.
-        print(f"{behaviour}: {error!r:.500}", file=sys.stderr)
+        print(f"{behaviour}: {error!r:.1000}", file=sys.stderr)
         return False
     return True
 
