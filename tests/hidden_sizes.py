@@ -258,13 +258,6 @@ def block_lstm_of_no_steps():
         _block_lstm(0, 3, 1)
 
 
-def block_lstm_that_stops_early():
-    whole = _block_lstm(4, 8, 4)
-    for stop in 0, 3:
-        for got, expected in zip(_block_lstm(4, 8, stop), whole, strict=True):
-            assert_array_equal(got, np.where(np.arange(4)[:, None, None] < stop, expected, 0))
-
-
 def csr_matrix_times_an_empty_one():
     with tf.device("/CPU:0"):
         matrices = tf.raw_ops.SparseTensorToCSRSparseMatrix(

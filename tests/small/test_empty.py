@@ -9,6 +9,7 @@ import tensorflow as tf
 import tf_keras
 
 from children import COMMAND, on_gpu, run
+from hidden_sizes import _block_lstm
 from on_device import soft_placement, tensor
 from tf_int64.verify import command, worker
 
@@ -285,3 +286,12 @@ def test_inception_on_images_that_shrink_to_nothing_raises():
             tf.function(step, [tf.TensorSpec([None, None, None, 3])], jit_compile=xla)(images)
     assert tf.reduce_sum(images) == 2 * 41 * 41 * 3
     """)
+
+
+@pytest.mark.parametrize("stop", [0, 3])
+def test_a_block_lstm_that_stops_early_writes_its_later_gates(stop):
+    with soft_placement():
+        for got, whole in zip(_block_lstm(4, 8, stop), _block_lstm(4, 8, 4), strict=True):
+            np.testing.assert_array_equal(
+                got, np.where(np.arange(4)[:, None, None] < stop, whole, 0)
+            )

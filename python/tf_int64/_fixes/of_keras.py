@@ -41,11 +41,13 @@ def _count_nonzero(stock: Callable[..., Any], x: Any, axis: Any) -> Any:
 
 
 def _tile(stock: Callable[..., Any], x: Any, repeats: Any) -> Any:
-    """Keras 3.12 takes the repeats as int32."""
-    stacked = wide.stack(repeats)
-    if stacked is repeats or not isinstance(x, tf.Tensor) or len(repeats) != x.shape.rank:
-        return stock(x, repeats)
-    return tf.tile(x, stacked)
+    """Keras 3.12 takes the repeats and the shape as int32."""
+    has_all_axes = isinstance(repeats, list | tuple) and len(repeats) == getattr(x, "ndim", None)
+    if has_all_axes and isinstance(x, tf.Tensor):
+        stacked = wide.stack(repeats)
+        if stacked is not repeats or wide.may_be_large(x):
+            return tf.tile(x, stacked)
+    return stock(x, repeats)
 
 
 _PREDICTIONS = {
