@@ -22,6 +22,9 @@ WRAPPED = OverflowError, ValueError, TypeError, tf.errors.InvalidArgumentError
 POSITIONS = "nonzero", "argmax", "argmin", "count_nonzero"
 
 
+CONSTANTS = "_constant_impl", "_create_graph_constant"
+
+
 def fix_of(name):
     (found,) = (fix for fix in FIXES if repr(fix).endswith(f".{name}"))
     return found
@@ -47,7 +50,12 @@ def forms(shape):
 def test_every_fix_is_applied_and_has_a_test():
     assert all(fix.stock for fix in FIXES)
     tested = [*SCENES, "size_internal", "shape_internal", "one_hot", "_fast_fill", *POSITIONS]
-    tested += ["_constant_impl", "_ConstantValue", "_ExtractImagePatchesGrad"]
+    tested += [
+        "_constant_impl",
+        "_create_graph_constant",
+        "_ConstantValue",
+        "_ExtractImagePatchesGrad",
+    ]
     # test_empty.py, test_replicas.py, test_tracing.py and test_keras_releases.py have these.
     elsewhere = [fix for fixes in of_batches.CURES.values() for fix in fixes]
     elsewhere += [*of_batches.AGAINST_ERRORS, *of_tracing.FIXES]
@@ -206,7 +214,7 @@ def _static(call, spec):
 def test_a_count_that_int32_cannot_hold_raises(name, call, spec, wrapped):
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"out_type=tf\.int64"):
         _static(call, spec)
-    with without(fix_of(name), fix_of("_constant_impl")):
+    with without(fix_of(name), *map(fix_of, CONSTANTS)):
         assert _static(call, spec) == wrapped
 
 
@@ -223,13 +231,17 @@ def test_the_gradient_of_a_gather_from_nothing(batched, shape, dynamic):
 
 def test_a_constant_does_not_wrap_a_count_but_may_wrap_any_other_number():
     _static(lambda x: tf.constant(1), tf.TensorSpec(IMAGES))
-    for count in 4_096_000_000, [3, 4_096_000_000]:
-        with pytest.raises(tf.errors.InvalidArgumentError, match=r"4096000000.*tf\.int64"):
-            tf.constant(count, tf.int32)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"4096000000.*tf\.int64"):
+        tf.constant(4_096_000_000, tf.int32)
     assert tf.constant(2654435761, tf.int32) == 2654435761 - 2**32
-    with without(fix_of("_constant_impl")):
-        size = _static(lambda x: tf.constant(4_096_000_000, tf.int32), tf.TensorSpec(IMAGES))
-    assert size == -198967296
+
+    def traced():
+        return _static(lambda x: tf.constant([3, 4_096_000_000], tf.int32), tf.TensorSpec(IMAGES))
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"4096000000.*tf\.int64"):
+        traced()
+    with without(*map(fix_of, CONSTANTS)):
+        assert traced().tolist() == [3, -198967296]
 
 
 def test_a_cast_that_wraps_has_no_static_value():

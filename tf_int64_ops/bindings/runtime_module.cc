@@ -26,7 +26,9 @@ PYBIND11_MODULE(_runtime, module) {
   });
   module.def("split_at", SplitAt);
   module.def("exempt", Exempt);
-  module.def("knows_counts", [] { return knows_counts.load(); });
+  // One byte. Each call of a `tf.function` reads it, and a function of ours would take far longer.
+  module.attr("knows_counts") =
+      py::memoryview::from_memory(static_cast<const void*>(&knows_counts), 1);
   module.def("is_count", IsCount);
   module.def("forget_counts", ForgetCounts);
   module.def("start_trace", StartTrace);

@@ -136,7 +136,7 @@ double BroadcastBound(const CallSizes& call) {
   const int count = call.input_count();
   double size = 1;
   for (int i = 0; i < count; ++i) size *= call.size(i);
-  if (size == 0) return 0;
+  if (size <= call.limit()) return size;  // Small calls pay for no more.
   size = 1;
   for (int from_end = 1;; ++from_end) {
     int64_t longest = 0;

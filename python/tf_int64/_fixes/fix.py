@@ -112,7 +112,7 @@ class Edit(Fix):
 
     `edits` maps text, as `ast.unparse` writes it, to its replacement, and `where_present` does so
     for text that only some releases have. A replacement has `{}` for the text that it replaces, and
-    `_wide`, `_empty` and `_replicas` for those modules.
+    `_wide`, `_empty` and `_replicas` for those modules. It may use further `names`.
     """
 
     def __init__(
@@ -123,9 +123,11 @@ class Edit(Fix):
         *,
         first: str = "",
         where_present: Mapping[str, str] = {},
+        names: Mapping[str, object] = {},
     ) -> None:
         super().__init__(module, name)
         self.edits, self._first, self._where_present = edits, first, where_present
+        self._names = {"_wide": wide, "_empty": empty, "_replicas": replicas, **names}
 
     def _definition(self, function: FunctionType) -> str:
         definition = _parsed(function.__code__)
@@ -137,7 +139,7 @@ class Edit(Fix):
             raise Unfit(f"it has no `{missing[0]}`")
         for old, new in {**self.edits, **self._where_present}.items():
             text = text.replace(old, new.replace("{}", old))
-        function.__globals__.update(_wide=wide, _empty=empty, _replicas=replicas)
+        function.__globals__.update(self._names)
         return text
 
 

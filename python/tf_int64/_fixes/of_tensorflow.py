@@ -38,8 +38,7 @@ _COUNTS = [
     Edit(
         f"{_FRAMEWORK}.constant_op",
         "_constant_impl",
-        first="if dtype is not None and type(value) in _wide.PLAIN: "
-        "_wide.require_fit(value, dtype)",
+        first="if type(value) is int and value >= 2**31: _wide.require_fit(value, dtype)",
     ),
     # The cast is left to its kernel, which raises.
     Edit(
@@ -68,6 +67,8 @@ _LONG_AXES = [
         | {"shape(input, name, out_type)": "shape_internal(input, name, out_type=out_type)"},
     ),
     Edit(_ARRAYS, "reshape", first="shape = _wide.stack(shape)"),
+    Edit(_RAW, "tile", first="multiples = _wide.stack(multiples)"),
+    Edit(_RAW, "broadcast_to", first="shape = _wide.stack(shape)"),
     Edit(_ARRAYS, "fill", first="if type(dims) is not ops.EagerTensor: dims = _wide.stack(dims)"),
     *(
         Edit(
@@ -172,9 +173,11 @@ def _one_hot(stock: Stock, indices: Any, depth: Any, *others: Any) -> Any:
     return stock(indices, wide.fitting(depth, tf.int32, "The depth", "tf.scatter_nd"), *others)
 
 
-@wraps(FIXES, _RAW, "tile", "broadcast_to")
-def _with_stacked_shape(stock: Stock, x: Any, shape: Any, name: str | None) -> Any:
-    return stock(x, wide.stack(shape), name)
+@wraps(FIXES, f"{_FRAMEWORK}.ops", "_create_graph_constant")
+def _graph_constant(stock: Stock, value: Any, dtype: Any, *others: Any) -> Any:
+    """An eager constant of several numbers is cast by the kernel, which checks them."""
+    wide.require_fit(value, dtype)
+    return stock(value, dtype, *others)
 
 
 @wraps(FIXES, _RAW, "scatter_nd")

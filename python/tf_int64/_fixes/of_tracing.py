@@ -3,26 +3,18 @@
 import dataclasses
 import gc
 import math
-from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.function.polymorphism import function_cache
 from tensorflow.python.eager import context
+from tensorflow.python.eager.polymorphic_function import tracing_compilation
 
 from .. import _runtime
-from . import replicas, wide
-from .fix import Fix, wraps
+from . import wide
+from .fix import Edit, Fix
 
 _FUNCTIONS = "tensorflow.python.eager.polymorphic_function"
-
-FIXES: list[Fix] = []
-
-
-@wraps(FIXES, f"{_FUNCTIONS}.function_context", "make_function_context")
-def _cache_key(stock: Callable[..., Any], scope_type: Any) -> Any:
-    """No trace from before the import has this key, nor one for another replica's share."""
-    return stock((scope_type, replicas.current_share()))
 
 
 def _known_sides(shape: Any) -> int:
@@ -71,12 +63,10 @@ def _has_unknown_long_axis(function: Any, x: Any) -> bool:
     return False
 
 
-@wraps(FIXES, f"{_FUNCTIONS}.tracing_compilation", "_maybe_define_function")
-def _define(stock: Callable[..., Any], args: Any, kwargs: Any, options: Any) -> Any:
+def _define(args: Any, kwargs: Any, options: Any) -> Any:
     """`tf.shape` is int64 only where a long axis is known, so such a call gets its own trace."""
+    stock = tracing_compilation._maybe_define_function
     function = stock(args, kwargs, options)
-    if not _runtime.knows_counts():
-        return function
     tensors = [x for x in tf.nest.flatten([args, kwargs]) if isinstance(x, tf.Tensor)]
     large = [x for x in tensors if (x.shape.num_elements() or 0) > wide.MAX]
     if not any(_has_unknown_long_axis(function, x) for x in large):
@@ -88,6 +78,22 @@ def _define(stock: Callable[..., Any], args: Any, kwargs: Any, options: Any) -> 
         function_cache=_generic(function).exact_traces,
     )
     return stock(args, kwargs, exact)
+
+
+FIXES: list[Fix] = [
+    # No trace from before the import has this key, nor one for another replica's share.
+    Edit(
+        f"{_FUNCTIONS}.function_context",
+        "make_function_context",
+        first="scope_type = scope_type, _replicas.replica.share and _replicas.current_share()",
+    ),
+    Edit(
+        f"{_FUNCTIONS}.tracing_compilation",
+        "trace_function",
+        {"_maybe_define_function": "(_define_for_large if _knows_counts[0] else {})"},
+        names={"_knows_counts": _runtime.knows_counts, "_define_for_large": _define},
+    ),
+]
 
 
 def _refuse(*_: Any, **__: Any) -> None:

@@ -32,12 +32,12 @@ class _Replica(threading.local):
     share: _Share | None = None
 
 
-_replica = _Replica()
+replica = _Replica()
 _models: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def current_share() -> _Share | None:
-    if not (share := _replica.share):
+    if not (share := replica.share):
         return None
     graph = tf.compat.v1.get_default_graph()
     while graph is not None and graph is not share.graph:
@@ -109,11 +109,11 @@ def weighing(model: Any, step: Step) -> Step:
         share = _Share(own, total, tf.compat.v1.get_default_graph())
         if tf.executing_eagerly():  # Equal shares have one trace of each function in the step.
             share = eager_shares.setdefault((float(own), float(total)), share)
-        _replica.share = share
+        replica.share = share
         try:
             outputs = step(data)
         finally:
-            _replica.share = None
+            replica.share = None
         _average(statistics, busy, all_busy, some_idle)
         return outputs
 

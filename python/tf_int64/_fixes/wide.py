@@ -12,8 +12,6 @@ MAX = 2**31 - 1
 _DENSE = tf.Tensor, tf.Variable
 _TENSORS = *_DENSE, tf.SparseTensor
 _SEQUENCES = list, tuple
-#: The types in which a program holds a count or a shape.
-PLAIN = frozenset([int, np.int64, list, tuple])
 _MOST_AXES = 8
 
 
@@ -151,6 +149,8 @@ def fitting(value: Any, dtype: Any, what: str, way_out: str = "out_type=tf.int64
 
 def require_fit(value: Any, dtype: Any) -> None:
     """Raises if a constant of this type would wrap a count. A hash's constant may wrap."""
+    if dtype is None:
+        return
     for number in value[:_MOST_AXES] if isinstance(value, _SEQUENCES) else (value,):
         if (
             isinstance(number, int | np.int64)
