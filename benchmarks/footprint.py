@@ -14,7 +14,7 @@ import sys
 import time
 from pathlib import Path
 
-_SAMPLE_SECONDS = 0.1
+_SAMPLE_SECONDS = 0.25
 
 
 def _bytes(path: Path, fields: str) -> int:

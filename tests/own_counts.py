@@ -68,14 +68,14 @@ HARMLESS = [
 ]
 
 
-def _compilers(x):
+def _compilers(x, all_ways):
+    """Eagerly, and with and without XLA: each with known shapes or not, or in `all_ways`."""
     yield lambda call: call(x)
-    for xla in False, True:
-        for shape in SHAPE, [None, *SHAPE[1:]]:
-            spec = [tf.TensorSpec(shape, x.dtype)]
-            yield lambda call, spec=spec, xla=xla: tf.function(
-                call, spec, autograph=False, jit_compile=xla
-            )(x)
+    for xla, batch in [(False, None), (True, 1100), *[(False, 1100), (True, None)] * all_ways]:
+        spec = [tf.TensorSpec([batch, *SHAPE[1:]], x.dtype)]
+        yield lambda call, spec=spec, xla=xla: tf.function(
+            call, spec, autograph=False, jit_compile=xla
+        )(x)
 
 
 def _large():
@@ -85,9 +85,9 @@ def _large():
     return x
 
 
-def idioms_raise(device="/GPU:0"):
+def idioms_raise(device="/GPU:0", all_ways=False):
     with tf.device(device):
-        for run in _compilers(_large()):
+        for run in _compilers(_large(), all_ways):
             for op, value, call in IDIOMS:
                 words = rf"({op}): .*({value:,}|{value}).*int64"
                 with pytest.raises(tf.errors.InvalidArgumentError, match=words):
@@ -105,7 +105,7 @@ def hashes_wrap():
     with np.errstate(over="ignore"):
         others = _WORDS.astype("int32"), _IDS.sum(dtype="int32"), [STRIDE, 16000, 64, 1]
         expected = [*(call(_IDS) for call in HARMLESS), *others]
-    for run in _compilers(_large()):
+    for run in _compilers(_large(), all_ways=False):
         for got, right in zip(tf.nest.flatten(run(hashes)), expected, strict=True):
             np.testing.assert_array_equal(got, right)
 

@@ -24,13 +24,12 @@ SCRIPT = """
 """
 
 
-@pytest.mark.parametrize(
-    "ops", [pytest.param("None", marks=pytest.mark.long), "tf.distribute.NcclAllReduce()"]
-)
+@pytest.mark.parametrize("ops", ["None", "tf.distribute.NcclAllReduce()"])
 def test_a_large_gradient_is_all_reduced(ops):
     simulate(SCRIPT.format(ops), "--gpus=2", "--memory=40")
 
 
+@pytest.mark.long
 def test_stock_wraps_its_size():
     child = simulate(SCRIPT.format(None), "--gpus=2", check=False, TF_INT64_DISABLE="1")
     assert "Got: -2147476480" in child.stderr

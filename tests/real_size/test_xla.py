@@ -7,10 +7,8 @@ import pytest
 from children import COMMAND, run, simulate
 
 
-@pytest.mark.parametrize(
-    ("options", "status"),
-    [((), "right"), pytest.param(("--stock",), "wrong", marks=pytest.mark.long)],
-)
+@pytest.mark.long
+@pytest.mark.parametrize(("options", "status"), [((), "right"), (("--stock",), "wrong")])
 def test_the_variance_of_batch_norm(options, status):
     case = "FusedBatchNormV3/variance/float16"
     child = run(COMMAND, "verify", case, "--size=2^31", "--xla", "--json", *options, check=False)

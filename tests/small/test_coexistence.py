@@ -80,6 +80,7 @@ def test_threads_run_plans_at_once():
     assert [event.op for event in events].count("Transpose") == 40
 
 
+@pytest.mark.long
 def test_another_librarys_op_runs_and_is_guarded_until_it_is_exempted(tmp_path):
     library, compiler = tmp_path / "echo.so", shlex.split(os.environ.get("CXX") or "c++")
     flags = ["-DNDEBUG", *tf.sysconfig.get_compile_flags(), *tf.sysconfig.get_link_flags()]

@@ -92,7 +92,7 @@ def test_convolution_that_grappler_fuses(dtype):
 
 def test_batches_that_differ_raise():
     arguments = {"input": tensor([9, 5, 5, 4]), "out_backprop": tensor([8, 5, 5, 2])}
-    with split_at(300), pytest.raises(tf.errors.InvalidArgumentError, match="batch"):
+    with split_at(300), pytest.raises(tf.errors.InvalidArgumentError, match=r"\[9,5,5,2\]"):
         tf.raw_ops.Conv2DBackpropFilter(filter_sizes=[3, 3, 4, 2], **arguments, **SAME)
 
 

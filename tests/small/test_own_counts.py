@@ -18,7 +18,13 @@ def test_counts_raise_and_hashes_wrap():
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    "scene", ["idioms_raise('/CPU:0')", "totals_raise()", "a_position_raises()"]
+    "scene",
+    [
+        "idioms_raise('/CPU:0', True)",
+        "idioms_raise('/GPU:0', True)",
+        "totals_raise()",
+        "a_position_raises()",
+    ],
 )
 def test_on_the_cpu_and_in_totals_and_positions(scene):
     on_gpu(f"from own_counts import *; {scene}", LARGE_CARD)

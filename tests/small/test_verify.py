@@ -18,9 +18,15 @@ from tf_int64.verify.job import Job, Result
 from tf_int64.verify.problem import SIZES, SMALL_THRESHOLD, Case
 
 
-@pytest.mark.parametrize(
-    "job", command.select([], ["small"], False, False), ids=lambda j: f"{j.case}-{j.mode}"
-)
+def _small_jobs():
+    """Each case runs eagerly, and every fourth one in a function too, unless all are asked for."""
+    for mode, step in ("eager", 1), ("function", 4):
+        for index, job in enumerate(command.select([], ["small"], False, False, [mode])):
+            marks = [pytest.mark.long] if index % step else []
+            yield pytest.param(job, id=f"{job.case}-{mode}", marks=marks)
+
+
+@pytest.mark.parametrize("job", list(_small_jobs()))
 def test_case(job):
     with split_at(SMALL_THRESHOLD):
         result = worker.run_job(job)

@@ -224,11 +224,11 @@ def check_compiling(script, **variables):
 
 def test_an_op_that_has_not_been_checked_under_xla_raises_unless_it_is_exempt():
     script = r"""
-    matrices = [2**29 + 1, 2, 2]
-    for op, call in ("Cholesky", tf.linalg.cholesky), ("Igamma", lambda x: tf.math.igamma(x, x)):
+    matrices, buckets = [2**29 + 1, 2, 2], lambda x: tf.raw_ops.Bucketize(input=x, boundaries=[0])
+    for op, call in ("Cholesky", tf.linalg.cholesky), ("Bucketize", buckets):
         with pytest.raises(Exception, match=op + r": input .* under XLA .* jit_compile off"):
             compiled(call, matrices, dtype=tf.float32)
-    tf_int64.exempt("Igamma")
+    tf_int64.exempt("Bucketize")
     compiled(call, matrices, dtype=tf.float32)
     """
     check_compiling(script)

@@ -1,5 +1,7 @@
 """Kernels that run threads in groups give the bits, and the faults, of those that don't."""
 
+import pytest
+
 from children import host_environment, needs_no_gpu, python, run
 from tf_int64.sim import launcher
 
@@ -29,6 +31,7 @@ def simulate(script, lockstep_after, **keywords):
     return run(*python(script), TF_INT64_SPLIT_AT="3000", **keywords, **environment)
 
 
+@pytest.mark.long
 def test_the_same_bits():
     *plain, used_by_plain = simulate(SCRIPT, float("inf")).stdout.split()
     *together, used = simulate(SCRIPT, 0).stdout.split()
