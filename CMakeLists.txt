@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(tf_int64 LANGUAGES CXX)
 
 option(TF_INT64_KERNELS_ONLY "Build only tf_int64.ops, which needs no TensorFlow" OFF)
+set(TF_INT64_TILE_STEP 0 CACHE STRING "-1 or 1 builds the kernels with smaller or larger tiles")
 set(TF_INT64_OVERLAY "" CACHE FILEPATH "For TensorFlow 2.14.1: the library of patched kernels to install")
 
 set(CMAKE_CXX_STANDARD 17)

@@ -107,13 +107,20 @@ CASES = {
     "Range": Case([(1024,)], lambda x: tf.range(0.0, x.shape.num_elements()), dtype=tf.float32),
     "Transpose 50,257 columns": _odd([(50257,)], tf.transpose),
     "NHWC to NCHW, 3 channels": _odd([(224, 224, 3)], _to_planes),
+    "NCHW to NHWC, 3 channels": _odd([(3, 224, 224)], lambda x: tf.transpose(x, [0, 2, 3, 1])),
     "Pad, 3 channels": _odd([(222, 222, 3)], lambda x: tf.pad(x, _MARGINS), growth=1.02),
     "Upsample, 3 channels": _odd([(112, 112, 3)], _upsample, growth=4),
     "Its gradient, 3 channels": _odd([(224, 224, 3)], _nearest_gradient),
+    "Upsample 111 columns, 3 channels": _odd([(111, 111, 3)], _upsample, growth=4),
+    "Its gradient, 111 columns": _odd([(222, 222, 3)], _nearest_gradient),
     "Sum each row of 50,257": _odd([(50257,)], lambda x: tf.reduce_sum(x, 1)),
+    "Sum each of 50,257 columns": _odd([(50257,)], lambda x: tf.reduce_sum(x, 0)),
     "Sum each of 3 columns": _odd([(1024, 3)], lambda x: tf.reduce_sum(x, [0, 1])),
     "Batch norm, 3 channels": _odd([(224, 224, 3)], _batch_norm),
     "Gather rows of 50,257": _odd(
         [(50257,)], lambda x, i: raw.Gather(params=x, indices=i), indices=_shuffled
+    ),
+    "Set rows of 50,257": _odd(
+        [(50257,)], lambda x, i: raw.InplaceUpdate(x=x, i=i, v=x), indices=_shuffled
     ),
 }

@@ -56,16 +56,13 @@ def of_ratios(title: str, figures: Sequence[Figure]) -> Section:
 def count_misses(found: dict[str, Any]) -> list[str]:
     """The targets that a case's kernels miss."""
     ours, stock = found["ours"], found["stock"]
-    met = {"spills": not ours["spilled_bytes"]}
-    if ours["traffic"] < 0.01:  # The driver's fill does the work.
-        met["instructions"] = ours["instructions"] < stock["instructions"]
-    elif found["is_aligned"]:
-        met["divisions"] = not ours["wide_divisions"]
+    met = {"spills": not ours["spilled_bytes"], "divisions": not ours["wide_divisions"]}
+    if stock:
+        is_halved = not found["is_aligned"] and stock["instructions"] > 10
+        met["instructions"] = ours["instructions"] <= stock["instructions"] / (1 + is_halved)
+    if ours["traffic"] >= 0.01:  # Or else the driver's fill does the work.
         met["width"] = ours["width"] == (4 if ours["atomics"] else 16)  # The widest of each.
-        met["sectors"] = ours["efficiency"] >= 0.95
-        met["instructions"] = not stock or ours["instructions"] < stock["instructions"]
-    else:  # A run of 64 bytes that starts anywhere touches three sectors.
-        met["sectors"] = ours["efficiency"] >= 2 / 3
+        met["sectors"] = ours["efficiency"] >= (0.95 if found["is_aligned"] else 0.9)
     return [name for name, is_met in met.items() if not is_met]
 
 

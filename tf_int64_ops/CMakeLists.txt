@@ -30,7 +30,7 @@ endif()
 add_custom_command(
   OUTPUT images.cc
   COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/kernels/compile_device_code.py" images.cc
-          ${device_sources} ${nvrtc_options}
+          ${device_sources} ${nvrtc_options} --tile-step=${TF_INT64_TILE_STEP}
   DEPENDS kernels/compile_device_code.py ${device_sources} ${device_headers}
   VERBATIM)
 
@@ -38,6 +38,7 @@ add_custom_command(
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cc)
 add_library(kernels SHARED ${kernel_sources} images.cc)
 set_target_properties(kernels PROPERTIES OUTPUT_NAME tf_int64_kernels CXX_VISIBILITY_PRESET default)
+target_compile_definitions(kernels PRIVATE TF_INT64_TILE_STEP=${TF_INT64_TILE_STEP})
 target_link_libraries(kernels PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 announce(kernels "the CUDA kernels")
 install(TARGETS kernels DESTINATION tf_int64)

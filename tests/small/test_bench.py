@@ -17,6 +17,8 @@ from tf_int64.sim import launcher
 
 #: One for each of our kernels that a model commonly meets.
 COUNTED_IN_CI = "NHWC to NCHW", "Tile", "Upsample", "Its gradient", "Sum each row", "Gather rows"
+COUNTED_IN_CI += "Transpose 50,257 columns", "Upsample, 3 channels", "Its gradient, 3 channels"
+COUNTED_IN_CI += "Sum each row of 50,257", "Gather rows of 50,257"
 
 
 def test_a_comparison_warms_up_takes_turns_and_drops_outliers():

@@ -96,7 +96,10 @@ Shape Run(const DlTensor& out, Work work) {
   work(queue);
   queue.Finish();
   Shape cuts;
-  for (const char* piece : queue.pieces) cuts.push_back((piece - out.data) / out.element_bytes);
+  for (const char* piece : queue.pieces) {
+    const int64_t at = piece - out.data;
+    if (at >= 0 && at < out.bytes()) cuts.push_back(at / out.element_bytes);  // Or else in scratch.
+  }
   return cuts;
 }
 

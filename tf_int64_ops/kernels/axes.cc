@@ -46,6 +46,14 @@ int64_t LaunchLimit(const Shape& sizes, int64_t limit) {
   return std::max<int64_t>(std::min(limit, Product(sizes, outer)), 1);
 }
 
+device::Span SpanOf(const char* in, const Axes& axes, int64_t bytes) {
+  const char *begin = in, *end = in + bytes;
+  for (const Axis& axis : axes) (axis.in < 0 ? begin : end) += (axis.size - 1) * axis.in;
+  const char* first_chunk = begin + (-AddressOf(begin) & (device::kVectorBytes - 1));
+  const uint64_t chunks = std::max<int64_t>(end - first_chunk, 0) / device::kVectorBytes;
+  return {begin, end, first_chunk, chunks * device::kVectorBytes};
+}
+
 int CommonUnit(std::initializer_list<int64_t> numbers) {
   int64_t bits = device::kVectorBytes;
   for (int64_t number : numbers) bits |= number;

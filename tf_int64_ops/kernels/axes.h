@@ -26,8 +26,24 @@ int64_t LaunchLimit(const Shape& sizes, int64_t limit);
 int CommonUnit(std::initializer_list<int64_t> numbers);
 int CommonUnit(const Axes& axes, std::initializer_list<int64_t> numbers);
 
+// The fewest rows of `bytes` that together are whole vectors. To join them pays if that leaves at
+// least kMinJoinedRows.
+constexpr int64_t kMinJoinedRows = 8;
+inline int RowsInWholeVectors(int64_t bytes) { return device::kVectorBytes / CommonUnit({bytes}); }
+
+// A run of this many bytes is worth moving in the aligned 16-byte chunks that it touches.
+constexpr int64_t kMinChunkedRun = 128;
+
+// All that a walk from `in` reads, where each position has `bytes`.
+device::Span SpanOf(const char* in, const Axes& axes, int64_t bytes);
+inline device::Span SpanOf(const Tensor& in) { return SpanOf(in.data, {}, in.bytes()); }
+
 inline int64_t AddressOf(const void* pointer) { return reinterpret_cast<int64_t>(pointer); }
 inline int64_t DivideUp(int64_t count, int64_t by) { return (count + by - 1) / by; }
+// The most chunks that a run can touch, if it starts on a multiple of `unit`.
+inline int64_t ChunksOf(int64_t bytes, int unit) {
+  return DivideUp(bytes + device::kVectorBytes - unit, device::kVectorBytes);
+}
 inline int Log2Up(int64_t count) { return count > 1 ? 64 - __builtin_clzll(count - 1) : 0; }
 
 }  // namespace tf_int64

@@ -23,7 +23,7 @@ void Run(Queue& queue, const std::string& kernel, int vector, int64_t rows, int6
                                     box.origin[2],
                                     band,
                                     packed,
-                                    AddressOf(outside.data) - AddressOf(inside.data),
+                                    outside.data,
                                     outside.size() == 1 ? 0 : out.element_bytes};
     queue.NotePiece(arguments.out);
     queue.Launch("band", kernel + std::to_string(out.element_bytes),

@@ -1,6 +1,7 @@
 #include "kernels/channels.h"
 
 #include "kernels/axes.h"
+#include "kernels/copy.h"
 #include "kernels/sum.h"
 
 namespace tf_int64 {
@@ -8,8 +9,8 @@ namespace {
 
 using device::Divisor;
 
-// Enough threads to fill an A100 or an H100, if each then has this many terms.
-constexpr int64_t kBusyThreads = 1 << 18, kMinTermsPerThread = 64;
+// A summing thread has at least this many terms.
+constexpr int64_t kMinTermsPerThread = 64;
 // A mapping thread writes this many vectors, which pays for loading their channels' factors.
 constexpr int64_t kVectorsPerThread = 128;
 
@@ -74,36 +75,92 @@ class Layout {
   Shape units;
 };
 
+// Where the channels come last and are not whole vectors, a few rows together are. Those count as
+// one row with more channels, and the rows that are left over as one more, shorter row.
+class JoinedRows {
+ public:
+  JoinedRows(Queue& queue, const Tensor& x) : queue_(queue), x_(x) {
+    const int64_t wanted = RowsInWholeVectors(x.shape[1] * x.element_bytes);
+    if (x.shape[2] == 1 && x.shape[0] >= wanted * kMinJoinedRows) count_ = wanted;
+  }
+
+  int64_t count() const { return count_; }
+
+  // A value for each channel, for each of the joined rows.
+  const char* Repeated(const char* values) const {
+    if (!values || count_ == 1) return values;
+    const int64_t bytes = x_.shape[1] * sizeof(float);
+    char* repeated = queue_.Scratch(count_ * bytes);
+    StridedCopy(queue_, values, repeated, {{count_, 0, bytes}, {bytes, 1, 1}}, 1);
+    return repeated;
+  }
+
+  // Calls `visit(inputs, offset in bytes)` for the joined rows, and then for any left over.
+  template <class Visit>
+  void ForEachPart(ChannelInputs in, Visit visit) const {
+    const int64_t channels = x_.shape[1], rest = x_.shape[0] % count_;
+    in.mean = Repeated(in.mean);
+    in.x.shape = {x_.shape[0] / count_, count_ * channels, x_.shape[2]};
+    visit(in, 0);
+    if (!rest) return;
+    const int64_t offset = in.x.bytes();
+    in.x = x_.View(in.x.size(), {1, rest * channels, 1});
+    for (const char** array : {&in.gradient, &in.activated, &in.addend}) {
+      if (*array) *array += offset;
+    }
+    visit(in, offset);
+  }
+
+ private:
+  Queue& queue_;
+  const Tensor& x_;
+  int64_t count_ = 1;
+};
+
 }  // namespace
 
-void ChannelSums(Queue& queue, const ChannelInputs& in, const Tensor& out) {
-  const Layout layout(in, {}, nullptr, nullptr);
-  const Shape& units = layout.units;
-  const int64_t channels = in.x.shape[1];
-  const int64_t lanes =
-      layout.Lanes(std::min(kBusyThreads / units[1], units[0] * units[2] / kMinTermsPerThread));
-  Tensor partial = out.View(0, {lanes, 2 * channels});
-  partial.data = queue.Scratch(partial.bytes());
-  queue.FillBytes(partial.data, 0, partial.bytes());
-  ForEachBox(units, layout.Limit(queue), [&](const Box& box) {
-    device::ChannelArguments a = layout.ArgumentsOf(box);
-    a.sums = reinterpret_cast<float*>(partial.data) + layout.FirstChannel(box);
-    a.all_channels = channels;
-    layout.Launch(queue, "channel_sums_", a, lanes);
+void ChannelSums(Queue& queue, const ChannelInputs& whole, const Tensor& out) {
+  const JoinedRows joined(queue, whole.x);
+  Tensor partial = out.View(0, {0, 2, joined.count(), whole.x.shape[1]});
+  int64_t& lanes = partial.shape[0];
+  joined.ForEachPart(whole, [&](const ChannelInputs& in, int64_t offset) {
+    const Layout layout(in, {}, nullptr, nullptr);
+    const Shape& units = layout.units;
+    if (offset == 0) {
+      lanes = layout.Lanes(
+          std::min(device::kBusyThreads / units[1], units[0] * units[2] / kMinTermsPerThread));
+      partial.data = queue.Scratch(partial.bytes());
+      queue.FillBytes(partial.data, 0, partial.bytes());
+    }
+    ForEachBox(units, layout.Limit(queue), [&](const Box& box) {
+      device::ChannelArguments a = layout.ArgumentsOf(box);
+      a.sums = reinterpret_cast<float*>(partial.data) + layout.FirstChannel(box);
+      a.all_channels = Product(partial.shape, 2);
+      layout.Launch(queue, "channel_sums_", a, offset ? 1 : lanes);
+    });
   });
-  Sum(queue, partial, {true, false}, out);
+  Sum(queue, partial, {true, false, true, false}, out);
 }
 
-void ChannelMap(Queue& queue, const ChannelInputs& in, const ChannelFormula& formula, char* out,
+void ChannelMap(Queue& queue, const ChannelInputs& whole, const ChannelFormula& given, char* out,
                 char* gradient_out) {
-  const Layout layout(in, formula, out, gradient_out);
-  ForEachBox(layout.units, layout.Limit(queue), [&](const Box& box) {
-    device::ChannelArguments a = layout.ArgumentsOf(box);
-    a.of_g = layout.Channels(formula.of_g, box), a.of_d = layout.Channels(formula.of_d, box);
-    a.constant = layout.Channels(formula.constant, box), a.rectifies = formula.rectifies;
-    a.out = layout.Part(out, box), a.gradient_out = layout.Part(gradient_out, box);
-    queue.NotePiece(layout.Part(out, box));
-    layout.Launch(queue, "channel_map_", a, layout.Lanes(DivideUp(a.count, kVectorsPerThread)));
+  const JoinedRows joined(queue, whole.x);
+  const ChannelFormula formula{joined.Repeated(given.of_g), joined.Repeated(given.of_d),
+                               joined.Repeated(given.constant), given.rectifies};
+  joined.ForEachPart(whole, [&](const ChannelInputs& in, int64_t offset) {
+    char *results = out + offset, *gradients = gradient_out ? gradient_out + offset : nullptr;
+    const Layout layout(in, formula, results, gradients);
+    ForEachBox(layout.units, layout.Limit(queue), [&](const Box& box) {
+      device::ChannelArguments a = layout.ArgumentsOf(box);
+      a.of_g = layout.Channels(formula.of_g, box);
+      a.of_d = layout.Channels(formula.of_d, box);
+      a.constant = layout.Channels(formula.constant, box);
+      a.rectifies = formula.rectifies;
+      a.out = layout.Part(results, box);
+      a.gradient_out = layout.Part(gradients, box);
+      queue.NotePiece(layout.Part(results, box));
+      layout.Launch(queue, "channel_map_", a, layout.Lanes(DivideUp(a.count, kVectorsPerThread)));
+    });
   });
 }
 

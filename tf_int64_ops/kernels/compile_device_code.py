@@ -30,7 +30,8 @@ def _load_nvrtc(major: str | None) -> ctypes.CDLL:
 
 
 class _Compiler:
-    def __init__(self, major: str | None) -> None:
+    def __init__(self, major: str | None, tile_step: int) -> None:
+        self._flags = ["--std=c++17", f"-DTF_INT64_TILE_STEP={tile_step}"]
         self._nvrtc = _load_nvrtc(major)
 
     def architectures(self) -> set[int]:
@@ -45,7 +46,7 @@ class _Compiler:
         self._nvrtc.nvrtcCreateProgram(
             ctypes.byref(program), source.read_bytes(), source.name.encode(), 0, None, None
         )
-        flags = [f"--gpu-architecture={architecture}", "--std=c++17", f"-I{source.parent}"]
+        flags = [f"--gpu-architecture={architecture}", *self._flags, f"-I{source.parent}"]
         options = (ctypes.c_char_p * len(flags))(*map(os.fsencode, flags))
         failed = self._nvrtc.nvrtcCompileProgram(program, len(flags), options)
         log = self._fetch(program, "ProgramLog").rstrip(b"\0").decode().strip()
@@ -68,8 +69,9 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("sources", type=Path, nargs="+")
     parser.add_argument("--cuda", metavar="MAJOR", help="take only an NVRTC of this release")
+    parser.add_argument("--tile-step", type=int, default=0, help="as in device/tuning.h")
     options = parser.parse_args()
-    compiler = _Compiler(options.cuda)
+    compiler = _Compiler(options.cuda, options.tile_step)
     targets = [f"sm_{sm}" for sm in _MACHINE_CODE if sm in compiler.architectures()]
     arrays, rows = [], []
     for source in options.sources:
@@ -77,8 +79,8 @@ def main() -> None:
             name = f"{source.stem}_{target}"
             text = "".join(f"\\{byte:o}" for byte in compiler.compile(source, target))
             arrays.append(f'alignas(16) static const char {name}[] = "{text}";')
-            rows.append(f'{{"{source.stem}", {name}}},')
-    table = f"const Image kImages[] = {{{' '.join(rows)} {{nullptr, nullptr}}}};"
+            rows.append(f'{{"{source.stem}", "{target}", {name}, sizeof {name} - 1}},')
+    table = f"const Image tf_int64_images[] = {{{' '.join(rows)} {{}}}};"
     lines = ['#include "kernels/images.h"', "namespace tf_int64 {", *arrays, table, "}"]
     options.out.write_text("\n".join(lines) + "\n")
 

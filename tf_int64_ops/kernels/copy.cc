@@ -1,17 +1,14 @@
 #include "kernels/copy.h"
 
+#include <utility>
+
+#include "kernels/transpose.h"
+
 namespace tf_int64 {
 namespace {
 
 using device::Divisor;
 using device::Index;
-
-// A tile that would be less than this part full is not worth its barrier.
-constexpr int kEmptiestTile = 8;
-
-int TileElements(int unit) {
-  return unit <= 4 ? device::kTileElements<4> : device::kTileElements<8>;
-}
 
 // A launch walks only the last `most` axes, and the host the others, so those are to be short. The
 // innermost axis keeps its place.
@@ -36,40 +33,20 @@ void CopyDirectly(Queue& queue, const char* in, char* out, const Axes& axes, int
   });
 }
 
-// The input is contiguous along `a`, and the output along `b`.
-void CopyThroughTiles(Queue& queue, const char* in, char* out, const Axes& batch, const Axis& a,
-                      const Axis& b, int unit) {
-  // A tile is square, unless one axis is shorter than that.
-  const int log_tile = Log2Up(TileElements(unit));
-  const auto side = [&](const Axis& axis) {
-    return std::clamp(Log2Up(axis.size), Log2Up(device::kMinTileSide), log_tile / 2);
-  };
-  const Index log_a = a.size < b.size ? side(a) : log_tile - side(b), log_b = log_tile - log_a;
-  const int access =
-      CommonUnit(batch, {AddressOf(in), AddressOf(out), a.size * unit, b.size * unit, a.out, b.in});
-  const std::string kernel =
-      "transpose_" + std::to_string(unit) + "x" + std::to_string(access >= 8 ? access / unit : 1);
-
-  Axes tiles = batch;
-  tiles.push_back({DivideUp(b.size, 1 << log_b), b.in * (1 << log_b), b.out << log_b});
-  tiles.push_back({DivideUp(a.size, 1 << log_a), a.in << log_a, a.out * (1 << log_a)});
-  const Shape sizes = SizesOf(tiles);
-  const size_t axis_b = batch.size(), axis_a = axis_b + 1;
-  ForEachBox(sizes, LaunchLimit(sizes, queue.piece() >> log_tile), [&](const Box& box) {
-    const device::Offsets at = OffsetsOf(tiles, box.origin);
-    device::TransposeArguments arguments{in + at.in,
-                                         out + at.out,
-                                         a.size - (box.origin[axis_a] << log_a),
-                                         b.size - (box.origin[axis_b] << log_b),
-                                         a.out,
-                                         b.in,
-                                         log_a,
-                                         log_b,
-                                         Divisor::Of(box.shape[axis_a]),
-                                         Divisor::Of(box.shape[axis_b]),
-                                         MapOf(batch, box.shape)};
+// The last axis is contiguous on both sides.
+void CopyRuns(Queue& queue, const char* in, char* out, const Axes& axes, int unit) {
+  const Shape sizes = SizesOf(axes);
+  const device::Span input = SpanOf(in, axes, unit);
+  ForEachBox(sizes, LaunchLimit(sizes, queue.piece()), [&](const Box& box) {
+    const device::Offsets at = OffsetsOf(axes, box.origin);
+    Shape runs = box.shape;
+    const int64_t bytes = std::exchange(runs.back(), 1) * unit, chunks = ChunksOf(bytes, unit);
+    const Index count = Product(runs) * chunks;
+    device::RunCopyArguments arguments{in + at.in,          out + at.out,     input, count, bytes,
+                                       Divisor::Of(chunks), MapOf(axes, runs)};
     queue.NotePiece(arguments.out);
-    queue.Launch("copy", kernel, Product(box.shape), &arguments);
+    queue.Launch("copy", "copy_runs_" + std::to_string(unit),
+                 DivideUp(count, device::kBlockThreads), &arguments);
   });
 }
 
@@ -90,18 +67,21 @@ void StridedCopy(Queue& queue, const char* in, char* out, Axes axes, int element
   }
   const int unit = CommonUnit(axes, {AddressOf(in), AddressOf(out), run});
   if (run > unit) axes.push_back({run / unit, unit, unit});
+  if (unit < device::kVectorBytes && run >= kMinChunkedRun) {
+    return CopyRuns(queue, in, out, ShortestOutside(axes, device::kMaxAxes), unit);
+  }
 
   const Axis b = axes.back();
   const auto found =
       std::find_if(axes.begin(), axes.end() - 1, [&](Axis x) { return x.in == unit; });
   if (b.out != unit || b.in == unit || b.in == 0 || found == axes.end() - 1 ||
-      found->size * b.size * kEmptiestTile < TileElements(unit)) {
+      !IsWorthTiles(*found, b, unit)) {
     return CopyDirectly(queue, in, out, ShortestOutside(axes, device::kMaxAxes), unit);
   }
   const Axis a = *found;
   axes.erase(found);
   axes.pop_back();
-  CopyThroughTiles(queue, in, out, ShortestOutside(axes, device::kMaxAxes - 2), a, b, unit);
+  Transpose(queue, {in, out, ShortestOutside(axes, device::kMaxAxes - 2), a, b, unit});
 }
 
 Axes DenseOutput(const Shape& shape, const Shape& in_strides, int element_bytes) {

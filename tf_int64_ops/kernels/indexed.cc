@@ -6,11 +6,13 @@ namespace tf_int64 {
 namespace {
 
 // A thread takes up to this many units of an entry, which pays for finding its place. The threads
-// of an entry still cover whole cache lines.
+// of an entry still cover whole cache lines. Where it starts anywhere, they are whole warps, since
+// each request then touches one sector more.
 constexpr int64_t kUnitsPerThread = 8, kLineBytes = 128;
 
-int64_t ThreadsPerEntry(int64_t units, int unit) {
-  const int64_t step = std::min<int64_t>(kLineBytes / unit, device::kWarpLanes);
+int64_t ThreadsPerEntry(int64_t units, int unit, bool is_chunked) {
+  const int64_t step =
+      is_chunked ? device::kWarpLanes : std::min<int64_t>(kLineBytes / unit, device::kWarpLanes);
   return std::min(units, DivideUp(units, step * kUnitsPerThread) * step);
 }
 
@@ -21,8 +23,10 @@ int WidestUnit(const Tensor& table, const Lookup& lookup, const Tensor& dense) {
                      lookup.first_column * bytes, lookup.columns * bytes});
 }
 
+// `chunked` is the input, if the kernel moves entries in the chunks that they touch.
 void Run(Queue& queue, const std::string& kernel, int unit, const Tensor& table,
-         const Tensor& indices, const Lookup& lookup, const Tensor& dense, Combine combine) {
+         const Tensor& indices, const Lookup& lookup, const Tensor& dense, Combine combine,
+         const Tensor* chunked = nullptr) {
   const int64_t depth = lookup.bounds.size(), row_bytes = lookup.row * table.element_bytes;
   const int64_t slab = Product(lookup.bounds) * row_bytes, entry = depth * indices.element_bytes;
   const Shape units = {lookup.batch, lookup.outer, lookup.entries,
@@ -39,12 +43,18 @@ void Run(Queue& queue, const std::string& kernel, int unit, const Tensor& table,
   std::copy_n(in_table.begin(), 4, a.table_stride);
   std::copy_n(in_dense.begin(), 4, a.dense_stride);
   std::copy_n(in_indices.begin(), 4, a.index_stride);
+  if (chunked) {
+    a.input = SpanOf(*chunked);
+    a.table_stride[3] = a.dense_stride[3] = 0;
+  }
   ForEachBox(units, queue.piece(), [&](const Box& box) {
     a.table = table.data + lookup.first_column * table.element_bytes + Dot(box.origin, in_table);
     a.dense = dense.data + Dot(box.origin, in_dense);
     a.indices = indices.data + Dot(box.origin, in_indices);
     Shape threads = box.shape;
-    a.inner = box.shape[3], threads[3] = ThreadsPerEntry(a.inner, unit);
+    a.entry_bytes = box.shape[3] * unit;
+    a.inner = chunked ? ChunksOf(a.entry_bytes, unit) : box.shape[3];
+    threads[3] = ThreadsPerEntry(a.inner, unit, chunked);
     a.count = Product(threads);
     for (int axis = 0; axis < 4; ++axis) a.size[axis] = device::Divisor::Of(threads[axis]);
     queue.NotePiece(a.dense);
@@ -52,20 +62,28 @@ void Run(Queue& queue, const std::string& kernel, int unit, const Tensor& table,
   });
 }
 
+// `input` is the table or the dense array.
+void Move(Queue& queue, const std::string& name, const Tensor& table, const Tensor& indices,
+          const Lookup& lookup, const Tensor& dense, const Tensor& input) {
+  const int unit = WidestUnit(table, lookup, dense);
+  const bool is_chunked = unit < device::kVectorBytes && dense.size() > 1 &&
+                          lookup.columns * table.element_bytes >= kMinChunkedRun;
+  Run(queue, name + (is_chunked ? "_runs_" : "_") + std::to_string(unit), unit, table, indices,
+      lookup, dense, {}, is_chunked ? &input : nullptr);
+}
+
 }  // namespace
 
 void Gather(Queue& queue, const Tensor& table, const Tensor& indices, const Lookup& lookup,
             const Tensor& out) {
-  const int unit = WidestUnit(table, lookup, out);
-  Run(queue, "gather_" + std::to_string(unit), unit, table, indices, lookup, out, {});
+  Move(queue, "gather", table, indices, lookup, out, table);
 }
 
 void Scatter(Queue& queue, const Tensor& table, const Tensor& indices, const Lookup& lookup,
              const Tensor& updates, Combine combine) {
   if (table.size() == 0) return;
   if (combine == Combine::kAssign) {
-    const int unit = WidestUnit(table, lookup, updates);
-    return Run(queue, "assign_" + std::to_string(unit), unit, table, indices, lookup, updates, {});
+    return Move(queue, "assign", table, indices, lookup, updates, updates);
   }
   const Tensor parts = updates.Parts();
   const bool in_pairs = parts.dtype <= Type::kBfloat16 && WidestUnit(table, lookup, updates) >= 4;

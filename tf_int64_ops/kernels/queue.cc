@@ -13,7 +13,7 @@ using driver::Handle;
 // The driver knows which images its card takes, so each is offered in turn.
 Handle LoadModule(const std::string& name) {
   int result = 0;
-  for (const Image* image = kImages; image->module; ++image) {
+  for (const Image* image = tf_int64_images; image->module; ++image) {
     Handle module;
     if (name != image->module) continue;
     if (!(result = driver::LoadModule.Try(&module, image->code))) return module;

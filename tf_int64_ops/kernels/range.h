@@ -1,4 +1,5 @@
-// Arithmetic sequences of any length, of a real type or int64.
+// Arithmetic sequences of any length, of int64 or a real type. Not of float16, in which
+// TensorFlow can count only to 65,504.
 #pragma once
 
 #include "kernels/queue.h"

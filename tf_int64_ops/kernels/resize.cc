@@ -11,6 +11,11 @@ using device::ResizedAxis;
 
 enum class Method { kNearest, kBilinear };
 
+// Up to this width, float32 places a column to within a quarter of a pixel, as a tile's size needs.
+constexpr int kMostTiledColumns = 1 << 22;
+// A row of the gradient's tile has a thread for each element, and at least four pixels.
+constexpr int kMostTiledChannels = device::kBlockThreads / 4;
+
 ResizedAxis MakeAxis(int64_t original, int64_t resized, Sampling sampling, Method method) {
   if (sampling.align_corners && sampling.half_pixel_centers) {
     throw InvalidArgument("If half_pixel_centers is True, align_corners must be False.");
@@ -65,30 +70,58 @@ void Run(Queue& queue, const char* module, const std::string& kernel, int units_
   });
 }
 
-void RunNarrow(Queue& queue, const std::string& kernel, const Tensor& in, const Tensor& out,
-               ResizeArguments a) {
-  const int64_t pixels = device::kBlockThreads / out.shape[3];
-  const Shape runs = {out.shape[0], out.shape[1], DivideUp(out.shape[2], pixels)};
+// Launches `kernel` over tiles of at most `most_columns`, whose pixels count units of `unit` bytes.
+void RunTiles(Queue& queue, const char* module, const std::string& kernel, int tile_rows,
+              int64_t most_columns, int unit, const Tensor& in, const Tensor& out,
+              const ResizeArguments& common) {
+  const int64_t width = out.shape[2];
+  // Tiles are about equally wide, and if they can, start a whole number of vectors into a row.
+  const int64_t step = RowsInWholeVectors(out.shape[3] * out.element_bytes);
+  if (most_columns >= step) most_columns -= most_columns % step;
+  const int64_t even = DivideUp(width, DivideUp(width, most_columns));
+  const int columns = std::min(DivideUp(even, step) * step, most_columns);
+
+  device::ResizeTileArguments a{common, SpanOf(in), columns};
+  a.box.channels = Divisor::Of(in.shape[3] * in.element_bytes / unit);
+  const Shape tiles = {out.shape[0], DivideUp(out.shape[1], tile_rows), DivideUp(width, columns)};
   const Shape strides = out.strides();
-  a.channels = Divisor::Of(out.shape[3]);
-  ForEachBox(runs, DivideUp(queue.piece(), device::kBlockThreads), [&](const Box& box) {
-    PlaceAt(box, in, a);
-    a.out = out.data + box.origin[0] * strides[0] + box.origin[1] * strides[1];
-    queue.NotePiece(a.out + box.origin[2] * pixels * strides[2]);
-    queue.Launch("resize_gradient", kernel, a.count, &a);
+  const int64_t limit = DivideUp(queue.piece(), tile_rows * columns * out.shape[3]);
+  ForEachBox(tiles, limit, [&](const Box& box) {
+    PlaceAt(box, in, a.box);
+    a.box.out = out.data + box.origin[0] * strides[0];
+    queue.NotePiece(a.box.out + box.origin[1] * tile_rows * strides[1] +
+                    box.origin[2] * columns * strides[2]);
+    queue.Launch(module, kernel, a.box.count, &a);
   });
+}
+
+// The most resized columns in a tile, or 0 if tiles would not serve.
+int64_t ResizeTileColumns(const ResizeArguments& a, int unit) {
+  const int64_t pixel = a.in_column_stride;
+  const bool skips_sectors = (a.x.scale - 1) * pixel > device::kSectorBytes;
+  if (unit == device::kVectorBytes || pixel == 0 || skips_sectors ||
+      std::max(a.x.original, a.x.resized) > kMostTiledColumns) {
+    return 0;
+  }
+  // n resized columns come from at most n * scale + 3 original ones.
+  const double fitting = (device::kResizeSourceBytes / pixel - 3) / std::max(a.x.scale, 1e-6f);
+  const int64_t columns = std::min<double>(fitting, device::kResizeTileUnits * unit / pixel);
+  return std::min<int64_t>(columns, a.x.resized) * pixel >= kMinChunkedRun ? columns : 0;
 }
 
 void Gradient(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling, Method method) {
   const ResizeArguments a = Common(in, out.shape, in.shape, sampling, method);
   const std::string name = method == Method::kNearest ? "nearest_gradient_" : "bilinear_gradient_";
-  // A row must be long enough to keep half of a block busy.
-  if (a.in_column_stride < device::kSectorBytes && in.shape[2] > out.shape[2] &&
+  const bool in_vectors = WidestUnit(in, out) == device::kVectorBytes;
+  // Where pixels are narrow, neighbouring windows are too far apart for a warp to read together.
+  const bool is_scattered = a.in_column_stride < device::kSectorBytes && in.shape[2] > out.shape[2];
+  if ((is_scattered || !in_vectors) && in.shape[3] <= kMostTiledChannels &&
       in.shape[2] * in.shape[3] >= device::kBlockThreads / 2) {
-    return RunNarrow(queue, name + TypeName(out.dtype) + "_narrow", in, out, a);
+    return RunTiles(queue, "resize_gradient", name + TypeName(out.dtype) + "_tile",
+                    device::kGradientTileRows, device::kBlockThreads / out.shape[3],
+                    in.element_bytes, in, out, a);
   }
-  const int unit =
-      WidestUnit(in, out) == device::kVectorBytes ? device::kVectorBytes : in.element_bytes;
+  const int unit = in_vectors ? device::kVectorBytes : in.element_bytes;
   Run(queue, "resize_gradient", name + VectorName(out.dtype, unit / in.element_bytes),
       device::kBlockThreads, unit, in, out, a);
 }
@@ -97,9 +130,13 @@ void Gradient(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampli
 
 void ResizeNearest(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling) {
   const int unit = WidestUnit(in, out);
+  const ResizeArguments a = Common(in, in.shape, out.shape, sampling, Method::kNearest);
+  if (const int64_t columns = ResizeTileColumns(a, unit)) {
+    return RunTiles(queue, "resize", "resize_tile_" + std::to_string(unit), device::kResizeTileRows,
+                    columns, unit, in, out, a);
+  }
   Run(queue, "resize", "resize_" + std::to_string(unit),
-      device::kBlockThreads * device::kCopiesPerThread, unit, in, out,
-      Common(in, in.shape, out.shape, sampling, Method::kNearest));
+      device::kBlockThreads * device::kCopiesPerThread, unit, in, out, a);
 }
 
 void ResizeNearestGradient(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling) {

@@ -7,13 +7,16 @@ namespace {
 
 using device::Index;
 
-// With fewer results than this, the terms are sliced until the threads fill an A100 or an H100.
-constexpr int64_t kBusyThreads = 1 << 18;
 // A slice gives each thread at least this many terms, or the partial sums would cost more than
 // they save.
 constexpr int64_t kMinTermsPerThread = 64;
 // A row gets lanes to cover a sector, and another for each this many loads, up to a warp.
 constexpr int64_t kLoadsPerLane = 4;
+// A row that starts anywhere is read in vectors if it holds this many. Its loose elements are then
+// fewer than twice its vectors, so that a launch can count them too.
+constexpr int64_t kMinRowVectors = 8;
+// Joined rows leave at most this many partial sums, which bounds the scratch memory.
+constexpr int64_t kMostJoinedSums = 1 << 20;
 
 // How one sum is laid out over threads. Sizes count vectors along the innermost axis.
 struct Layout {
@@ -31,6 +34,14 @@ struct Layout {
             device::kVectorBytes) {
       vector = device::kVectorBytes / in.element_bytes;
       inner.back() = {inner.back().size / vector, device::kVectorBytes, 0};
+    } else if (by_rows) {
+      const int64_t per_vector = device::kVectorBytes / in.element_bytes;
+      const int64_t vectors = (terms.back().size - (per_vector - 1)) / per_vector;
+      if (vectors >= kMinRowVectors) {
+        vector = per_vector;
+        loose = terms.back().size - vectors * vector;
+        terms.back() = {vectors, device::kVectorBytes, 0};
+      }
     }
     if (by_rows) {
       const int64_t loads = Product(SizesOf(terms));
@@ -43,14 +54,53 @@ struct Layout {
   Axes kept, terms;
   bool by_rows;
   int vector = 1;
+  int64_t loose = 0;  // The elements of a row that are in none of its vectors.
   Index log_lanes = 0;
 };
 
 enum class Terms { kPlain, kSquares };
 
+Tensor PartialSums(Queue& queue, const Tensor& in, Shape shape) {
+  Tensor sums{nullptr, std::move(shape), std::max(in.element_bytes, 4),
+              std::max(in.dtype, Type::kFloat32)};
+  sums.data = queue.Scratch(sums.bytes());
+  return sums;
+}
+
+void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
+           double scale, Terms terms_are, bool root);
+
+// Sums the columns of [..., rows, columns], where a row is not whole vectors but a few together
+// are. Those are summed as one, and their columns added afterwards. False if it does not apply.
+bool AddUpJoinedRows(Queue& queue, const Tensor& in, const std::vector<bool>& summed,
+                     const Tensor& out, double scale, Terms terms_are, bool root) {
+  int end = in.rank();
+  int64_t columns = 1, rows = 1;
+  while (end && (!summed[end - 1] || in.shape[end - 1] == 1)) columns *= in.shape[--end];
+  while (end && (summed[end - 1] || in.shape[end - 1] == 1)) rows *= in.shape[--end];
+  const int64_t joined = RowsInWholeVectors(columns * in.element_bytes), rest = rows % joined;
+  if (columns == 1 || joined == 1 || rows < joined * kMinJoinedRows || (rest && end) ||
+      out.size() * joined > kMostJoinedSums || AddressOf(in.data) % device::kVectorBytes) {
+    return false;
+  }
+  Shape shape(in.shape.begin(), in.shape.begin() + end);
+  std::vector<bool> marks(summed.begin(), summed.begin() + end);
+  shape.insert(shape.end(), {rows / joined, joined * columns});
+  marks.insert(marks.end(), {true, false});
+  const Tensor sums = PartialSums(queue, in, {out.size() / columns, joined + (rest > 0), columns});
+  AddUp(queue, in.View(0, shape), marks, sums, 1, terms_are, false);
+  if (rest) {
+    AddUp(queue, in.View((rows - rest) * columns, {rest, columns}), {true, false},
+          sums.View(joined * columns, {columns}), 1, terms_are, false);
+  }
+  AddUp(queue, sums, {false, true, false}, out, scale, Terms::kPlain, root);
+  return true;
+}
+
 void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
            double scale, Terms terms_are, bool root) {
   if (in.size() == 0) return queue.FillBytes(out.data, 0, out.bytes());
+  if (AddUpJoinedRows(queue, in, summed, out, scale, terms_are, root)) return;
   const Layout layout(in, summed, out);
   const std::string kernel =
       (layout.by_rows ? "sum_rows_" : "sum_columns_") + VectorName(in.dtype, layout.vector);
@@ -64,16 +114,12 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
     const int64_t count = Product(box.shape), threads = count << layout.log_lanes;
     const int64_t per_position = layout.by_rows ? 1 : layout.vector, width = count * per_position;
     const int64_t most_slices = (Product(runs[0].shape) >> layout.log_lanes) / kMinTermsPerThread;
-    const int64_t slices = std::max<int64_t>(std::min(kBusyThreads / threads, most_slices), 1);
+    const int64_t slices =
+        std::max<int64_t>(std::min(device::kBusyThreads / threads, most_slices), 1);
     const int64_t parts = slices * runs.size();
 
     const Tensor result = out.View(box.first * per_position, {width});
-    Tensor partial = result;
-    if (parts > 1) {
-      const Type wide = std::max(in.dtype, Type::kFloat32);
-      partial = {nullptr, {parts, width}, std::max(in.element_bytes, 4), wide};
-      partial.data = queue.Scratch(partial.bytes());
-    }
+    const Tensor partial = parts > 1 ? PartialSums(queue, in, {parts, width}) : result;
     queue.NotePiece(result.data);
     for (size_t i = 0; i < runs.size(); ++i) {
       device::SumArguments arguments{in.data + OffsetsOf(layout.kept, box.origin).in +
@@ -88,7 +134,18 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
                                      static_cast<Index>(slices),
                                      layout.log_lanes,
                                      MapOf(layout.kept, box.shape),
-                                     MapOf(layout.terms, runs[i].shape)};
+                                     MapOf(layout.terms, runs[i].shape),
+                                     {},
+                                     0,
+                                     0,
+                                     0};
+      // Where a row takes several launches, the first adds its loose elements.
+      if (layout.loose && runs[i].origin.back() == 0) {
+        arguments.loose = device::Divisor::Of(layout.loose);
+        arguments.row_terms = runs[i].shape.back();
+        arguments.loose_count = arguments.term_count / arguments.row_terms * layout.loose;
+        arguments.row_vector_bytes = terms.back() * device::kVectorBytes;
+      }
       queue.Launch("sum", kernel, DivideUp(threads * slices, device::kBlockThreads), &arguments);
     }
     if (parts > 1) AddUp(queue, partial, {true, false}, result, scale, Terms::kPlain, root);

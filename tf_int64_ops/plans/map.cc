@@ -128,7 +128,8 @@ void Check(Call& call) {
 
 void MakeRange(Call& call) {
   const Type type = call.output_type();
-  if ((!IsReal(type) && type != Type::kInt64) || !call.on_host(0)) throw Declined();
+  const bool has_kernel = (IsReal(type) && type != Type::kFloat16) || type == Type::kInt64;
+  if (!has_kernel || !call.on_host(0)) throw Declined();
   Range(call.queue(), OnHost(call, 0), OnHost(call, 2), call.AllocateOutput());
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "indexing.h"
+#include "tuning.h"
 
 namespace tf_int64::device {
 
@@ -25,6 +26,14 @@ enum class Type : int {
   kOpaque
 };
 
+// The memory of an input, any of which a kernel may read.
+struct Span {
+  const char *begin, *end;
+  // The part of it that is aligned to 16 bytes at both ends.
+  const char* first_chunk;
+  unsigned long long chunk_bytes;
+};
+
 struct CopyArguments {
   const char* in;
   char* out;
@@ -32,10 +41,20 @@ struct CopyArguments {
   AxisMap map;
 };
 
-// A tile is at least this wide, and holds 4096 elements or, of the widest types, 1024.
+// A thread writes one of the `chunks` that a run of `bytes` can touch.
+struct RunCopyArguments {
+  const char* in;
+  char* out;
+  Span input;
+  Index count;
+  Offset bytes;
+  Divisor chunks;
+  AxisMap runs;
+};
+
 constexpr int kMinTileSide = 4;
 template <int kElementBytes>
-constexpr int kTileElements = kElementBytes <= 4 ? 4096 : 1024;
+constexpr int kTileElements = kNarrowTileElements / (kElementBytes <= 4 ? 1 : 4);
 
 // The input is contiguous along axis a and the output along axis b. One block moves one tile.
 struct TransposeArguments {
@@ -45,6 +64,23 @@ struct TransposeArguments {
   Offset out_stride_a, in_stride_b;
   Index log_tile_a, log_tile_b;
   Divisor tiles_a, tiles_b;
+  AxisMap batch;
+};
+
+// The same, where rows start anywhere. A tile is staged in shared memory as it lies in the input.
+// A row of 128 bytes takes up to 160 there and its share of a gap, and a tile up to 32 rows more.
+constexpr int kOddTileRowBytes = 128, kStagedBytes = (kOddTileRows + kSectorBytes) * 164;
+struct OddTransposeArguments {
+  const char* in;  // Both are at the start of the axes a and b.
+  char* out;
+  Span input;
+  Offset size_a, size_b, first_a, first_b, out_stride_a, in_stride_b;
+  Divisor tile_a, tile_b, tiles_a, tiles_b;
+  Divisor in_chunks, out_chunks;  // Of a row of a tile.
+  bool dense_input;               // Whether a tile of the input is one run.
+  // Staged row j is at j * pitch, plus `gap` for each chunk's worth of rows before it. The gaps
+  // spread a column over the banks.
+  Index pitch, gap;
   AxisMap batch;
 };
 
@@ -58,6 +94,11 @@ struct SumArguments {
   Divisor kept_count;
   Index term_count, slices, log_lanes;
   AxisMap kept, terms;
+  // A summed row that starts anywhere has its vectors from the first multiple of 16 bytes on.
+  // `loose` of its elements lie before and after those, and `loose_count` in all of the rows.
+  Divisor loose;
+  Index loose_count, row_terms;
+  Offset row_vector_bytes;
 };
 
 // Sampling along one axis: resized pixel i is at (i + centre) * scale - shift in the original
@@ -78,8 +119,19 @@ struct ResizeArguments {
   Offset in_sample_stride, in_row_stride, in_column_stride;
   ResizedAxis y, x;
 };
-// The resized elements that a block holds at once, for the gradient of narrow pixels.
-constexpr int kNarrowTile = 2048;
+
+// For pixels that are not whole vectors. A block writes one tile of an image, and the box counts
+// tiles. Each warp has rows of its own.
+struct ResizeTileArguments {
+  ResizeArguments box;  // Its `out` is at the first sample, and its channels are a whole pixel's.
+  Span input;
+  int tile_columns;
+};
+constexpr int kGradientTileRows = kBlockWarps;
+// The most units in a row of a resized tile, and bytes in the original row that it is made from.
+constexpr int kResizeTileUnits = 1024, kResizeSourceBytes = 1024;
+// The resized elements of a row that the gradient holds at once.
+constexpr int kGradientTileTerms = 640;
 
 enum class Combine : int { kAssign, kAdd, kSubtract, kMultiply, kDivide, kMin, kMax };
 
@@ -96,6 +148,9 @@ struct IndexedArguments {
   bool wide_indices, wraps;
   Combine combine;
   Offset bound[kMaxAxes], step[kMaxAxes];  // Of the table's axis that each index runs along.
+  // Where entries start anywhere, the units are the chunks that `entry_bytes` can touch.
+  Offset entry_bytes;
+  Span input;
 };
 
 // Diagonals `low` to `high` of matrices, and how they lie in a packed [diagonals, longest] array.
@@ -112,8 +167,9 @@ struct BandArguments {
   Divisor rows, columns;
   Offset first_batch, first_row, first_column;
   Band band;
-  bool packed;                     // Whether `inside` is packed, where the output is not.
-  Offset outside, outside_stride;  // From `inside` to the other elements, and between those.
+  bool packed;          // Whether `inside` is packed, where the output is not.
+  const char* outside;  // The other elements.
+  Offset outside_stride;
 };
 
 struct RangeArguments {

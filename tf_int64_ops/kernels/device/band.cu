@@ -3,6 +3,11 @@
 
 namespace tf_int64::device {
 
+// All that a kernel reads is placed by its distance from `inside`.
+__device__ __forceinline__ Offset ToOutside(const BandArguments& a) {
+  return reinterpret_cast<Offset>(a.outside) - reinterpret_cast<Offset>(a.inside);
+}
+
 struct Cell {
   Offset batch, row, column;
 };
@@ -29,7 +34,7 @@ __device__ __forceinline__ Offset SourceOf(const BandArguments& a, const Cell& a
   const Band& band = a.band;
   const Offset diagonal = at.column - at.row;
   const Offset flat = (at.batch * band.height + at.row) * band.width + at.column;
-  if (diagonal < band.low || diagonal > band.high) return a.outside + flat * a.outside_stride;
+  if (diagonal < band.low || diagonal > band.high) return ToOutside(a) + flat * a.outside_stride;
   if (!a.packed) return flat * kBytes;
   const Offset row = at.batch * (band.high - band.low + 1) + band.high - diagonal;
   return (row * band.longest + min(at.row, at.column) + Indent(band, diagonal)) * kBytes;
@@ -54,7 +59,7 @@ __device__ __forceinline__ void WriteMatrixVectors(const BandArguments& a) {
   const bool outside = last < a.band.low || first > a.band.high;
   Vector<Unit<kBytes>, kCount> units;
   if (outside && !a.outside_stride) {
-    const auto padding = Load<Unit<kBytes>>(a.inside + a.outside);
+    const auto padding = Load<Unit<kBytes>>(a.outside);
 #pragma unroll
     for (int i = 0; i < kCount; ++i) units.at[i] = padding;
   } else if (outside || (!a.packed && first >= a.band.low && last <= a.band.high)) {
@@ -74,7 +79,7 @@ __device__ __forceinline__ void WriteDiagonals(const BandArguments& a) {
     const Cell at = Locate(a, position);
     const Offset diagonal = band.high - at.row, to = Offset{position} * kBytes;
     const Offset along = at.column - Indent(band, diagonal);
-    if (along < 0 || along >= Length(band, diagonal)) return Offsets{a.outside, to};
+    if (along < 0 || along >= Length(band, diagonal)) return Offsets{ToOutside(a), to};
     const Offset row = at.batch * band.height + along - min(diagonal, 0ll);
     return Offsets{(row * band.width + along + max(diagonal, 0ll)) * kBytes, to};
   });
@@ -82,12 +87,13 @@ __device__ __forceinline__ void WriteDiagonals(const BandArguments& a) {
 
 }  // namespace tf_int64::device
 
-#define BAND(bytes)                                                                 \
-  TF_INT64_KERNEL(matrices_##bytes, BandArguments, WriteMatrices<bytes>)            \
-  TF_INT64_KERNEL(matrix_vectors_##bytes, BandArguments, WriteMatrixVectors<bytes>) \
+#define BAND(bytes)                                                      \
+  TF_INT64_KERNEL(matrices_##bytes, BandArguments, WriteMatrices<bytes>) \
   TF_INT64_KERNEL(diagonals_##bytes, BandArguments, WriteDiagonals<bytes>)
-BAND(1)
-BAND(2)
-BAND(4)
-BAND(8)
+#define NARROW_BAND(bytes) \
+  BAND(bytes) TF_INT64_KERNEL(matrix_vectors_##bytes, BandArguments, WriteMatrixVectors<bytes>)
+NARROW_BAND(1)
+NARROW_BAND(2)
+NARROW_BAND(4)
+NARROW_BAND(8)
 BAND(16)

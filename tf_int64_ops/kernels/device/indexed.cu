@@ -1,10 +1,10 @@
 // Gathers and scatters. An index outside the table reads zeros and writes nothing.
-#include "numbers.cuh"
+#include "runs.cuh"
 
 namespace tf_int64::device {
 
-// Calls `move(table, dense)` with the places of each of this thread's units. `table` is null if an
-// index is outside it.
+// Calls `move(table, dense, unit)` with the places of each of this thread's units, and its number
+// in the entry. `table` is null if an index is outside it.
 template <class Move>
 __device__ __forceinline__ void ForEachUnit(const IndexedArguments& a, Move move) {
   Index position = blockIdx.x * kBlockThreads + threadIdx.x;
@@ -36,20 +36,39 @@ __device__ __forceinline__ void ForEachUnit(const IndexedArguments& a, Move move
   const Offset table_step = threads * a.table_stride[3], dense_step = threads * a.dense_stride[3];
 #pragma unroll 1
   for (; unit < a.inner; unit += threads, table += table_step, dense += dense_step)
-    move(inside ? table : nullptr, dense);
+    move(inside ? table : nullptr, dense, unit);
 }
 
 template <int kBytes>
 __device__ __forceinline__ void Gather(const IndexedArguments& a) {
-  ForEachUnit(a, [](char* table, char* dense) {
+  ForEachUnit(a, [](char* table, char* dense, Index) {
     Store(dense, table ? Load<Unit<kBytes>>(table) : Unit<kBytes>{});
   });
 }
 
 template <int kBytes>
 __device__ __forceinline__ void Assign(const IndexedArguments& a) {
-  ForEachUnit(a, [](char* table, char* dense) {
+  ForEachUnit(a, [](char* table, char* dense, Index) {
     if (table) Store(table, Load<Unit<kBytes>>(dense));
+  });
+}
+
+// In these two, the strides of the units are 0, so the places are those of the entry.
+template <int kBytes>
+__device__ __forceinline__ void GatherRuns(const IndexedArguments& a) {
+  ForEachUnit(a, [&](char* table, char* dense, Offset chunk) {
+    CopyChunk<kBytes>(dense, a.entry_bytes, chunk * kVectorBytes, [&](Offset at) {
+      return table ? LoadAnywhere(table + at, a.input) : Chunk{};
+    });
+  });
+}
+
+template <int kBytes>
+__device__ __forceinline__ void AssignRuns(const IndexedArguments& a) {
+  ForEachUnit(a, [&](char* table, char* dense, Offset chunk) {
+    if (!table) return;
+    CopyChunk<kBytes>(table, a.entry_bytes, chunk * kVectorBytes,
+                      [&](Offset at) { return LoadAnywhere(dense + at, a.input); });
   });
 }
 
@@ -137,7 +156,7 @@ template <class T>
 __device__ __forceinline__ void Scatter(const IndexedArguments& a) {
   const bool subtracts = a.combine == Combine::kSubtract;
   const bool adds = subtracts || a.combine == Combine::kAdd;
-  ForEachUnit(a, [&](char* table, char* dense) {
+  ForEachUnit(a, [&](char* table, char* dense, Index) {
     if (!table) return;
     const T update = Load<T>(dense);
     if (!adds || !AddsAtOnce(table, update, subtracts)) CombineAtomically(a.combine, table, update);
@@ -154,6 +173,14 @@ MOVES(2)
 MOVES(4)
 MOVES(8)
 MOVES(16)
+
+#define RUNS(bytes)                                                         \
+  TF_INT64_KERNEL(gather_runs_##bytes, IndexedArguments, GatherRuns<bytes>) \
+  TF_INT64_KERNEL(assign_runs_##bytes, IndexedArguments, AssignRuns<bytes>)
+RUNS(1)
+RUNS(2)
+RUNS(4)
+RUNS(8)
 
 #define SCATTER(name, ...) TF_INT64_KERNEL(scatter_##name, IndexedArguments, Scatter<__VA_ARGS__>)
 SCATTER(f16, Float16)

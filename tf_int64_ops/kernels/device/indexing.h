@@ -9,10 +9,9 @@ using Offset = long long;  // A distance in bytes: any size.
 
 constexpr int kBlockThreads = 256;
 constexpr int kWarpLanes = 32;
+constexpr int kBlockWarps = kBlockThreads / kWarpLanes;
 constexpr int kVectorBytes = 16;
 constexpr int kSectorBytes = 32;  // The unit in which a device reads and writes its memory.
-// Loads that a copying thread starts before its first store, to hide their latency.
-constexpr int kCopiesPerThread = 4;
 constexpr int kMaxAxes = 8;
 
 // Division by multiplication, exact for a divisor in [1, 2^31] and a dividend in [0, 2^31).

@@ -26,19 +26,23 @@ TF_INT64_UNIT(16, uint4);
 template <int kBytes>
 using Unit = typename UnitOf<kBytes>::Type;
 
+template <class To, class From>
+__device__ To BitCast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
 template <class T>
 __device__ T Load(const void* from) {
   const Unit<sizeof(T)> bits = *static_cast<const Unit<sizeof(T)>*>(from);
-  T value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
+  return BitCast<T>(bits);
 }
 
 template <class T>
 __device__ void Store(void* to, const T& value) {
-  Unit<sizeof(T)> bits;
-  memcpy(&bits, &value, sizeof value);
-  *static_cast<Unit<sizeof(T)>*>(to) = bits;
+  *static_cast<Unit<sizeof(T)>*>(to) = BitCast<Unit<sizeof(T)>>(value);
 }
 
 // Each real type has a `Wide` type, in which its sums are taken.

@@ -27,7 +27,6 @@ __device__ __forceinline__ void Range(const RangeArguments& a) {
 
 }  // namespace tf_int64::device
 
-TF_INT64_KERNEL(range_f16, RangeArguments, Range<Float16>)
 TF_INT64_KERNEL(range_bf16, RangeArguments, Range<Bfloat16>)
 TF_INT64_KERNEL(range_f32, RangeArguments, Range<Float32>)
 TF_INT64_KERNEL(range_f64, RangeArguments, Range<Float64>)

@@ -42,4 +42,21 @@ __device__ __forceinline__ Pixel Locate(const ResizeArguments& a, Index position
   return {row, column, position * a.in_sample_stride + Offset{channel} * kBytes};
 }
 
+// A block's tile of an output whose images have `height` rows and `width` columns.
+struct ImageTile {
+  __device__ ImageTile(const ResizeTileArguments& a, int tile_rows, int height, int width) {
+    Index position = blockIdx.x;
+    left = (a.box.first_column + a.box.columns.Split(position)) * a.tile_columns;
+    top = (a.box.first_row + a.box.rows.Split(position)) * tile_rows;
+    columns = min(a.tile_columns, width - left);
+    rows = min(tile_rows, height - top);
+    in = a.box.in + position * a.box.in_sample_stride;
+    first_pixel = (Offset{position} * height + top) * width + left;
+  }
+
+  int left, top, columns, rows;
+  const char* in;  // At its sample.
+  Offset first_pixel;
+};
+
 }  // namespace tf_int64::device

@@ -1,31 +1,56 @@
 // Sums over any axes. The order of the terms is fixed, so the result is deterministic.
-#include "numbers.cuh"
+#include "runs.cuh"
 
 namespace tf_int64::device {
 
-template <class T, int kCount, bool kSquares>
-__device__ __forceinline__ Sums<T, kCount> AddUp(const SumArguments& a, Index kept, Index first,
+// The bytes from `at` to the next multiple of `kAlignment`.
+template <int kAlignment>
+__device__ __forceinline__ int GapAfter(const char* at) {
+  return -LeadOf<kAlignment>(at) & (kAlignment - 1);
+}
+
+// With `kRealigns`, each vector is the first aligned one from its place on.
+template <class T, int kCount, bool kRealigns, bool kSquares>
+__device__ __forceinline__ Sums<T, kCount> AddUp(const SumArguments& a, const char* in, Index first,
                                                  Index step) {
-  const char* in = a.in + a.kept(kept).in;
+  constexpr int kAlignment = kRealigns ? kVectorBytes : 1;
   Sums<T, kCount> sums;
-  if (a.terms.rank == 1) {  // The usual case needs no division.
+  // The usual case needs no division.
+  if (a.terms.rank == 1 && a.terms.stride[0].in % kAlignment == 0) {
     const Offset stride = a.terms.stride[0].in, jump = step * stride;
-    in += first * stride;
+    in += GapAfter<kAlignment>(in) + first * stride;
 #pragma unroll 4
     for (Index term = first; term < a.term_count; term += step, in += jump) sums.Add(in, kSquares);
   } else {
 #pragma unroll 2
-    for (Index term = first; term < a.term_count; term += step)
-      sums.Add(in + a.terms(term).in, kSquares);
+    for (Index term = first; term < a.term_count; term += step) {
+      const char* at = in + a.terms(term).in;
+      sums.Add(at + GapAfter<kAlignment>(at), kSquares);
+    }
   }
   return sums;
 }
 
-template <class T, int kCount>
-__device__ __forceinline__ Sums<T, kCount> AddTerms(const SumArguments& a, Index kept, Index first,
-                                                    Index step) {
-  return a.squares ? AddUp<T, kCount, true>(a, kept, first, step)
-                   : AddUp<T, kCount, false>(a, kept, first, step);
+template <class T, int kCount, bool kRealigns = false>
+__device__ __forceinline__ Sums<T, kCount> AddTerms(const SumArguments& a, const char* in,
+                                                    Index first, Index step) {
+  return a.squares ? AddUp<T, kCount, kRealigns, true>(a, in, first, step)
+                   : AddUp<T, kCount, kRealigns, false>(a, in, first, step);
+}
+
+// The elements of rows that their vectors leave out.
+template <class T>
+__device__ __forceinline__ Sums<T, 1> AddLoose(const SumArguments& a, const char* in, Index first,
+                                               Index step) {
+  Sums<T, 1> sum;
+#pragma unroll 1
+  for (Index term = first; term < a.loose_count; term += step) {
+    Index row = term;
+    const int at = a.loose.Split(row) * sizeof(T);
+    const char* start = in + a.terms(row * a.row_terms).in;
+    sum.Add(start + at + (at < GapAfter<kVectorBytes>(start) ? 0 : a.row_vector_bytes), a.squares);
+  }
+  return sum;
 }
 
 template <class T, int kCount>
@@ -53,7 +78,8 @@ __device__ __forceinline__ void SumColumns(const SumArguments& a) {
   const Index position = blockIdx.x * kBlockThreads + threadIdx.x;
   Index slice = position;
   const Index kept = a.kept_count.Split(slice);
-  if (slice < a.slices) StoreSums(a, position, AddTerms<T, kCount>(a, kept, slice, a.slices));
+  if (slice >= a.slices) return;
+  StoreSums(a, position, AddTerms<T, kCount>(a, a.in + a.kept(kept).in, slice, a.slices));
 }
 
 // The innermost axis is summed: neighbouring lanes share one result.
@@ -66,7 +92,11 @@ __device__ __forceinline__ void SumRows(const SumArguments& a) {
   const Index kept = a.kept_count.Split(slice);
   Sums<T, 1> total;
   if (slice < a.slices) {
-    const auto sums = AddTerms<T, kCount>(a, kept, slice * lanes + lane, a.slices * lanes);
+    constexpr bool kInVectors = kCount > 1;
+    const char* in = a.in + a.kept(kept).in;
+    const Index first = slice * lanes + lane, step = a.slices * lanes;
+    const auto sums = AddTerms<T, kCount, kInVectors>(a, in, first, step);
+    if constexpr (kInVectors) total = AddLoose<T>(a, in, first, step);
 #pragma unroll
     for (int i = 0; i < kCount; ++i) total.at[0] += sums.at[i];
   }

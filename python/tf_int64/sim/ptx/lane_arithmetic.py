@@ -188,6 +188,9 @@ def _integer(instruction: Instruction, ptx_type: str, bits: list[str]) -> str:
         return f"ShiftLanesLeft(Vu{size}({x[0]}),{bits[1]})"
     if op == "shr":
         return f"ShiftLanesRight({x[0]},{bits[1]})"
+    if op == "shf" and {"r", "wrap"} <= set(modifiers):
+        by = f"({bits[2]}&31)"
+        return f"Vu32(ShiftLanesRight({x[0]},{by}))|Vu32(ShiftLanesLeft({x[1]},32-{by}))"
     if op == "prmt":
         selectors = instruction.operands[3]
         if not selectors[0].isdigit() or int(selectors.rstrip("U"), 0) & 0x8888:
