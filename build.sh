@@ -16,6 +16,9 @@ usage: ./build.sh COMMAND [ARGUMENTS...]
   kernels [OPTIONS]  check our CUDA kernels above 2^32, without TensorFlow or a network
   bench [PART...]    time and count, and write a table and a plot; the part `kernels` alone
                      needs neither TensorFlow nor a network
+  evidence pack|run|report [OPTIONS]
+                     pack a bundle without a GPU, run it on one without TensorFlow or a network,
+                     and write the results into docs/gpu.md
   wheel [--tensorflow 2.22|2.21|2.20|2.14] [--no-overlay] [--out DIR]
                      build our wheel into dist/; for 2.14.1 it holds the patched kernels
   releases [X.Y...] [-- ARGUMENTS]
@@ -75,6 +78,7 @@ source "$root/scripts/releases.sh"
 source "$root/scripts/overlay.sh"
 source "$root/scripts/image.sh"
 source "$root/scripts/test.sh"
+source "$root/scripts/evidence.sh"
 
 check_python() {
   "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
@@ -139,13 +143,15 @@ lint() {
 }
 
 # Uses only what is installed: CMake, NVRTC, NumPy, and pybind11's headers or PyTorch's copy of them.
+# $1 may be -1 or 1, for smaller or larger tiles.
 build_kernels() {
   check_tools
   command -v cmake >/dev/null || fail "cmake is needed"
-  build=$build/kernels
+  build=$build/kernels${1:-}
   mkdir -p "$build"
   exec 9>"$build.lock" && flock 9 # Held to the end: another run would replace the files in use.
   cmake -S "$root" -B "$build" -DTF_INT64_KERNELS_ONLY=ON -DCMAKE_BUILD_TYPE=Release \
+    -DTF_INT64_TILE_STEP="${1:-0}" \
     -DPython_EXECUTABLE="$("$python" -c 'import sys; print(sys.executable)')" >/dev/null
   cmake --build "$build" --parallel "$(nproc)" >&2
   rm -rf "$build/site"
@@ -194,7 +200,7 @@ case $command in
     PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} TF_INT64_DISABLE=1 \
       exec python -B -P -m conformance "$@"
     ;;
-  kernels | bench | wheel | releases | overlay | image) "$command" "$@" ;;
+  kernels | bench | evidence | wheel | releases | overlay | image) "$command" "$@" ;;
   patches)
     check_python
     run_module "$python" tools "$@"

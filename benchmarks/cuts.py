@@ -23,9 +23,14 @@ OPS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def main(rounds: int, elements: int) -> None:
+def operands(elements: int) -> tuple[Any, Any, Any]:
+    """An input of this size, one of a quarter of it, and the filter."""
     large, quarter = (tf.ones([n // 2**16, 32, 32, 64], tf.half) for n in (elements, elements // 4))
-    weights = tf.ones([3, 3, 64, 64], tf.half)
+    return large, quarter, tf.ones([3, 3, 64, 64], tf.half)
+
+
+def main(rounds: int, elements: int) -> None:
+    large, quarter, weights = operands(elements)
     for name, op in OPS.items():
         ours, stock = (
             timer(functools.partial(op, x, weights), tf.test.experimental.sync_devices)

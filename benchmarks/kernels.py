@@ -11,9 +11,10 @@ from collections.abc import Callable
 from typing import Any
 
 from tf_int64.verify import device
+from tf_int64.verify.data import item_bytes
 
 from .kernel_cases import CASES, Case, Shape
-from .timing import compare, emit, timer
+from .timing import Ratio, compare, emit, timer
 
 _DTYPE = "float16"
 
@@ -37,16 +38,25 @@ def _call(library: str, case: Case, source: Shape, result: Shape) -> Callable[[]
     return functools.partial(case.in_cupy, peer, x, out)
 
 
-def main(rounds: int, elements: int, library: str, names: list[str]) -> None:
+def over_copy(work: Callable[[], object], moved: int, rounds: int, elements: int) -> Ratio:
+    """The bandwidth of `work`, which reads and writes `moved` bytes, over a plain copy's."""
     # A quarter is far beyond any cache, and leaves room on a 40 GB card.
-    copied = elements // 4
+    copied, repeats = elements // 4, 4
     copy = functools.partial(device.copy, _filled((copied,)), _filled((copied,)))
+    scale = moved / (repeats * 2 * copied * item_bytes(_DTYPE))
+    timers = timer(copy, device.synchronize, repeats), timer(work, device.synchronize)
+    return compare(*timers, rounds, scale)
+
+
+def bandwidth(library: str, name: str, rounds: int, elements: int) -> Ratio:
+    shapes = CASES[name].shapes(elements)
+    moved = sum(map(math.prod, shapes)) * item_bytes(_DTYPE)
+    return over_copy(_call(library, CASES[name], *shapes), moved, rounds, elements)
+
+
+def main(rounds: int, elements: int, library: str, names: list[str]) -> None:
     for name in names:
-        shapes = CASES[name].shapes(elements)
-        work = timer(_call(library, CASES[name], *shapes), device.synchronize)
-        moved = sum(map(math.prod, shapes)) / (4 * 2 * copied)
-        emit(name, compare(timer(copy, device.synchronize, 4), work, rounds, scale=moved))
-        del work
+        emit(name, bandwidth(library, name, rounds, elements))
 
 
 if __name__ == "__main__":

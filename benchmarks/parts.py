@@ -119,7 +119,7 @@ def kernel_figures(ours: dict[str, Any], peers: dict[str, Any], is_trial: bool) 
 def count(*names: str) -> dict[str, Any]:
     """These run on the simulator even where there is a GPU."""
     with tempfile.NamedTemporaryFile() as log:
-        machine = launcher.Machine(kernels="count", log=Path(log.name))
+        machine = launcher.Machine(kernels="count", registers=True, log=Path(log.name))
         settings = {"TF_INT64_DISABLE": "0", "TF_GPU_ALLOCATOR": "cuda_malloc"}
         environment = launcher.environment(machine, os.environ | settings)
         return dict(_run("counts", environment, log.name, *names))

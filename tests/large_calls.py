@@ -24,10 +24,10 @@ def marked(shape, dtype, places=None, values=None):
     values = random.integers(1, 9, len(places)) if values is None else np.asarray(values)
     x = _dlpack.tensorflow_empty(shape, tf.as_dtype(dtype))
     start, stored, word = _dlpack.view(x).address, encode(values, dtype), ctypes.c_uint64
-    device._call("cuMemsetD8_v2", word(start), 0, word(size * stored.itemsize))
+    device.call("cuMemsetD8_v2", word(start), 0, word(size * stored.itemsize))
     for i, place in enumerate(places):
         to, source = word(start + int(place) * stored.itemsize), word(stored[i:].ctypes.data)
-        device._call("cuMemcpyHtoD_v2", to, source, word(stored.itemsize))
+        device.call("cuMemcpyHtoD_v2", to, source, word(stored.itemsize))
     return x, np.unravel_index(np.array(places, np.int64), shape), values
 
 

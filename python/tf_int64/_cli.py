@@ -71,6 +71,17 @@ def _add_sim(parser: argparse.ArgumentParser) -> None:
     )
     add("--reverse", action="store_true", help="run threads and blocks in reverse order")
     add(
+        "--defer",
+        action="store_true",
+        help="run a stream's work only when something waits for it, and fault on host code that "
+        "touches device memory",
+    )
+    add(
+        "--registers",
+        action="store_true",
+        help="give each kernel its true register count, which limits its blocks and is logged",
+    )
+    add(
         "--cudnn-large",
         choices=["refuse", "accept"],
         default="refuse",
@@ -99,6 +110,8 @@ def _sim(options: argparse.Namespace) -> int:
         memory_gib=options.memory,
         poison=options.poison,
         reverse=options.reverse,
+        defer=options.defer,
+        registers=options.registers,
         cudnn_takes_large=options.cudnn_large == "accept",
         cudnn_workspace_gib=options.cudnn_workspace,
         log=options.log,

@@ -25,21 +25,26 @@ def describe_target() -> str:
     return "the simulator" if is_simulated() else "the GPU"
 
 
-def child_environment(
-    machine: launcher.Machine, *, stock: bool, threshold: int | None = None
-) -> dict[str, str]:
-    """For a child that runs on the GPU or, without one, on `machine`.
-
-    A tensor of more than `threshold` elements is treated as large.
-    """
+def child_variables(*, stock: bool, threshold: int | None) -> dict[str, str]:
+    """A tensor of more than `threshold` elements is treated as large."""
     environment = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ, "TF_INT64_DISABLE": str(int(stock))}
     of_hook, of_patches = "TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"
     for name in (of_hook, of_patches):
         environment.pop(name, None)
     if threshold:
         environment[of_patches if _release.uses_patches() else of_hook] = str(threshold)
+    return environment
+
+
+def child_environment(
+    machine: launcher.Machine, *, stock: bool, threshold: int | None = None
+) -> dict[str, str]:
+    """The same, for a child that runs on the GPU or, without one, on `machine`."""
+    environment = child_variables(stock=stock, threshold=threshold)
     if not is_simulated():
         return environment | {_libraries.EVEN_IF_DISABLED: "1"}
+    if launcher.defers():  # The allocator below waits at each free, which would hide a race.
+        return environment
     # Each tensor then has unmapped space around it, and the host holds only the live ones.
     environment["TF_GPU_ALLOCATOR"] = "cuda_malloc"
     if launcher.is_active():

@@ -13,8 +13,8 @@ from typing import Any
 
 import pytest
 
-import cudnn_questions as q
 from children import COMMAND, TESTS, host_environment, needs_no_gpu, run
+from evidence import cudnn as q
 
 # With a driver, NVIDIA's library would launch its kernels on pointers that are not mapped.
 pytestmark = [pytest.mark.long, needs_no_gpu]
@@ -55,13 +55,18 @@ def either(draw: random.Random) -> bool:
 
 
 def pool(draw: random.Random) -> Question:
+    dims = images(draw, draw.choice([2, 3]))
+    side, stride = draw.choice([1, 2, 3, 7]), draw.choice([1, 2, 3])
+    window = [min(side, size) for size in dims[2:]]
     return {
-        "dims": images(draw, draw.choice([2, 3])),
+        "dims": dims,
+        "pooled": [(size - min(side, size)) // stride + 1 for size in dims[2:]],
         "dtype": draw.choice([q.FLOAT, q.DOUBLE, q.HALF, q.BFLOAT16]),
         "channels_last": either(draw),
         "mode": draw.choice([q.MAXIMUM, q.AVERAGE, q.DETERMINISTIC_MAXIMUM]),
-        "window": draw.choice([1, 2, 3, 7]),
-        "stride": draw.choice([1, 2, 3]),
+        "window": window,
+        "stride": [stride] * len(window),
+        "padding": [0] * len(window),
         "backward": either(draw),
     }
 
@@ -85,7 +90,7 @@ def batch_norm(draw: random.Random) -> Question:
         "dtype": dtype,
         "channels_last": channels_last,
         "mode": mode,
-        "adds": can_add,
+        "ops": q.THEN_ADD_AND_RELU if can_add else q.NORMALIZE,
         "step": draw.choice(["inference", "training", "backward"]),
     }
 
@@ -104,13 +109,17 @@ def rnn(draw: random.Random) -> Question:
 
 
 def convolve(draw: random.Random) -> Question:
+    rank, window = draw.choice([2, 3]), draw.choice([1, 3, 5])
+    dims = images(draw, rank)
+    filters = [dims[1], 1] if draw.random() < 0.25 else [spread(draw, 7), dims[1]]
     return {
-        "dims": images(draw, draw.choice([2, 3])),
+        "dims": dims,
+        "filters": filters + [window] * rank,
+        "results": [dims[0], filters[0], *dims[2:]],
         "dtype": draw.choice([q.FLOAT, q.DOUBLE, q.HALF]),
         "channels_last": either(draw),
-        "outputs": spread(draw, 7),
-        "window": draw.choice([1, 3, 5]),
-        "depthwise": draw.random() < 0.25,
+        **dict.fromkeys(["stride", "dilation"], [1] * rank),
+        **dict.fromkeys(["before", "after"], [window // 2] * rank),
         "step": draw.choice(["forward", "input", "filter"]),
     }
 
@@ -128,7 +137,7 @@ def ask(kind: Kind, library: str | Path, *prefix: str) -> list[Answer]:
     child = subprocess.run(
         [*prefix, sys.executable, TESTS / "cudnn_questions.py", library],
         input=json.dumps([(kind.__name__, question) for question in questions(kind)]),
-        env=host_environment(),
+        env=host_environment() | {"PYTHONPATH": str(TESTS.parent), "TF_INT64_DISABLE": "1"},
         capture_output=True,
         text=True,
     )

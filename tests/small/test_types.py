@@ -44,13 +44,13 @@ def combinations():
             yield pytest.param(other, id=other.name, marks=marks)
 
 
-def upload(value, made):
+def upload(value, made, write):
     """Unlike `verify`, this leaves the choice of host or device memory to TensorFlow."""
     if isinstance(value, Pattern) and value not in made:
         values = value.at(*np.indices(value.shape, sparse=True))
         with np.errstate(invalid="ignore"):
             made[value] = tf.constant(values.astype(tf.as_dtype(value.dtype).as_numpy_dtype))
-    return made[value] if isinstance(value, Pattern) else STOCK_UPLOAD(value, made)
+    return made[value] if isinstance(value, Pattern) else STOCK_UPLOAD(value, made, write)
 
 
 STOCK_UPLOAD = run_op._upload

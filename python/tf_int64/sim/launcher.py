@@ -30,6 +30,8 @@ class Machine:
     memory_gib: float = 80
     poison: bool = False
     reverse: bool = False
+    defer: bool = False
+    registers: bool = False
     cudnn_takes_large: bool = False
     cudnn_workspace_gib: float = 1 / 64
     log: Path | None = None
@@ -42,11 +44,18 @@ class Machine:
     #: of each one's blocks and logs what they did, and each copy and wait. cuBLAS and cuDNN then
     #: do nothing.
     kernels: Literal["run", "skip", "count"] = "run"
+    #: A file for the steps of `native/recording.h`. No kernel then runs.
+    record: Path | None = None
 
 
 def is_active() -> bool:
     """Whether this process runs on the simulator."""
     return f"{_PREFIX}GPUS" in os.environ
+
+
+def defers() -> bool:
+    """Whether this process runs on a simulator that defers each stream's work."""
+    return os.environ.get(f"{_PREFIX}DEFER") == "1"
 
 
 def capacity() -> int:
@@ -67,6 +76,8 @@ def launches_so_far() -> Counter[str]:
 def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[str, str]:
     """`base`, changed so that a process started with it sees `machine`."""
     _check_host()
+    if machine.registers and not toolchain.has("nvidia.cuda_nvcc"):
+        raise Unavailable("counting registers needs ptxas: pip install nvidia-cuda-nvcc-cu12")
     blas = toolchain.package("scipy_openblas32") / "lib" / "libscipy_openblas.so"
     home = library.folder()
     allowed = allowance.find(machine.most_host_memory_gib, machine.disk_gib)
@@ -75,10 +86,13 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
         "MEMORY": int(machine.memory_gib * GIB),
         "POISON": int(machine.poison),
         "REVERSE": int(machine.reverse),
+        "DEFER": int(machine.defer),
+        "REGISTERS": int(machine.registers),
         "CUDNN_TAKES_LARGE": int(machine.cudnn_takes_large),
         "CUDNN_WORKSPACE": int(machine.cudnn_workspace_gib * GIB),
         "LOCKSTEP_AFTER": machine.lockstep_after,
-        "KERNELS": machine.kernels,
+        "KERNELS": "skip" if machine.record else machine.kernels,
+        "RECORD": machine.record or "",
         "LOG": machine.log.absolute() if machine.log else "",
         "CACHE": _kernel_cache(),
         "PYTHON": sys.executable,
@@ -92,7 +106,7 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
     result = {**base, **{_PREFIX + name: str(value) for name, value in settings.items()}}
     for name in ("LD_LIBRARY_PATH", "PATH"):
         result[name] = os.pathsep.join(filter(None, [str(home), base.get(name)]))
-    # It is true here, and keeps TensorFlow from launching a kernel that waits for the host.
+    # This keeps TensorFlow from launching a kernel that waits for the host.
     result["CUDA_LAUNCH_BLOCKING"] = "1"
     # TensorFlow's index of its pool is 1/32 of the pool's size, in host memory and all written.
     result.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")

@@ -17,14 +17,23 @@ def compiler() -> list[str]:
         raise Unavailable(f"CXX must be a command, not {command!r}: {error}") from None
 
 
-def package(name: str) -> Path:
-    """A package's folder. It is not imported."""
+def _folder(name: str) -> Path | None:
     try:
         spec = importlib.util.find_spec(name)
     except ModuleNotFoundError:  # Its parent is missing.
-        spec = None
-    if spec is None or not spec.submodule_search_locations:
+        return None
+    folders = spec and spec.submodule_search_locations
+    return Path(folders[0]) if folders else None
+
+
+def has(name: str) -> bool:
+    return _folder(name) is not None
+
+
+def package(name: str) -> Path:
+    """A package's folder. It is not imported."""
+    if not (folder := _folder(name)):
         raise Unavailable(
             f'the simulator needs {name}, from the `sim` extra: pip install ".[sim]" in a clone'
         )
-    return Path(spec.submodule_search_locations[0])
+    return folder

@@ -1,6 +1,7 @@
 """Compares a result on the GPU with a problem's oracle."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -56,26 +57,49 @@ def _find_flaw_in_draws(got: Array, indices: Array, mean: float, deviation: floa
     return None
 
 
+@dataclass(frozen=True)
+class Expected:
+    """The right values at some flat indices, and how far from each a result may be."""
+
+    indices: Array
+    values: Array
+    allowed: Array
+
+    def find_error(self, got: Array) -> str | None:
+        expected = self.values
+        with np.errstate(invalid="ignore"):
+            close = (np.abs(got - expected) <= self.allowed) & np.isfinite(expected)
+        wrong = np.flatnonzero(~(close | (got == expected) | (np.isnan(got) & np.isnan(expected))))
+        if wrong.size == 0:
+            return None
+        first = wrong[0]
+        return (
+            f"{wrong.size} of {self.indices.size} checked values; element {self.indices[first]:,} "
+            f"is {got[first]:g}, not {expected[first]:g}"
+        )
+
+
+def _oracle_at(problem: Problem, indices: Array) -> Array:
+    return problem.oracle(*(np.unravel_index(indices, problem.shape) if problem.shape else ()))
+
+
+def expect(problem: Problem, cuts: list[int], dtype: str) -> Expected:
+    indices = probes(problem, cuts)
+    values = _oracle_at(problem, indices)
+    finite = np.abs(values[np.isfinite(values) & (values != 0)]).astype(np.float64)
+    typical = np.sqrt(np.mean(np.square(finite))) if finite.size else 0
+    allowed = _TOLERANCE[dtype] * np.maximum(typical, np.abs(values)) if problem.inexact else 0
+    return Expected(indices, values, np.asarray(allowed))
+
+
 def find_error(problem: Problem, result: Any, cuts: list[int], dtype: str) -> str | None:
     """What is wrong with `result`, if anything."""
     shape = _dlpack.view(result).shape
     if shape != problem.shape:
         return f"shape {list(shape)} in place of {list(problem.shape)}"
-    indices = probes(problem, cuts)
-    got = device.read(result, indices, dtype)
-    expected = problem.oracle(*(np.unravel_index(indices, shape) if shape else ()))
     if problem.random:
-        return _find_flaw_in_draws(got, indices, *expected)
-    finite = np.abs(expected[np.isfinite(expected) & (expected != 0)]).astype(np.float64)
-    typical = np.sqrt(np.mean(np.square(finite))) if finite.size else 0
-    allowed = _TOLERANCE[dtype] * np.maximum(typical, np.abs(expected)) if problem.inexact else 0
-    with np.errstate(invalid="ignore"):
-        close = (np.abs(got - expected) <= allowed) & np.isfinite(expected)
-    wrong = np.flatnonzero(~(close | (got == expected) | (np.isnan(got) & np.isnan(expected))))
-    if wrong.size == 0:
-        return None
-    first = wrong[0]
-    return (
-        f"{wrong.size} of {indices.size} checked values; element {indices[first]:,} is "
-        f"{got[first]:g}, not {expected[first]:g}"
-    )
+        indices = probes(problem, cuts)
+        got = device.read(result, indices, dtype)
+        return _find_flaw_in_draws(got, indices, *_oracle_at(problem, indices))
+    expected = expect(problem, cuts, dtype)
+    return expected.find_error(device.read(result, expected.indices, dtype))

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,22 +18,25 @@ from .data import Pattern
 from .job import NO_XLA_KERNEL, Mode, Result, Status
 from .problem import Case, Given, Output, Problem, Reference, Variable
 
+#: Puts a pattern into a new tensor of a type.
+Writer = Callable[[Any, Pattern, str], None]
 
-def _upload(value: Any, made: dict[Pattern, Any]) -> Any:
+
+def _upload(value: Any, made: dict[Pattern, Any], write: Writer) -> Any:
     if isinstance(value, list):
-        return [_upload(item, made) for item in value]
+        return [_upload(item, made, write) for item in value]
     if isinstance(value, Output):
-        arguments = {name: _upload(x, made) for name, x in value.arguments.items()}
+        arguments = {name: _upload(x, made, write) for name, x in value.arguments.items()}
         return lambda: _call(value.op, _made(arguments))[value.index]
     if isinstance(value, Variable | Reference):
-        return tf.Variable(_upload(value.initial, {}))
+        return tf.Variable(_upload(value.initial, {}, write))
     if isinstance(value, Given):
         return tf.constant(value.values.astype(tf.as_dtype(value.dtype).as_numpy_dtype))
     if not isinstance(value, Pattern):
         return value
     if value not in made:
         made[value] = _dlpack.tensorflow_empty(value.shape, tf.as_dtype(value.dtype))
-        device.write(made[value], value, value.dtype)
+        write(made[value], value, value.dtype)
     return made[value]
 
 
@@ -41,10 +45,10 @@ def _made(arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: value() if callable(value) else value for name, value in arguments.items()}
 
 
-def upload(problem: Problem, mode: Mode) -> dict[str, Any]:
+def upload(problem: Problem, mode: Mode, write: Writer = device.write) -> dict[str, Any]:
     """XLA takes no list as an argument, so there other ops are left to run in the function."""
     made: dict[Pattern, Any] = {}
-    arguments = {name: _upload(value, made) for name, value in problem.arguments.items()}
+    arguments = {name: _upload(value, made, write) for name, value in problem.arguments.items()}
     return arguments if mode == "xla" else _made(arguments)
 
 

@@ -1,9 +1,12 @@
 // cuBLAS's matrix products.
 #include <cublas_v2.h>
 
+#include <array>
+
 #include "gemm.h"
 #include "machine.h"
 #include "memory.h"
+#include "recording.h"
 
 using namespace sim;
 
@@ -47,6 +50,12 @@ cublasStatus_t Product(const char* name, cublasHandle_t handle, const Shape& sha
                            ? Format::kF16
                            : std::max(BlasFormat(c.type, false), Format::kF32);
   const auto of_product = ReadScale(alpha, scale), of_c = ReadScale(beta, scale);
+  RecordStep("product", {{"sides", std::array{shape.m, shape.n, shape.k}},
+                         {"operations", std::array{shape.a, shape.b}},
+                         {"types", std::array{a.type, b.type, c.type}},
+                         {"strides", std::array{a.stride, b.stride, c.stride}},
+                         {"batch", shape.batch},
+                         {"tf32", tf32}});
   return RunBlasCall(name, handle->stream, [=] {
     if (shape.batch < 0) throw Refusal{Refusal::kBadParameter, "a negative batch count"};
     for (int i = 0; i < shape.batch; ++i) {

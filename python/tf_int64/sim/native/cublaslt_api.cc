@@ -1,6 +1,7 @@
 // cuBLASLt's matrix product with a bias and an activation.
 #include <cublasLt.h>
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <map>
@@ -8,6 +9,7 @@
 #include "gemm.h"
 #include "machine.h"
 #include "memory.h"
+#include "recording.h"
 
 using namespace sim;
 
@@ -94,6 +96,24 @@ void SetEpilogue(const Attributes& operation, Gemm& gemm) {
   }
 }
 
+// As the same product in cuBLAS, without the epilogue.
+void RecordProduct(const Attributes& operation, const Attributes& a, const Attributes& b,
+                   const Attributes& d) {
+  const int64_t ta = operation.Get(CUBLASLT_MATMUL_DESC_TRANSA);
+  const int64_t tb = operation.Get(CUBLASLT_MATMUL_DESC_TRANSB);
+  const auto of_each = [&](int name) { return std::array{a.at(name), b.at(name), d.at(name)}; };
+  const auto [m, k] = Extents(a, ta);
+  RecordStep(
+      "product",
+      {{"sides", std::array{m, Extents(b, tb).second, k}},
+       {"operations", std::array{MakeOperand(nullptr, a, 0, ta, false).operation,
+                                 MakeOperand(nullptr, b, 0, tb, false).operation}},
+       {"types", of_each(CUBLASLT_MATRIX_LAYOUT_TYPE)},
+       {"strides", of_each(CUBLASLT_MATRIX_LAYOUT_LD)},
+       {"batch", d.Get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 1)},
+       {"tf32", operation.at(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE) == CUBLAS_COMPUTE_32F_FAST_TF32}});
+}
+
 }  // namespace
 
 SIM_API cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) {
@@ -163,6 +183,7 @@ SIM_API cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t des
   const Format scale =
       BlasFormat(static_cast<cudaDataType>(operation.at(CUBLASLT_MATMUL_DESC_SCALE_TYPE)), false);
   const auto scales = std::pair(ReadScale(alpha, scale), ReadScale(beta, scale));
+  if (IsRecording()) RecordProduct(operation, of_a, of_b, of_d);
   return RunBlasCall(__func__, stream, [=] {
     if (IsRowMajor(of_d) || operation.Get(CUBLASLT_MATMUL_DESC_POINTER_MODE)) {
       Unsupported("cublasLtMatmul with a row-major result or scale factors in device memory");

@@ -157,18 +157,18 @@ SIM_API cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const ha
 
 SIM_API cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan,
                                           cudnnBackendDescriptor_t pack) {
-  return RunDnnCall(__func__, handle, [&] {
-    if (const int64_t bytes = WorkspaceBytes(Of(plan))) {
+  if (IsRecording()) RecordGraph(EngineOf(Of(plan)).Child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH));
+  return RunDnnCall(__func__, handle, [plan = Of(plan), pack = Of(pack)] {
+    if (const int64_t bytes = WorkspaceBytes(plan)) {
       // Using both ends shows a workspace that overlaps a tensor, and costs little host memory.
-      char* workspace = Pointer<char>(Of(pack).Integer(CUDNN_ATTR_VARIANT_PACK_WORKSPACE));
+      char* workspace = Pointer<char>(pack.Integer(CUDNN_ATTR_VARIANT_PACK_WORKSPACE));
       RequireMapped(workspace, Format::kF16, bytes / 2, "the workspace");
       const int64_t end = std::min<int64_t>(bytes, 4096);
       FillBytes(workspace, ~0u, end);
       FillBytes(workspace + bytes - end, ~0u, end);
       Log(Cat("workspace of ", bytes, " bytes"));
     }
-    ClockMilliseconds() += UsesTensorCores(Of(plan)) ? 1 : 2;
-    RunGraph(EngineOf(Of(plan)).Child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH), Of(pack),
-             UsesTensorCores(Of(plan)));
+    ClockMilliseconds() += UsesTensorCores(plan) ? 1 : 2;
+    RunGraph(EngineOf(plan).Child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH), pack, UsesTensorCores(plan));
   });
 }

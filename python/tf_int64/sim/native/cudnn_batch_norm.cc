@@ -130,8 +130,7 @@ std::pair<Values, Values> MeanAndVariance(const Images& x) {
 }
 
 void Normalize(const Images& x, const Statistics& statistics, const Values& scale,
-               const Values& offset, const Images& side, bool relu, const Images& y,
-               const void* alpha, const void* beta) {
+               const Values& offset, const Images& side, bool relu, const Images& y, Blend blend) {
   ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
     Values values, added;
     for (int64_t n = first; n < end; ++n) {
@@ -141,9 +140,19 @@ void Normalize(const Images& x, const Statistics& statistics, const Values& scal
         const double value = values[i] * scale[c] + offset[c] + (side.data ? added[i] : 0);
         values[i] = relu && value < 0 ? 0 : value;
       });
-      y.Write(n, values, DnnScale(alpha, y), DnnScale(beta, y));
+      y.Write(n, values, blend.alpha, blend.beta);
     }
   });
+}
+
+void RecordBatchNorm(const char* step, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t ops,
+                     const Images& x) {
+  RecordStep("batch_norm", {{"dims", x.Dims(x.extent[0] > 1 ? 3 : 2)},
+                            {"dtype", DnnType(x.format)},
+                            {"channels_last", x.ChannelsLast()},
+                            {"mode", mode},
+                            {"ops", ops},
+                            {"step", step}});
 }
 
 cudnnStatus_t Answer(size_t* size, size_t bytes) {
@@ -180,15 +189,19 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationForwardInference(
   const auto check = [&] {
     CheckBatchNorm(mode, x_layout->layout, channel_layout->layout, kMaxInferenceBatch, epsilon);
   };
-  return RunDnnCall(__func__, handle, check, [&] {
-    const Channels channels(channel_layout);
-    const Images x = x_layout->layout.At(x_data, "x");
-    Normalize(x,
-              FromVariance(channels.Read(mean, "the mean"), channels.Read(variance, "the variance"),
-                           epsilon),
-              channels.Read(scale, "the scale"), channels.Read(offset, "the offset"), {}, false,
-              Like(x, y_layout, y_data, "y"), alpha, beta);
-  });
+  RecordBatchNorm("inference", mode, CUDNN_BATCHNORM_OPS_BN, x_layout->layout);
+  const Blend blend(alpha, beta, x_layout);
+  return RunDnnCall(__func__, handle, check,
+                    [=, SIM_KEEP(x_layout), SIM_KEEP(y_layout), SIM_KEEP(channel_layout)] {
+                      const Channels channels(channel_layout);
+                      const Images x = x_layout->layout.At(x_data, "x");
+                      Normalize(x,
+                                FromVariance(channels.Read(mean, "the mean"),
+                                             channels.Read(variance, "the variance"), epsilon),
+                                channels.Read(scale, "the scale"),
+                                channels.Read(offset, "the offset"), {}, false,
+                                Like(x, y_layout, y_data, "y"), blend);
+                    });
 }
 
 SIM_API cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(
@@ -201,23 +214,29 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(
   const auto check = [&] {
     CheckBatchNorm(mode, x_layout->layout, channel_layout->layout, kMaxTrainingBatch, epsilon);
   };
-  return RunDnnCall(__func__, handle, check, [&] {
-    const Channels channels(channel_layout);
-    RequireMapped(workspace, Format::kF16, workspace_bytes / 2, "the workspace");
-    RequireMapped(reserve, Format::kF16, reserve_bytes / 2, "the reserve space");
-    const Images x = x_layout->layout.At(x_data, "x");
-    const bool adds = ops == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION;
-    auto [mean, variance] = MeanAndVariance(x);
-    const Statistics statistics = FromVariance(mean, variance, epsilon);
-    Normalize(x, statistics, channels.Read(scale, "the scale"), channels.Read(offset, "the offset"),
-              adds ? Like(x, side_layout, side_data, "z") : Images(), HasRelu(ops, activation),
-              Like(x, y_layout, y_data, "y"), alpha, beta);
-    const double count = x.batch * x.pixels(), unbiased = count / std::max(count - 1, 1.0);
-    channels.Write(running_mean, mean, factor, 1 - factor);
-    channels.Write(running_variance, variance, factor * unbiased, 1 - factor);
-    channels.Write(saved_mean, mean);
-    channels.Write(saved_inverse_deviation, statistics.inverse_deviation);
-  });
+  RecordBatchNorm("training", mode, ops, x_layout->layout);
+  const Blend blend(alpha, beta, x_layout);
+  return RunDnnCall(__func__, handle, check,
+                    [=, SIM_KEEP(x_layout), SIM_KEEP(side_layout), SIM_KEEP(y_layout),
+                     SIM_KEEP(channel_layout), SIM_KEEP(activation)] {
+                      const Channels channels(channel_layout);
+                      RequireMapped(workspace, Format::kF16, workspace_bytes / 2, "the workspace");
+                      RequireMapped(reserve, Format::kF16, reserve_bytes / 2, "the reserve space");
+                      const Images x = x_layout->layout.At(x_data, "x");
+                      const bool adds = ops == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION;
+                      auto [mean, variance] = MeanAndVariance(x);
+                      const Statistics statistics = FromVariance(mean, variance, epsilon);
+                      Normalize(x, statistics, channels.Read(scale, "the scale"),
+                                channels.Read(offset, "the offset"),
+                                adds ? Like(x, side_layout, side_data, "z") : Images(),
+                                HasRelu(ops, activation), Like(x, y_layout, y_data, "y"), blend);
+                      const double count = x.batch * x.pixels(),
+                                   unbiased = count / std::max(count - 1, 1.0);
+                      channels.Write(running_mean, mean, factor, 1 - factor);
+                      channels.Write(running_variance, variance, factor * unbiased, 1 - factor);
+                      channels.Write(saved_mean, mean);
+                      channels.Write(saved_inverse_deviation, statistics.inverse_deviation);
+                    });
 }
 
 SIM_API cudnnStatus_t cudnnBatchNormalizationBackwardEx(
@@ -232,50 +251,55 @@ SIM_API cudnnStatus_t cudnnBatchNormalizationBackwardEx(
   const auto check = [&] {
     CheckBatchNorm(mode, x_layout->layout, channel_layout->layout, kMaxTrainingBatch, epsilon);
   };
-  return RunDnnCall(__func__, handle, check, [&] {
-    const Channels channels(channel_layout);
-    RequireMapped(workspace, Format::kF16, workspace_bytes / 2, "the workspace");
-    RequireMapped(reserve, Format::kF16, reserve_bytes / 2, "the reserve space");
-    const Images x = x_layout->layout.At(x_data, "x");
-    const Images dy = Like(x, dy_layout, dy_data, "dy"), dx = Like(x, dx_layout, dx_data, "dx");
-    const Images y = HasRelu(ops, activation) ? Like(x, y_layout, y_data, "y") : Images();
-    const bool adds = ops == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION;
-    const Images side = adds ? Like(x, side_layout, side_data, "dz") : Images();
-    const Values scale = channels.Read(scale_data, "the scale");
-    Statistics statistics;
-    if (saved_mean) {
-      statistics = {channels.Read(saved_mean, "the mean"),
-                    channels.Read(saved_inverse_deviation, "the variance")};
-    } else {
-      const auto [mean, variance] = MeanAndVariance(x);
-      statistics = FromVariance(mean, variance, epsilon);
-    }
-    const auto read = [&](int64_t n, Values& gradient, Values& normalized) {
-      dy.Read(n, gradient);
-      if (y.data) {
-        y.Read(n, normalized);
-        ForEachNumber(
-            x, [&](int64_t i, int64_t) { gradient[i] = normalized[i] > 0 ? gradient[i] : 0; });
-      }
-      statistics.ReadNormalized(x, n, normalized);
-    };
-    const auto means = Means(x, read);
-    ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
-      Values gradient, values;
-      for (int64_t n = first; n < end; ++n) {
-        read(n, gradient, values);
-        ForEachNumber(x, [&](int64_t i, int64_t c) {
-          values[i] = scale[c] * statistics.inverse_deviation[c] *
-                      (gradient[i] - means.first[c] - values[i] * means.second[c]);
+  RecordBatchNorm("backward", mode, ops, x_layout->layout);
+  const Blend blend(alpha, beta, x_layout), channel_blend(channel_alpha, channel_beta, x_layout);
+  return RunDnnCall(
+      __func__, handle, check,
+      [=, SIM_KEEP(x_layout), SIM_KEEP(y_layout), SIM_KEEP(dy_layout), SIM_KEEP(side_layout),
+       SIM_KEEP(dx_layout), SIM_KEEP(channel_layout), SIM_KEEP(activation)] {
+        const Channels channels(channel_layout);
+        RequireMapped(workspace, Format::kF16, workspace_bytes / 2, "the workspace");
+        RequireMapped(reserve, Format::kF16, reserve_bytes / 2, "the reserve space");
+        const Images x = x_layout->layout.At(x_data, "x");
+        const Images dy = Like(x, dy_layout, dy_data, "dy"), dx = Like(x, dx_layout, dx_data, "dx");
+        const Images y = HasRelu(ops, activation) ? Like(x, y_layout, y_data, "y") : Images();
+        const bool adds = ops == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION;
+        const Images side = adds ? Like(x, side_layout, side_data, "dz") : Images();
+        const Values scale = channels.Read(scale_data, "the scale");
+        Statistics statistics;
+        if (saved_mean) {
+          statistics = {channels.Read(saved_mean, "the mean"),
+                        channels.Read(saved_inverse_deviation, "the variance")};
+        } else {
+          const auto [mean, variance] = MeanAndVariance(x);
+          statistics = FromVariance(mean, variance, epsilon);
+        }
+        const auto read = [&](int64_t n, Values& gradient, Values& normalized) {
+          dy.Read(n, gradient);
+          if (y.data) {
+            y.Read(n, normalized);
+            ForEachNumber(
+                x, [&](int64_t i, int64_t) { gradient[i] = normalized[i] > 0 ? gradient[i] : 0; });
+          }
+          statistics.ReadNormalized(x, n, normalized);
+        };
+        const auto means = Means(x, read);
+        ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
+          Values gradient, values;
+          for (int64_t n = first; n < end; ++n) {
+            read(n, gradient, values);
+            ForEachNumber(x, [&](int64_t i, int64_t c) {
+              values[i] = scale[c] * statistics.inverse_deviation[c] *
+                          (gradient[i] - means.first[c] - values[i] * means.second[c]);
+            });
+            dx.Write(n, values, blend.alpha, blend.beta);
+            if (side.data) side.Write(n, gradient);
+          }
         });
-        dx.Write(n, values, DnnScale(alpha, x), DnnScale(beta, x));
-        if (side.data) side.Write(n, gradient);
-      }
-    });
-    const double total = DnnScale(channel_alpha, x) * x.batch * x.pixels();
-    channels.Write(offset_gradient, means.first, total, DnnScale(channel_beta, x));
-    channels.Write(scale_gradient, means.second, total, DnnScale(channel_beta, x));
-  });
+        const double total = channel_blend.alpha * x.batch * x.pixels();
+        channels.Write(offset_gradient, means.first, total, channel_blend.beta);
+        channels.Write(scale_gradient, means.second, total, channel_blend.beta);
+      });
 }
 
 // The older calls, which have no side input, activation or scratch space.

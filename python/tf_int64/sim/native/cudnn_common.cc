@@ -21,9 +21,20 @@ Format DnnFormat(int64_t data_type) {
   Unsupported(Cat("the cuDNN data type ", data_type));
 }
 
-double DnnScale(const void* scale, const Images& tensor) {
-  return tensor.format == Format::kF64 ? *static_cast<const double*>(scale)
-                                       : *static_cast<const float*>(scale);
+cudnnDataType_t DnnType(Format format) {
+  for (auto type : {CUDNN_DATA_HALF, CUDNN_DATA_BFLOAT16, CUDNN_DATA_DOUBLE}) {
+    if (DnnFormat(type) == format) return type;
+  }
+  return CUDNN_DATA_FLOAT;
+}
+
+Blend::Blend(const void* alpha_at, const void* beta_at, const cudnnTensorStruct* tensor) {
+  const auto read = [&](const void* at) -> double {
+    if (tensor->layout.format == Format::kF64) return *static_cast<const double*>(at);
+    return *static_cast<const float*>(at);
+  };
+  alpha = read(alpha_at);
+  beta = read(beta_at);
 }
 
 void Require(bool condition, Refusal::Kind kind, const char* otherwise) {
@@ -51,6 +62,13 @@ cudnnStatus_t RunDnnCall(const char* name, cudnnHandle_t handle,
                          const std::function<void()>& body) {
   if (CheckStream(handle->stream)) return CUDNN_STATUS_EXECUTION_FAILED;
   RequireNoCapture(handle->stream, name);
+  if (IsDeferring()) {
+    Enqueue(handle->stream, [=](CUstream stream) {
+      cudnnContext later{stream};
+      return RunDnnCall(name, &later, body) ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
+    });
+    return CUDNN_STATUS_SUCCESS;
+  }
   auto lock = LockDevices();
   Log(name);
   if (settings().skips_kernels || settings().counts) return CUDNN_STATUS_SUCCESS;

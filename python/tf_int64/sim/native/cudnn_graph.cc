@@ -174,6 +174,26 @@ bool HasEngines(const Descriptor& graph) {
 
 bool Is16Bit(const Descriptor& graph) { return SizeOf(ConvolutionOf(graph).x.format) == 2; }
 
+void RecordGraph(const Descriptor& graph) {
+  const Descriptor& operation = *OperationsOf(graph).front();
+  const Descriptor& settings = operation.Child(PartsOf(operation)->settings);
+  const auto& stride = settings.Integers(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
+  const Convolution c = ConvolutionOf(graph);
+  const int rank = stride.size();
+  constexpr const char* kSteps[] = {"forward", "input", "filter"};
+  RecordStep("convolve", {{"dims", c.x.Dims(rank)},
+                          {"filters", c.filter.Dims(rank)},
+                          {"results", c.y.Dims(rank)},
+                          {"dtype", DnnType(c.x.format)},
+                          {"channels_last",
+                           c.x.ChannelsLast() && c.filter.ChannelsLast() && c.y.ChannelsLast()},
+                          {"stride", stride},
+                          {"dilation", settings.Integers(CUDNN_ATTR_CONVOLUTION_DILATIONS)},
+                          {"before", settings.Integers(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS)},
+                          {"after", settings.Integers(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS)},
+                          {"step", kSteps[c.pass]}});
+}
+
 void RunGraph(const Descriptor& graph, const Descriptor& pack, bool tensor_cores) {
   const auto& operations = OperationsOf(graph);
   const Descriptor& first = *operations.front();

@@ -43,6 +43,13 @@ void CheckBatch(const cudnnLRNStruct& lrn, const Images& x) {
           "LRN with a window of 5 on a batch above 65,535");
 }
 
+void RecordLrn(const cudnnLRNStruct& lrn, const Images& x, bool backward) {
+  RecordStep("lrn", {{"dims", x.Dims(2)},
+                     {"dtype", DnnType(x.format)},
+                     {"window", lrn.window},
+                     {"backward", backward}});
+}
+
 void RequireAlike(const Images& a, const Images& b) {
   Require(a.batch == b.batch && a.channels == b.channels && a.pixels() == b.pixels(),
           Refusal::kBadParameter, "the tensors differ in shape");
@@ -68,20 +75,23 @@ SIM_API cudnnStatus_t cudnnLRNCrossChannelForward(cudnnHandle_t handle, cudnnLRN
                                                   const void* x_data, const void* beta,
                                                   cudnnTensorDescriptor_t y_layout, void* y_data) {
   const auto check = [&] { CheckBatch(*lrn, x_layout->layout); };
-  return RunDnnCall(__func__, handle, check, [&] {
-    const Images x = x_layout->layout.At(x_data, "x"), y = y_layout->layout.At(y_data, "y");
-    RequireAlike(x, y);
-    ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
-      std::vector<double> values;
-      for (int64_t n = first; n < end; ++n) {
-        x.Read(n, values);
-        const std::vector<double> bases = lrn->Bases(values, x.channels);
-        for (size_t i = 0; i < values.size(); ++i)
-          if (values[i] != 0) values[i] *= std::pow(bases[i], -lrn->beta);
-        y.Write(n, values, DnnScale(alpha, y), DnnScale(beta, y));
-      }
-    });
-  });
+  RecordLrn(*lrn, x_layout->layout, false);
+  const Blend blend(alpha, beta, y_layout);
+  return RunDnnCall(
+      __func__, handle, check, [=, SIM_KEEP(lrn), SIM_KEEP(x_layout), SIM_KEEP(y_layout)] {
+        const Images x = x_layout->layout.At(x_data, "x"), y = y_layout->layout.At(y_data, "y");
+        RequireAlike(x, y);
+        ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
+          std::vector<double> values;
+          for (int64_t n = first; n < end; ++n) {
+            x.Read(n, values);
+            const std::vector<double> bases = lrn->Bases(values, x.channels);
+            for (size_t i = 0; i < values.size(); ++i)
+              if (values[i] != 0) values[i] *= std::pow(bases[i], -lrn->beta);
+            y.Write(n, values, blend.alpha, blend.beta);
+          }
+        });
+      });
 }
 
 SIM_API cudnnStatus_t cudnnLRNCrossChannelBackward(
@@ -90,24 +100,29 @@ SIM_API cudnnStatus_t cudnnLRNCrossChannelBackward(
     const void* dy_data, cudnnTensorDescriptor_t x_layout, const void* x_data, const void* beta,
     cudnnTensorDescriptor_t dx_layout, void* dx_data) {
   const auto check = [&] { CheckBatch(*lrn, x_layout->layout); };
-  return RunDnnCall(__func__, handle, check, [&] {
-    const Images y = y_layout->layout.At(y_data, "y"), dy = dy_layout->layout.At(dy_data, "dy");
-    const Images x = x_layout->layout.At(x_data, "x"), dx = dx_layout->layout.At(dx_data, "dx");
-    for (const Images& other : {y, dy, dx}) RequireAlike(x, other);
-    const double slope = 2 * lrn->alpha * lrn->beta / lrn->window;
-    ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
-      std::vector<double> in, terms, out;
-      for (int64_t n = first; n < end; ++n) {
-        x.Read(n, in), y.Read(n, terms), dy.Read(n, out);
-        const std::vector<double> bases = lrn->Bases(in, x.channels);
-        for (size_t i = 0; i < in.size(); ++i) terms[i] *= out[i] / bases[i];
-        const auto sums = lrn->Sums(terms, x.channels, lrn->window / 2, (lrn->window - 1) / 2);
-        for (size_t i = 0; i < in.size(); ++i) {
-          if (out[i] != 0) out[i] *= std::pow(bases[i], -lrn->beta);
-          out[i] -= slope * in[i] * sums[i];
-        }
-        dx.Write(n, out, DnnScale(alpha, dx), DnnScale(beta, dx));
-      }
-    });
-  });
+  RecordLrn(*lrn, x_layout->layout, true);
+  const Blend blend(alpha, beta, dx_layout);
+  return RunDnnCall(
+      __func__, handle, check,
+      [=, SIM_KEEP(lrn), SIM_KEEP(x_layout), SIM_KEEP(y_layout), SIM_KEEP(dy_layout),
+       SIM_KEEP(dx_layout)] {
+        const Images y = y_layout->layout.At(y_data, "y"), dy = dy_layout->layout.At(dy_data, "dy");
+        const Images x = x_layout->layout.At(x_data, "x"), dx = dx_layout->layout.At(dx_data, "dx");
+        for (const Images& other : {y, dy, dx}) RequireAlike(x, other);
+        const double slope = 2 * lrn->alpha * lrn->beta / lrn->window;
+        ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
+          std::vector<double> in, terms, out;
+          for (int64_t n = first; n < end; ++n) {
+            x.Read(n, in), y.Read(n, terms), dy.Read(n, out);
+            const std::vector<double> bases = lrn->Bases(in, x.channels);
+            for (size_t i = 0; i < in.size(); ++i) terms[i] *= out[i] / bases[i];
+            const auto sums = lrn->Sums(terms, x.channels, lrn->window / 2, (lrn->window - 1) / 2);
+            for (size_t i = 0; i < in.size(); ++i) {
+              if (out[i] != 0) out[i] *= std::pow(bases[i], -lrn->beta);
+              out[i] -= slope * in[i] * sums[i];
+            }
+            dx.Write(n, out, blend.alpha, blend.beta);
+          }
+        });
+      });
 }

@@ -43,6 +43,19 @@ void Check(const cudnnPoolingStruct& pooling, Pass pass, const Images& x, const 
           Refusal::kNotSupported, "pooling of too many channels");
 }
 
+void RecordPooling(const cudnnPoolingStruct& pooling, Pass pass, const Images& x, const Images& y) {
+  const int rank = pooling.rank;
+  RecordStep("pool", {{"dims", x.Dims(rank)},
+                      {"pooled", Last(y.extent, rank)},
+                      {"dtype", DnnType(x.format)},
+                      {"channels_last", x.ChannelsLast()},
+                      {"mode", pooling.mode},
+                      {"window", Last(pooling.window.size, rank)},
+                      {"stride", Last(pooling.window.stride, rank)},
+                      {"padding", Last(pooling.window.padding, rank)},
+                      {"backward", pass == Pass::kBackward}});
+}
+
 // Calls `visit(input, output, weight)` with the indices and weight of each term of one sample's
 // output. Its gradient has the same terms.
 template <class Visit>
@@ -100,19 +113,22 @@ SIM_API cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDesc
                                           const void* x_data, const void* beta,
                                           cudnnTensorDescriptor_t y_layout, void* y_data) {
   const auto check = [&] { Check(*pooling, Pass::kForward, x_layout->layout, y_layout->layout); };
-  return RunDnnCall(__func__, handle, check, [&] {
-    const Images x = x_layout->layout.At(x_data, "x"), y = y_layout->layout.At(y_data, "y");
-    ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
-      std::vector<double> in, out;
-      for (int64_t n = first; n < end; ++n) {
-        x.Read(n, in);
-        out.assign(y.sample_size(), 0);
-        ForEachTerm(*pooling, x, y, in,
-                    [&](int64_t i, int64_t o, double w) { out[o] += w * in[i]; });
-        y.Write(n, out, DnnScale(alpha, y), DnnScale(beta, y));
-      }
-    });
-  });
+  RecordPooling(*pooling, Pass::kForward, x_layout->layout, y_layout->layout);
+  const Blend blend(alpha, beta, y_layout);
+  return RunDnnCall(
+      __func__, handle, check, [=, SIM_KEEP(pooling), SIM_KEEP(x_layout), SIM_KEEP(y_layout)] {
+        const Images x = x_layout->layout.At(x_data, "x"), y = y_layout->layout.At(y_data, "y");
+        ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
+          std::vector<double> in, out;
+          for (int64_t n = first; n < end; ++n) {
+            x.Read(n, in);
+            out.assign(y.sample_size(), 0);
+            ForEachTerm(*pooling, x, y, in,
+                        [&](int64_t i, int64_t o, double w) { out[o] += w * in[i]; });
+            y.Write(n, out, blend.alpha, blend.beta);
+          }
+        });
+      });
 }
 
 SIM_API cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDescriptor_t pooling,
@@ -124,19 +140,24 @@ SIM_API cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDes
   const auto check = [&] {
     Check(*pooling, Pass::kBackward, dx_layout->layout, dy_layout->layout);
   };
-  return RunDnnCall(__func__, handle, check, [&] {
-    const Images dy = dy_layout->layout.At(dy_data, "dy"), dx = dx_layout->layout.At(dx_data, "dx");
-    const Images x = pooling->takes_maximum() ? x_layout->layout.At(x_data, "x") : Images();
-    ShareSamples(dx.batch, [&](int, int64_t first, int64_t end) {
-      std::vector<double> in, given, out;
-      for (int64_t n = first; n < end; ++n) {
-        if (x.data) x.Read(n, in);
-        dy.Read(n, given);
-        out.assign(dx.sample_size(), 0);
-        ForEachTerm(*pooling, dx, dy, in,
-                    [&](int64_t i, int64_t o, double w) { out[i] += w * given[o]; });
-        dx.Write(n, out, DnnScale(alpha, dx), DnnScale(beta, dx));
-      }
-    });
-  });
+  RecordPooling(*pooling, Pass::kBackward, dx_layout->layout, dy_layout->layout);
+  const Blend blend(alpha, beta, dx_layout);
+  return RunDnnCall(
+      __func__, handle, check,
+      [=, SIM_KEEP(pooling), SIM_KEEP(x_layout), SIM_KEEP(dy_layout), SIM_KEEP(dx_layout)] {
+        const Images dy = dy_layout->layout.At(dy_data, "dy"),
+                     dx = dx_layout->layout.At(dx_data, "dx");
+        const Images x = pooling->takes_maximum() ? x_layout->layout.At(x_data, "x") : Images();
+        ShareSamples(dx.batch, [&](int, int64_t first, int64_t end) {
+          std::vector<double> in, given, out;
+          for (int64_t n = first; n < end; ++n) {
+            if (x.data) x.Read(n, in);
+            dy.Read(n, given);
+            out.assign(dx.sample_size(), 0);
+            ForEachTerm(*pooling, dx, dy, in,
+                        [&](int64_t i, int64_t o, double w) { out[i] += w * given[o]; });
+            dx.Write(n, out, blend.alpha, blend.beta);
+          }
+        });
+      });
 }

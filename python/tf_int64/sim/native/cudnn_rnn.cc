@@ -134,28 +134,36 @@ SIM_API cudnnStatus_t cudnnRNNForward(
     const void* cx, void* cy, size_t weight_bytes, const void* weights, size_t workspace_bytes,
     void* workspace, size_t reserve_bytes, void* reserve) {
   if (rnn->cell != CUDNN_LSTM) cx = cy = nullptr;
-  return RunDnnCall(__func__, handle, [&] {
-    const bool trains = mode == CUDNN_FWD_MODE_TRAINING;
-    Require(reserve || !trains, Refusal::kBadParameter, "training without a reserve");
-    const Network net(*rnn, *xs, *ys, reserve_bytes, trains ? reserve : nullptr);
-    net.CheckWorkspace(workspace, workspace_bytes);
-    net.Check(*xs, x), net.Check(*ys, y), net.CheckStates(hs, {hx, hy}),
-        net.CheckStates(cs, {cx, cy});
-    const std::vector<Weights> w = net.ReadWeights(weights, weight_bytes);
-    ShareSamples(xs->batch, [&](int, int64_t first, int64_t end) {
-      for (int64_t n = first; n < end; ++n) {
-        Numbers in = net.Read(*xs, x, n), out;
-        for (int64_t i = 0; i < rnn->count(); ++i) {
-          Numbers h = net.State(hx, i, n), c = net.State(cx, i, n);
-          const Numbers kept = rnn->at(i).Forward(w[i], in, h, c);
-          net.SetState(hy, i, n, h), net.SetState(cy, i, n, c), net.Keep(i, n, kept);
-          net.Gather(i, kept, out);
-          if (net.EndsLayer(i)) in = out;
-        }
-        net.Write(*ys, y, n, out);
-      }
-    });
-  });
+  const bool trains = mode == CUDNN_FWD_MODE_TRAINING;
+  RecordStep("rnn", {{"dims", std::array{xs->steps, xs->batch, rnn->inputs, rnn->hidden}},
+                     {"dtype", rnn->type},
+                     {"cell", rnn->cell},
+                     {"layers", rnn->layers},
+                     {"directions", rnn->directions},
+                     {"batch_major", xs->batch_major},
+                     {"trains", trains}});
+  return RunDnnCall(
+      __func__, handle, [=, SIM_KEEP(rnn), SIM_KEEP(xs), SIM_KEEP(ys), SIM_KEEP(hs), SIM_KEEP(cs)] {
+        Require(reserve || !trains, Refusal::kBadParameter, "training without a reserve");
+        const Network net(*rnn, *xs, *ys, reserve_bytes, trains ? reserve : nullptr);
+        net.CheckWorkspace(workspace, workspace_bytes);
+        net.Check(*xs, x), net.Check(*ys, y), net.CheckStates(hs, {hx, hy}),
+            net.CheckStates(cs, {cx, cy});
+        const std::vector<Weights> w = net.ReadWeights(weights, weight_bytes);
+        ShareSamples(xs->batch, [&](int, int64_t first, int64_t end) {
+          for (int64_t n = first; n < end; ++n) {
+            Numbers in = net.Read(*xs, x, n), out;
+            for (int64_t i = 0; i < rnn->count(); ++i) {
+              Numbers h = net.State(hx, i, n), c = net.State(cx, i, n);
+              const Numbers kept = rnn->at(i).Forward(w[i], in, h, c);
+              net.SetState(hy, i, n, h), net.SetState(cy, i, n, c), net.Keep(i, n, kept);
+              net.Gather(i, kept, out);
+              if (net.EndsLayer(i)) in = out;
+            }
+            net.Write(*ys, y, n, out);
+          }
+        });
+      });
 }
 
 SIM_API cudnnStatus_t cudnnRNNBackwardData_v8(
@@ -166,29 +174,31 @@ SIM_API cudnnStatus_t cudnnRNNBackwardData_v8(
     const void* weights, size_t workspace_bytes, void* workspace, size_t reserve_bytes,
     void* reserve) {
   if (rnn->cell != CUDNN_LSTM) cx = dcy = dcx = nullptr;
-  return RunDnnCall(__func__, handle, [&] {
-    Require(reserve, Refusal::kBadParameter, "no reserve");
-    const Network net(*rnn, *xs, *ys, reserve_bytes, reserve);
-    net.CheckWorkspace(workspace, workspace_bytes);
-    net.Check(*ys, y), net.Check(*ys, dy), net.Check(*xs, dx);
-    net.CheckStates(hs, {hx, dhy, dhx}), net.CheckStates(cs, {cx, dcy, dcx});
-    const std::vector<Weights> w = net.ReadWeights(weights, weight_bytes);
-    ShareSamples(xs->batch, [&](int, int64_t first, int64_t end) {
-      for (int64_t n = first; n < end; ++n) {
-        Numbers of_output, of_input = net.Read(*ys, dy, n);
-        for (int64_t i = rnn->count(); i-- > 0;) {
-          if (net.EndsLayer(i)) {
-            of_output = std::exchange(of_input, Numbers(xs->lengths[n] * rnn->at(i).inputs));
+  return RunDnnCall(
+      __func__, handle, [=, SIM_KEEP(rnn), SIM_KEEP(xs), SIM_KEEP(ys), SIM_KEEP(hs), SIM_KEEP(cs)] {
+        Require(reserve, Refusal::kBadParameter, "no reserve");
+        const Network net(*rnn, *xs, *ys, reserve_bytes, reserve);
+        net.CheckWorkspace(workspace, workspace_bytes);
+        net.Check(*ys, y), net.Check(*ys, dy), net.Check(*xs, dx);
+        net.CheckStates(hs, {hx, dhy, dhx}), net.CheckStates(cs, {cx, dcy, dcx});
+        const std::vector<Weights> w = net.ReadWeights(weights, weight_bytes);
+        ShareSamples(xs->batch, [&](int, int64_t first, int64_t end) {
+          for (int64_t n = first; n < end; ++n) {
+            Numbers of_output, of_input = net.Read(*ys, dy, n);
+            for (int64_t i = rnn->count(); i-- > 0;) {
+              if (net.EndsLayer(i)) {
+                of_output = std::exchange(of_input, Numbers(xs->lengths[n] * rnn->at(i).inputs));
+              }
+              Numbers kept = net.Kept(i, n), dh = net.State(dhy, i, n), dc = net.State(dcy, i, n);
+              rnn->at(i).Backward(w[i], of_output.data() + i % rnn->directions * rnn->hidden,
+                                  ys->width, net.State(hx, i, n), net.State(cx, i, n), kept, dh, dc,
+                                  of_input);
+              net.SetState(dhx, i, n, dh), net.SetState(dcx, i, n, dc), net.Keep(i, n, kept);
+            }
+            net.Write(*xs, dx, n, of_input);
           }
-          Numbers kept = net.Kept(i, n), dh = net.State(dhy, i, n), dc = net.State(dcy, i, n);
-          rnn->at(i).Backward(w[i], of_output.data() + i % rnn->directions * rnn->hidden, ys->width,
-                              net.State(hx, i, n), net.State(cx, i, n), kept, dh, dc, of_input);
-          net.SetState(dhx, i, n, dh), net.SetState(dcx, i, n, dc), net.Keep(i, n, kept);
-        }
-        net.Write(*xs, dx, n, of_input);
-      }
-    });
-  });
+        });
+      });
 }
 
 SIM_API cudnnStatus_t cudnnRNNBackwardWeights_v8(
@@ -196,7 +206,7 @@ SIM_API cudnnStatus_t cudnnRNNBackwardWeights_v8(
     cudnnRNNDataDescriptor_t xs, const void* x, cudnnTensorDescriptor_t hs, const void* hx,
     cudnnRNNDataDescriptor_t ys, const void* y, size_t weight_bytes, void* dw,
     size_t workspace_bytes, void* workspace, size_t reserve_bytes, void* reserve) {
-  return RunDnnCall(__func__, handle, [&] {
+  return RunDnnCall(__func__, handle, [=, SIM_KEEP(rnn), SIM_KEEP(xs), SIM_KEEP(ys), SIM_KEEP(hs)] {
     Require(reserve, Refusal::kBadParameter, "no reserve");
     Require(mode == CUDNN_WGRAD_MODE_ADD, Refusal::kNotSupported, "a gradient that is not added");
     const Network net(*rnn, *xs, *ys, reserve_bytes, reserve);

@@ -102,9 +102,7 @@ SIM_API cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t tensor,
                                                  int strides[]) {
   const Images& layout = tensor->layout;
   if (wanted < 3 || layout.pixels() != layout.extent[2]) Unsupported("reading this descriptor");
-  for (auto known : {CUDNN_DATA_HALF, CUDNN_DATA_BFLOAT16, CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE}) {
-    if (DnnFormat(known) == layout.format) *type = known;
-  }
+  *type = DnnType(layout.format);
   *rank = 3;
   dims[0] = layout.batch, dims[1] = layout.channels, dims[2] = layout.pixels();
   strides[0] = layout.sample_stride, strides[1] = layout.channel_stride, strides[2] = 1;

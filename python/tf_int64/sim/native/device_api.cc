@@ -49,6 +49,7 @@ int sim::DeviceAttribute(int attribute) {
     ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR, 8);
     ATTRIBUTE(UNIFIED_ADDRESSING, 1);
     ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1);
+    ATTRIBUTE(MEMORY_POOLS_SUPPORTED, 1);
     ATTRIBUTE(HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED, 1);
     default:  // The rest are features that this device lacks.
       return 0;

@@ -1,4 +1,4 @@
-// The driver API's contexts, streams, events, modules and launches.
+// The driver API's contexts, modules and launches.
 #include <cuda.h>
 
 #include <vector>
@@ -31,6 +31,7 @@ ErrorText Describe(CUresult error) {
     ERROR(CUDA_ERROR_NOT_FOUND, "named symbol not found");
     ERROR(CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal memory access was encountered");
     ERROR(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address");
+    ERROR(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "too many resources requested for launch");
     ERROR(CUDA_ERROR_LAUNCH_FAILED, "unspecified launch failure");
     ERROR(CUDA_ERROR_NOT_SUPPORTED, "operation not supported");
     default:
@@ -60,7 +61,7 @@ SIM_API CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned* flags, int* acti
   return CUDA_SUCCESS;
 }
 
-// The flags say how the host waits for the device, and it never has to.
+// The flags say how the host spends its time while it waits.
 SIM_API CUresult cuDevicePrimaryCtxSetFlags(CUdevice, unsigned) { return CUDA_SUCCESS; }
 
 SIM_API CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
@@ -105,68 +106,6 @@ SIM_API CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
   return CUDA_SUCCESS;
 }
 
-// ---- Streams and events. Work ends before its call does, so there is never any to wait for.
-
-static void NoteWait() {
-  if (settings().counts) Log("wait");
-}
-
-SIM_API CUresult cuCtxSynchronize() { return NoteWait(), CheckStream(nullptr); }
-SIM_API CUresult cuStreamSynchronize(CUstream) { return NoteWait(), StickyError(); }
-SIM_API CUresult cuStreamQuery(CUstream) { return StickyError(); }
-SIM_API CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return StickyError(); }
-SIM_API CUresult cuEventQuery(CUevent) { return StickyError(); }
-SIM_API CUresult cuEventSynchronize(CUevent) { return NoteWait(), StickyError(); }
-
-SIM_API CUresult cuStreamCreate(CUstream* stream, unsigned) {
-  if (CUresult error = CheckStream(nullptr)) return error;
-  *stream = new CUstream_st{CurrentContext()};
-  return CUDA_SUCCESS;
-}
-
-SIM_API CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int) {
-  return cuStreamCreate(stream, flags);
-}
-
-SIM_API CUresult cuStreamDestroy(CUstream stream) {
-  delete stream;
-  return CUDA_SUCCESS;
-}
-
-SIM_API CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  *status = IsCapturing(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-  return CUDA_SUCCESS;
-}
-
-SIM_API CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
-  RequireNoCapture(stream, __func__);
-  if (StickyError()) return StickyError();
-  function(argument);
-  return CUDA_SUCCESS;
-}
-
-SIM_API CUresult cuEventCreate(CUevent* event, unsigned) {
-  *event = new CUevent_st;
-  return CUDA_SUCCESS;
-}
-
-SIM_API CUresult cuEventDestroy(CUevent event) {
-  delete event;
-  return CUDA_SUCCESS;
-}
-
-SIM_API CUresult cuEventRecord(CUevent event, CUstream stream) {
-  RequireNoCapture(stream, __func__);
-  event->recorded_at = ClockMilliseconds() += 0.001;
-  return StickyError();
-}
-
-SIM_API CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  if (start->recorded_at < 0 || end->recorded_at < 0) return CUDA_ERROR_INVALID_HANDLE;
-  *milliseconds = end->recorded_at - start->recorded_at;
-  return StickyError();
-}
-
 // ---- Modules and launches
 
 SIM_API CUresult cuModuleLoadData(CUmodule* module, const void* data) {
@@ -188,6 +127,7 @@ SIM_API CUresult cuModuleLoadDataEx(CUmodule* module, const void* data, unsigned
 }
 
 SIM_API CUresult cuModuleUnload(CUmodule module) {
+  FinishContext(nullptr);
   auto lock = LockDevices();
   for (const auto& [name, region] : module->variables) Free(region.start);
   delete module;
@@ -214,11 +154,11 @@ SIM_API CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute,
                                     CUfunction function) {
   auto lock = LockDevices();
   if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS) {
-    *value = 32;  // Few enough not to limit occupancy.
+    *value = Registers(function);
   } else if (attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) {
     *value = Compile(function).shared_bytes;
   } else if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) {
-    *value = Compile(function).max_threads;
+    *value = std::min(Compile(function).max_threads, ThreadsByRegisters(function));
   } else {
     Unsupported(Cat("cuFuncGetAttribute ", attribute));
   }
@@ -239,10 +179,11 @@ SIM_API CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute at
 
 SIM_API CUresult cuFuncSetCacheConfig(CUfunction, CUfunc_cache) { return CUDA_SUCCESS; }
 
-SIM_API CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction,
+SIM_API CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks,
+                                                                      CUfunction function,
                                                                       int threads, size_t shared,
                                                                       unsigned) {
-  *blocks = Occupancy(threads, shared);
+  *blocks = Occupancy(function, threads, shared);
   return CUDA_SUCCESS;
 }
 

@@ -116,7 +116,7 @@ void Compute(const Gemm& g) {
 
 cublasStatus_t RunBlasCall(const char* name, CUstream stream, const std::function<void()>& body) {
   if (CheckStream(stream)) return CUBLAS_STATUS_EXECUTION_FAILED;
-  if (IsCapturing(stream)) {
+  if (RunsLater(stream)) {
     Submit(stream, CU_GRAPH_NODE_TYPE_KERNEL, [=](CUstream later) {
       return RunBlasCall(name, later, body) ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
     });

@@ -32,8 +32,8 @@ std::complex<double> ReadScale(const void* scale, Format format);
 // Throws a Refusal where cuBLAS would fail.
 void Compute(const Gemm& gemm);
 
-// Runs the body of a cuBLAS call with the devices' lock held. It may be kept for a CUDA graph, so
-// it holds copies of what it needs.
+// Runs the body of a cuBLAS call with the devices' lock held. It may run later, so it
+// holds copies of what it needs.
 cublasStatus_t RunBlasCall(const char* name, CUstream_st* stream,
                            const std::function<void()>& body);
 

@@ -106,6 +106,7 @@ Work WorkOf(const CUDA_MEMCPY3D* copy) {
 
 CUresult Replace(CUgraphExec graph, CUgraphNode node, Work work) {
   if (!graph->steps.count(node)) return Refuse(CUDA_ERROR_INVALID_VALUE, "a node of another graph");
+  FinishContext(nullptr);  // Earlier launches share the steps.
   *graph->steps[node] = std::move(work);
   return CUDA_SUCCESS;
 }
@@ -131,7 +132,7 @@ void sim::RequireNoCapture(CUstream stream, const char* call) {
 }
 
 CUresult sim::Submit(CUstream stream, CUgraphNodeType type, Work work) {
-  if (!IsCapturing(stream)) return work(stream);
+  if (!IsCapturing(stream)) return Enqueue(stream, std::move(work));
   Add(stream->capture, stream->capture->nodes.size(), type, std::move(work));
   return CUDA_SUCCESS;
 }
@@ -195,7 +196,7 @@ SIM_API CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
   if (CUresult error = CheckStream(stream)) return error;
   RequireNoCapture(stream, __func__);
   Log(__func__);
-  return graph->all(stream);
+  return Enqueue(stream, graph->all);
 }
 
 SIM_API CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {

@@ -1,19 +1,18 @@
-// Work that is run at once or, on a stream that is being captured, kept in a CUDA graph.
+// Work that goes to its stream or, if that is being captured, into a CUDA graph.
 #pragma once
 
 #include <cuda.h>
 
-#include <functional>
+#include "streams.h"
 
 namespace sim {
-
-// It holds copies of all that it needs from the host.
-using Work = std::function<CUresult(CUstream)>;
 
 bool IsCapturing(CUstream stream);
 // For a call that can't be kept for later.
 void RequireNoCapture(CUstream stream, const char* call);
 
+// Whether work that is submitted now runs later, and so needs copies of its arguments.
+inline bool RunsLater(CUstream stream) { return IsCapturing(stream) || IsDeferring(); }
 CUresult Submit(CUstream stream, CUgraphNodeType type, Work work);
 
 }  // namespace sim

@@ -11,11 +11,6 @@ namespace {
 // Pixels that change between channels-first and channels-last order in one go.
 constexpr int64_t kRun = 128;
 
-bool ChannelsLast(const Images& images) {
-  return (images.channels == 1 || images.channel_stride == 1) &&
-         (images.pixels() == 1 || images.pixel_stride == images.channels);
-}
-
 }  // namespace
 
 Images::Images(Format stored, const std::vector<int64_t>& dims, const std::vector<int64_t>& strides)
@@ -35,7 +30,7 @@ Images::Images(Format stored, const std::vector<int64_t>& dims, const std::vecto
     if (inner == 1 && dims[i] > 1) pixel_stride = strides[i];
     if (dims[i] > 1 && strides[i] != inner * pixel_stride) Unsupported("a cuDNN tensor with gaps");
   }
-  if (!ChannelsLast(*this) && pixel_stride != 1) Unsupported("a cuDNN tensor with gaps");
+  if (!ChannelsLast() && pixel_stride != 1) Unsupported("a cuDNN tensor with gaps");
 }
 
 Images Images::At(const void* address, const char* what) const {
@@ -51,7 +46,7 @@ template <class T>
 void Images::Read(int64_t sample, std::vector<T>& values) const {
   values.resize(sample_size());
   const int64_t start = sample * sample_stride;
-  if (ChannelsLast(*this)) return ReadNumbers(data, format, start, sample_size(), values.data());
+  if (ChannelsLast()) return ReadNumbers(data, format, start, sample_size(), values.data());
   T run[kRun];
   for (int64_t pixel = 0; pixel < pixels(); pixel += kRun) {
     const int64_t count = std::min(kRun, pixels() - pixel);
@@ -73,7 +68,7 @@ void Images::Write(int64_t sample, std::vector<T>& values, double alpha, double 
     for (size_t i = 0; i < values.size(); ++i) values[i] += beta * stored[i];
   }
   const int64_t start = sample * sample_stride;
-  if (ChannelsLast(*this)) return WriteNumbers(data, format, start, sample_size(), values.data());
+  if (ChannelsLast()) return WriteNumbers(data, format, start, sample_size(), values.data());
   T run[kRun];
   for (int64_t pixel = 0; pixel < pixels(); pixel += kRun) {
     const int64_t count = std::min(kRun, pixels() - pixel);

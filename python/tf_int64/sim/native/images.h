@@ -22,6 +22,10 @@ Extent MakeExtent(const T* values, int count, int64_t fill) {
   return extent;
 }
 
+inline std::vector<int64_t> Last(const Extent& extent, int count) {
+  return {extent.end() - count, extent.end()};
+}
+
 struct Images {
   Images() = default;
   // Throws a Refusal for a dimension or stride that cuDNN would not take. `dims` are in the order
@@ -33,6 +37,15 @@ struct Images {
   int64_t size() const { return batch * sample_size(); }
   bool SameShape(const Images& other) const {
     return batch == other.batch && channels == other.channels && extent == other.extent;
+  }
+  bool ChannelsLast() const {
+    return (channels == 1 || channel_stride == 1) && (pixels() == 1 || pixel_stride == channels);
+  }
+  // As the descriptor had them, with `rank` axes of space.
+  std::vector<int64_t> Dims(int rank) const {
+    std::vector<int64_t> dims = {batch, channels};
+    for (int64_t side : Last(extent, rank)) dims.push_back(side);
+    return dims;
   }
   // This layout at `address`. Throws a Refusal unless all of it is mapped.
   Images At(const void* address, const char* what) const;

@@ -11,6 +11,7 @@
 #include "counting.h"
 #include "machine.h"
 #include "module.h"
+#include "recording.h"
 
 namespace sim {
 namespace {
@@ -47,7 +48,29 @@ void Count(CUfunction function, const Launch& launch) {
   if (settings().log.empty()) return;
   const std::string origin =
       library.empty() ? "run-time code" : library.substr(library.rfind('/') + 1);
-  Log(Cat(Describe(function, launch), " from ", origin));
+  const std::string registers =
+      settings().counts_registers ? Cat(" with ", Registers(function), " registers") : "";
+  Log(Cat(Describe(function, launch), registers, " from ", origin));
+}
+
+std::vector<std::string> ArgumentsOf(CUfunction function, const Launch& launch) {
+  std::vector<std::string> values;
+  for (const Parameter* parameter = Compile(function).parameters; parameter->size; ++parameter) {
+    values.emplace_back(static_cast<char*>(launch.arguments[values.size()]), parameter->size);
+  }
+  return values;
+}
+
+void RecordLaunch(CUfunction function, const Launch& launch) {
+  std::vector<std::string> arguments = ArgumentsOf(function, launch);
+  for (std::string& value : arguments) value = Hexadecimal(value.data(), value.size());
+  RecordStep("launch", {{"kernel", function->name},
+                        {"image", SaveImage(function->module)},
+                        {"library", function->module->library},
+                        {"grid", launch.grid},
+                        {"block", launch.block},
+                        {"shared", launch.dynamic_shared},
+                        {"arguments", arguments}});
 }
 
 bool FitsDevice(const Launch& launch) {
@@ -169,7 +192,16 @@ CUresult LaunchKernel(CUfunction function, const Launch& launch) {
     return Refuse(CUDA_ERROR_INVALID_VALUE,
                   "beyond its launch bounds: ", Describe(function, launch));
   }
+  if (Volume(launch.block) > ThreadsByRegisters(function)) {
+    return Refuse(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, Registers(function),
+                  " registers for each thread of ", Describe(function, launch));
+  }
+  if (IsDeferring()) {
+    lock.unlock();
+    return Enqueue(launch.stream, LaunchLater(function, launch));
+  }
   Count(function, launch);
+  if (IsRecording()) RecordLaunch(function, launch);
   ClockMilliseconds() += 0.001;
   if (settings().skips_kernels) return CUDA_SUCCESS;
 
@@ -190,11 +222,7 @@ CUresult LaunchKernel(CUfunction function, const Launch& launch) {
 
 Work LaunchLater(CUfunction function, const Launch& launch) {
   auto lock = LockDevices();
-  std::vector<std::string> values;
-  for (const Parameter* parameter = Compile(function).parameters; parameter->size; ++parameter) {
-    values.emplace_back(static_cast<char*>(launch.arguments[values.size()]), parameter->size);
-  }
-  return [=](CUstream stream) mutable {
+  return [=, values = ArgumentsOf(function, launch)](CUstream stream) mutable {
     std::vector<void*> arguments;
     for (std::string& value : values) arguments.push_back(value.data());
     return LaunchKernel(
@@ -202,16 +230,25 @@ Work LaunchLater(CUfunction function, const Launch& launch) {
   };
 }
 
-int Occupancy(int block_threads, size_t dynamic_shared) {
+// Each of a multiprocessor's four schedulers has 16,384 registers, and gives a warp 256 at a time.
+unsigned ThreadsByRegisters(CUfunction function) {
+  const int of_warp = (Registers(function) * kWarpSize + 255) / 256 * 256;
+  return 16384 / of_warp * 4 * kWarpSize;
+}
+
+int Occupancy(CUfunction function, int block_threads, size_t dynamic_shared) {
   if (block_threads <= 0) return 0;
+  auto lock = LockDevices();
   const int by_memory = kMaxSharedBytes / std::max<size_t>(dynamic_shared, 1);
-  return std::min({32, 2048 / block_threads, by_memory});
+  const int threads = std::min(2048u, ThreadsByRegisters(function));
+  return std::min({32, threads / block_threads, by_memory});
 }
 
 }  // namespace sim
 
 // For `launcher.py`: calls `visit` with each library whose kernels have run, and their launches.
 SIM_API void tf_int64_sim_launches(void (*visit)(const char* library, uint64_t launches)) {
+  sim::FinishContext(nullptr);
   auto lock = sim::LockDevices();
   const auto counts = sim::LaunchesByLibrary();
   lock.unlock();

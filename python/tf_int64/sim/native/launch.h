@@ -19,10 +19,12 @@ struct Launch {
 };
 
 CUresult LaunchKernel(CUfunction function, const Launch& launch);
-// The launch with a copy of its arguments, for a graph to run on any stream.
+// The launch with a copy of its arguments, to run later on any stream.
 Work LaunchLater(CUfunction function, const Launch& launch);
 
+// The threads whose registers fit a multiprocessor. It needs the devices' lock.
+unsigned ThreadsByRegisters(CUfunction function);
 // Resident blocks per multiprocessor.
-int Occupancy(int block_threads, size_t dynamic_shared);
+int Occupancy(CUfunction function, int block_threads, size_t dynamic_shared);
 
 }  // namespace sim

@@ -17,11 +17,8 @@ struct CUctx_st {
 
 struct CUstream_st {
   CUcontext context;
+  bool blocks;                // Whether it takes turns with the null stream.
   CUgraph capture = nullptr;  // The graph that its work goes into, in place of being run.
-};
-
-struct CUevent_st {
-  double recorded_at = -1;
 };
 
 namespace sim {
@@ -33,9 +30,9 @@ constexpr int kDriverVersion = 12080;
 struct Settings {
   int devices;
   uint64_t memory, cudnn_workspace;
-  bool poison, reverse, cudnn_takes_large, skips_kernels, counts;
+  bool poison, reverse, defers, counts_registers, cudnn_takes_large, skips_kernels, counts;
   double lockstep_after;
-  std::string cache, python, blas, log;
+  std::string cache, python, blas, log, record;
   // The fields of an `Allowance` in `allowance.py`.
   std::string gauges;
   int64_t overdraft;
@@ -77,7 +74,7 @@ CUresult CheckStream(CUstream stream);
 CUresult StickyError();
 void SetStickyError(CUresult error);
 
-// Held while work runs: there is one kernel or copy at a time, and it ends before its call does.
+// Held while work runs: there is one kernel or copy at a time.
 std::unique_lock<std::mutex> LockDevices();
 // Counts the holders of that lock, from 1.
 uint64_t CallNumber();

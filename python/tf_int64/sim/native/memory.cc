@@ -1,5 +1,6 @@
 #include "memory.h"
 
+#include <signal.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 
 #include "machine.h"
 #include "paging.h"
+#include "recording.h"
 
 namespace sim {
 namespace {
@@ -34,6 +36,7 @@ struct Memory {
   std::array<uint64_t*, kMaxDevices> limits{};
   std::array<uint64_t, kMaxDevices> used{};
   std::deque<uint64_t> freed_small;
+  int openings = 0;
 };
 
 Memory& memory() {
@@ -106,7 +109,59 @@ uint64_t SmallPages() {
   return start;
 }
 
+// The caller holds the mutex.
+void ProtectDevices(int protection) {
+  for (const auto& [start, region] : memory().regions) {
+    if (region.owner != kHost) mprotect(Pointer(start), region.size, protection);
+  }
+}
+
+struct sigaction earlier_handler;
+
+// The access is then made again, and ends the process as it would have.
+void ExplainFault(int signal, siginfo_t* fault, void*) {
+  const std::optional<Region> region = FindRegion(Address(fault->si_addr));
+  if (region && region->owner != kHost) {
+    Report(Cat("fault: the host's code touches device memory at ", fault->si_addr));
+  }
+  sigaction(signal, &earlier_handler, nullptr);
+}
+
+void HandleFaults() {
+  struct sigaction handler{};
+  handler.sa_sigaction = ExplainFault;
+  handler.sa_flags = SA_SIGINFO;
+  sigaction(SIGSEGV, &handler, &earlier_handler);
+}
+
+// While it records, a program reads back only its own constants, such as a shape.
+bool IsWorthWriting(uint64_t size) { return !IsRecording() || size <= kGranule; }
+
+void RecordCopy(uint64_t to, uint64_t from, uint64_t size) {
+  const auto is_on_device = [](uint64_t address) {
+    const std::optional<Region> region = FindRegion(address);
+    return region && region->owner != kHost;
+  };
+  if (!is_on_device(to)) return RecordStep("download", {{"from", from}});
+  if (is_on_device(from)) return RecordStep("copy", {{"to", to}, {"from", from}, {"bytes", size}});
+  RecordStep("upload", {{"to", to}, {"data", Hexadecimal(Pointer(from), size)}});
+}
+
 }  // namespace
+
+OpenDeviceMemory::OpenDeviceMemory() {
+  if (!settings().defers) return;
+  static std::once_flag once;
+  std::call_once(once, HandleFaults);
+  std::lock_guard lock(memory().mutex);
+  if (memory().openings++ == 0) ProtectDevices(PROT_READ | PROT_WRITE);
+}
+
+OpenDeviceMemory::~OpenDeviceMemory() {
+  if (!settings().defers) return;
+  std::lock_guard lock(memory().mutex);
+  if (--memory().openings == 0) ProtectDevices(PROT_NONE);
+}
 
 uint64_t Reserve(uint64_t size) {
   const uint64_t span = WholeGranules(size) + 2 * Gap(size);
@@ -123,6 +178,7 @@ void Unreserve(uint64_t start, uint64_t size) {
 }
 
 void Map(const Region& region) {
+  const OpenDeviceMemory open;
   MakeWritable(region.start, region.size);
   if (region.owner != kHost) {
     // A count runs only a sample of the blocks, each of which would fill many huge pages.
@@ -139,10 +195,12 @@ void Unmap(uint64_t start, uint64_t size) {
 }
 
 bool Charge(int device, uint64_t size) {
+  const OpenDeviceMemory open;
   std::lock_guard lock(memory().mutex);
   auto& used = memory().used;
   if (size > settings().memory - used[device]) return false;
-  if (!HostCanHold(size, std::accumulate(used.begin(), used.end(), uint64_t{0}))) return false;
+  const uint64_t allocated = std::accumulate(used.begin(), used.end(), uint64_t{0});
+  if (!IsRecording() && !HostCanHold(size, allocated)) return false;
   used[device] += size;
   return true;
 }
@@ -158,6 +216,7 @@ uint64_t FreeMemory(int device) {
 }
 
 uint64_t Allocate(int owner, uint64_t size) {
+  const OpenDeviceMemory open;
   if (owner != kHost && !Charge(owner, size)) return 0;
   Region region{0, size, owner};
   region.start = IsSmall(region) ? SmallPages() : Reserve(size);
@@ -168,13 +227,17 @@ uint64_t Allocate(int owner, uint64_t size) {
   } else {
     Map(region);
   }
+  if (region.start && owner != kHost)
+    RecordStep("allocate", {{"at", region.start}, {"bytes", size}});
   return region.start;
 }
 
 bool Free(uint64_t start) {
+  const OpenDeviceMemory open;
   const std::optional<Region> region = FindRegion(start);
   if (!region || region->start != start) return false;
   const uint64_t size = region->size;
+  if (region->owner != kHost) RecordStep("free", {{"at", start}});
   Revoke(start, size);
   if (IsSmall(*region)) {
     std::lock_guard lock(memory().mutex);
@@ -234,7 +297,8 @@ CUresult CheckedCopy(uint64_t to, Side to_side, uint64_t from, Side from_side, u
   }
   auto lock = LockDevices();
   if (settings().counts) Log(Cat("copy of ", size, " bytes"));
-  CopyBytes(Pointer(to), Pointer(from), size);
+  if (IsRecording() && size) RecordCopy(to, from, size);
+  if (IsWorthWriting(size)) CopyBytes(Pointer(to), Pointer(from), size);
   return CUDA_SUCCESS;
 }
 
@@ -244,7 +308,8 @@ CUresult CheckedFill(uint64_t to, uint32_t pattern, uint64_t size) {
     return Refuse(CUDA_ERROR_INVALID_VALUE, "a fill of ", size, " bytes outside any allocation");
   }
   auto lock = LockDevices();
-  FillBytes(Pointer(to), pattern, size);
+  if (size) RecordStep("fill", {{"to", to}, {"word", pattern}, {"bytes", size}});
+  if (IsWorthWriting(size)) FillBytes(Pointer(to), pattern, size);
   return CUDA_SUCCESS;
 }
 

@@ -20,6 +20,14 @@ struct Region {
   int owner;
 };
 
+// On a machine that defers work, the host's code faults on device memory unless one of these
+// exists.
+struct OpenDeviceMemory {
+  OpenDeviceMemory();
+  OpenDeviceMemory(const OpenDeviceMemory&) = delete;
+  ~OpenDeviceMemory();
+};
+
 // Address space with no memory behind it, and unused space on both sides.
 uint64_t Reserve(uint64_t size);
 void Unreserve(uint64_t start, uint64_t size);

@@ -17,6 +17,27 @@ struct Physical {
 
 constexpr uint32_t kEveryByte = 0x01010101;
 
+// Host memory that is not pinned is read, or written, before the call returns.
+CUresult CopyOn(CUstream stream, uint64_t to, Side to_side, uint64_t from, Side from_side,
+                size_t size) {
+  const bool defers = IsDeferring() && !IsCapturing(stream);
+  std::shared_ptr<std::string> staged;
+  if (defers && from_side == Side::kAny && !FindRegion(from)) {
+    staged = std::make_shared<std::string>(Pointer<char>(from), size);
+  }
+  const CUresult error = Submit(stream, CU_GRAPH_NODE_TYPE_MEMCPY, [=](CUstream) {
+    return CheckedCopy(to, to_side, staged ? Address(staged->data()) : from, from_side, size);
+  });
+  return !error && defers && !FindRegion(to) ? Finish(stream) : error;
+}
+
+CUresult FillOn(CUstream stream, uint64_t to, uint32_t pattern, size_t size) {
+  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMSET,
+                [=](CUstream) { return CheckedFill(to, pattern, size); });
+}
+
+CUresult AndWait(CUresult error) { return error ? error : Finish(CU_STREAM_LEGACY); }
+
 }  // namespace
 
 SIM_API CUresult cuMemGetInfo(size_t* free, size_t* total) {
@@ -35,6 +56,7 @@ SIM_API CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
 }
 
 SIM_API CUresult cuMemFree(CUdeviceptr address) {
+  if (address) FinishContext(nullptr);
   auto lock = LockDevices();
   return !address || Free(address) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
@@ -112,6 +134,7 @@ SIM_API CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
 }
 
 SIM_API CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
+  FinishContext(nullptr);
   auto lock = LockDevices();
   Unmap(address, size);
   return CUDA_SUCCESS;
@@ -126,62 +149,57 @@ SIM_API CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAcc
   return CUDA_SUCCESS;
 }
 
-// ---- Copies and fills
-
-SIM_API CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
-  return CheckedCopy(to, Side::kDevice, Address(from), Side::kAny, size);
-}
-
-SIM_API CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
-  return CheckedCopy(Address(to), Side::kAny, from, Side::kDevice, size);
-}
-
-SIM_API CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
-  return CheckedCopy(to, Side::kDevice, from, Side::kDevice, size);
-}
+// ---- Copies and fills. Those without a stream are on the null stream.
 
 SIM_API CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMCPY,
-                [=](CUstream) { return CheckedCopy(to, Side::kAny, from, Side::kAny, size); });
+  return CopyOn(stream, to, Side::kAny, from, Side::kAny, size);
 }
 
 SIM_API CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
-  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMCPY,
-                [=](CUstream) { return cuMemcpyHtoD(to, from, size); });
+  return CopyOn(stream, to, Side::kDevice, Address(from), Side::kAny, size);
 }
 
 SIM_API CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
-  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMCPY,
-                [=](CUstream) { return cuMemcpyDtoH(to, from, size); });
+  return CopyOn(stream, Address(to), Side::kAny, from, Side::kDevice, size);
 }
 
 SIM_API CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMCPY,
-                [=](CUstream) { return cuMemcpyDtoD(to, from, size); });
+  return CopyOn(stream, to, Side::kDevice, from, Side::kDevice, size);
 }
 
 SIM_API CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext,
                                    size_t size, CUstream stream) {
-  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMCPY,
-                [=](CUstream) { return cuMemcpyDtoD(to, from, size); });
-}
-
-SIM_API CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) {
-  return CheckedFill(to, value * kEveryByte, count);
-}
-
-SIM_API CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
-  if (to % 4) return Refuse(CUDA_ERROR_INVALID_VALUE, "a misaligned 32-bit fill");
-  return CheckedFill(to, value, 4 * count);
+  return cuMemcpyDtoDAsync(to, from, size, stream);
 }
 
 SIM_API CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count,
                                  CUstream stream) {
-  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMSET,
-                [=](CUstream) { return cuMemsetD8(to, value, count); });
+  return FillOn(stream, to, value * kEveryByte, count);
 }
 
 SIM_API CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
-  return Submit(stream, CU_GRAPH_NODE_TYPE_MEMSET,
-                [=](CUstream) { return cuMemsetD32(to, value, count); });
+  if (to % 4) return Refuse(CUDA_ERROR_INVALID_VALUE, "a misaligned 32-bit fill");
+  return FillOn(stream, to, value, 4 * count);
+}
+
+SIM_API CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
+  return AndWait(cuMemcpyHtoDAsync(to, from, size, nullptr));
+}
+
+SIM_API CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
+  return AndWait(cuMemcpyDtoHAsync(to, from, size, nullptr));
+}
+
+// The host does not wait for these three.
+
+SIM_API CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
+  return cuMemcpyDtoDAsync(to, from, size, nullptr);
+}
+
+SIM_API CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) {
+  return cuMemsetD8Async(to, value, count, nullptr);
+}
+
+SIM_API CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
+  return cuMemsetD32Async(to, value, count, nullptr);
 }

@@ -23,17 +23,22 @@ T Read(const void* data, int offset) {
   return value;
 }
 
-// The translator reads the form that is wanted from the library's name.
-void* Translate(CUmodule module, const std::string& kernel, const char* form = "") {
+// Returns the path of a file in the cache. The translator reads what is wanted from its ending.
+std::string Derive(CUmodule module, const std::string& kernel, const std::string& ending) {
   const std::hash<std::string_view> hash;
-  const std::string stem = Cat(std::hex, hash(module->image), "-", hash(kernel), form);
-  const std::string folder = settings().cache + "/", library = folder + stem + ".so";
-  if (access(library.c_str(), R_OK)) {
-    const std::string image = Cat(stem, ".", getpid(), ".image");
+  const std::string name = Cat(std::hex, hash(module->image), "-", hash(kernel), ending);
+  const std::string folder = settings().cache + "/";
+  if (access((folder + name).c_str(), R_OK)) {
+    const std::string image = Cat(name, ".", getpid(), ".image");
     std::ofstream(folder + image, std::ios::binary) << module->image;
-    RunTranslator(image, kernel, stem + ".so");
+    RunTranslator(image, kernel, name);
     unlink((folder + image).c_str());
   }
+  return folder + name;
+}
+
+void* Translate(CUmodule module, const std::string& kernel, const char* form = "") {
+  const std::string library = Derive(module, kernel, Cat(form, ".so"));
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) Unsupported(Cat("the kernel ", kernel, " (", dlerror(), ")"));
   return handle;
@@ -118,6 +123,15 @@ const KernelInfo& Compile(CUfunction function) {
     function->globals = static_cast<const Global*>(dlsym(library, "globals"));
   }
   return *function->info;
+}
+
+int Registers(CUfunction function) {
+  if (!settings().counts_registers) return 32;
+  if (!function->registers) {
+    std::ifstream(Derive(function->module, function->name, ".registers")) >> function->registers;
+    if (!function->registers) Unsupported("counting the registers of " + function->name);
+  }
+  return function->registers;
 }
 
 std::string SaveImage(CUmodule module) {

@@ -20,6 +20,7 @@ struct CUfunc_st {
   const sim::KernelInfo *info = nullptr, *optimized = nullptr, *lockstep = nullptr;
   std::chrono::steady_clock::duration spent{};  // On running it; see ChooseTranslation.
   const sim::Global* globals = nullptr;
+  int registers = 0;
 };
 
 struct CUmod_st {
@@ -52,6 +53,8 @@ const KernelInfo& CompileOptimized(CUfunction function);
 // The translation that runs 16 threads at once. It gives the same results, several times faster,
 // but takes seconds to compile.
 const KernelInfo& CompileLockstep(CUfunction function);
+// Of each thread. Unless the machine counts them, they are too few to limit anything.
+int Registers(CUfunction function);
 std::vector<uint64_t> GlobalAddresses(CUfunction function, int device);
 
 }  // namespace sim

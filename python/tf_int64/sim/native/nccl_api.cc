@@ -153,7 +153,11 @@ Result Start(const ncclComm* c, const Terms& terms, const void* from, int sent, 
   if (!IsNullStream(stream) && stream->context != c->context) {
     return Refuse(ncclInvalidUsage, terms.name, ": the stream belongs to another device");
   }
-  const auto run = [=] { return Exchange(*c, terms, from, sent, to, received, take); };
+  const auto run = [=, earlier_work = MarkOf(stream)] {
+    Finish(earlier_work);
+    const OpenDeviceMemory open;
+    return Exchange(*c, terms, from, sent, to, received, take);
+  };
   if (!group_depth) return run();
   grouped.emplace_back(c, run);
   return ncclSuccess;

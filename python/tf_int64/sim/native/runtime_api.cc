@@ -153,20 +153,23 @@ SIM_API cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* ho
   return Record(*function ? cudaSuccess : cudaErrorInvalidDeviceFunction);
 }
 
-SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
+SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* host) {
+  const CUfunction function = FunctionOf(host);
+  if (!function) return Record(cudaErrorInvalidDeviceFunction);
+  auto lock = LockDevices();
   *attributes = {};
-  attributes->maxThreadsPerBlock = kMaxBlockThreads;
-  attributes->numRegs = 32;
+  attributes->maxThreadsPerBlock = std::min<int>(kMaxBlockThreads, ThreadsByRegisters(function));
+  attributes->numRegs = Registers(function);
   // CUB's host code must choose the tuning that its PTX was compiled with.
   attributes->ptxVersion = attributes->binaryVersion = kWheelPtx;
   return cudaSuccess;
 }
 
-SIM_API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void*,
-                                                                           int threads,
-                                                                           size_t shared,
-                                                                           unsigned) {
-  *blocks = Occupancy(threads, shared);
+SIM_API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    int* blocks, const void* host, int threads, size_t shared, unsigned) {
+  const CUfunction function = FunctionOf(host);
+  if (!function) return Record(cudaErrorInvalidDeviceFunction);
+  *blocks = Occupancy(function, threads, shared);
   return cudaSuccess;
 }
 
@@ -238,6 +241,6 @@ SIM_API cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 SIM_API cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                           void* argument, unsigned) {
-  callback(stream, static_cast<cudaError_t>(StickyError()), argument);
+  callback(stream, static_cast<cudaError_t>(Finish(stream)), argument);
   return cudaSuccess;
 }

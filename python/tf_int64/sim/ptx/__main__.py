@@ -2,7 +2,7 @@
 
 Each line of input is `IMAGE OUT KERNEL`: a module's image and the library to make, both in CACHE,
 and a kernel's name, or none for the module's variables alone. Each is answered with a NUL. OUT's
-ending chooses the form, as in `_FORMS`.
+ending chooses the form, as in `_FORMS`, or with `registers` asks for their number.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 from .. import processor, toolchain
+from . import registers
 from .counting import CountingProgram
 from .fatbin import read_ptx
 from .lockstep import LockstepProgram
@@ -51,12 +52,19 @@ def _compile(image: Path, out: Path, kernel: str) -> None:
         os.replace(unfinished, out)
 
 
+def _count_registers(image: Path, out: Path, kernel: str) -> None:
+    unfinished = Path(f"{out}.{os.getpid()}")
+    unfinished.write_text(str(registers.count(image.read_bytes(), kernel)))
+    unfinished.replace(out)
+
+
 def main(cache: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the program, which may go on.
     for line in sys.stdin:
         image, out, kernel = line.rstrip("\n").split(" ")
+        make = _count_registers if out.endswith(".registers") else _compile
         try:
-            _compile(cache / image, cache / out, kernel)
+            make(cache / image, cache / out, kernel)
         except Unsupported as error:
             print(f"tf-int64 sim: unsupported PTX: {error}", file=sys.stderr, flush=True)
         os.write(sys.stdout.fileno(), b"\0")

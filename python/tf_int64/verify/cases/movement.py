@@ -8,7 +8,7 @@ from ..data import Pattern
 from ..problem import FLOATS, Given, Maker, Problem, case, hook_case
 
 
-def _transpose(x: Pattern, perm: list[int]) -> Problem:
+def transposed(x: Pattern, perm: list[int]) -> Problem:
     return Problem(
         {"x": x, "perm": perm},
         tuple(x.shape[axis] for axis in perm),
@@ -21,18 +21,18 @@ def _transpose(x: Pattern, perm: list[int]) -> Problem:
 @case("Transpose", "to-NCHW", FLOATS)
 def channels_first(make: Maker) -> Problem:
     side = make.pick(250, 10)
-    return _transpose(make.batch(side, side, 64), [0, 3, 1, 2])
+    return transposed(make.batch(side, side, 64), [0, 3, 1, 2])
 
 
 @case("Transpose", "to-NHWC", FLOATS)
 def channels_last(make: Maker) -> Problem:
     side = make.pick(250, 10)
-    return _transpose(make.batch(64, side, side), [0, 2, 3, 1])
+    return transposed(make.batch(64, side, side), [0, 2, 3, 1])
 
 
 @case("Transpose", "odd-matrix")
 def odd_matrix(make: Maker) -> Problem:
-    return _transpose(make.batch(make.pick(50257, 257)), [1, 0])
+    return transposed(make.batch(make.pick(50257, 257)), [1, 0])
 
 
 @hook_case("Transpose", "odd-matrix", ("int8",))
@@ -42,7 +42,7 @@ def odd_matrix_of_bytes(make: Maker) -> Problem:
 
 @case("Transpose", "rows")
 def whole_rows(make: Maker) -> Problem:
-    return _transpose(make.batch(12, 40), [1, 0, 2])
+    return transposed(make.batch(12, 40), [1, 0, 2])
 
 
 @case("Tile", dtypes=FLOATS)

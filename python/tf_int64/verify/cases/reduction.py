@@ -9,7 +9,7 @@ from ..data import PERIOD, Array, Pattern
 from ..problem import FLOATS, Maker, Problem, case
 
 
-def _sums(x: Pattern, outer_terms: int, kept: int, inner_terms: int) -> Callable[[Array], Array]:
+def sums_of(x: Pattern, outer_terms: int, kept: int, inner_terms: int) -> Callable[[Array], Array]:
     """Sums of `x`, seen as [any, outer_terms, kept, inner_terms], by flat output index."""
 
     def oracle(index: Array) -> Array:
@@ -22,7 +22,7 @@ def _sums(x: Pattern, outer_terms: int, kept: int, inner_terms: int) -> Callable
     return oracle
 
 
-def _sum(x: Pattern, axes: list[int], sums: Callable[[Array], Array]) -> Problem:
+def summed(x: Pattern, axes: list[int], sums: Callable[[Array], Array]) -> Problem:
     kept = [axis for axis in range(len(x.shape)) if axis not in axes]
     shape = tuple(x.shape[axis] for axis in kept)
     return Problem(
@@ -38,32 +38,32 @@ def _sum(x: Pattern, axes: list[int], sums: Callable[[Array], Array]) -> Problem
 @case("Sum", "middle", FLOATS)
 def gradient_of_tile(make: Maker) -> Problem:
     x = make.batch(1, make.pick(250, 5), 1, make.pick(50, 3), 5, 1, 1, 64)
-    return _sum(x, [1, 3, 5, 6], _sums(x, 5, 64, 1))
+    return summed(x, [1, 3, 5, 6], sums_of(x, 5, 64, 1))
 
 
 @case("Sum", "all")
 def sum_of_all(make: Maker) -> Problem:
     x = make.batch(1000)
-    return _sum(x, [0, 1], _sums(x, 1, 1, x.size))
+    return summed(x, [0, 1], sums_of(x, 1, 1, x.size))
 
 
 @case("Sum", "odd-columns")
 def sum_of_columns(make: Maker) -> Problem:
     x = make.batch(3)
-    return _sum(x, [0], _sums(x, x.shape[0], 3, 1))
+    return summed(x, [0], sums_of(x, x.shape[0], 3, 1))
 
 
 @case("Sum", "outer-and-inner")
 def sum_around(make: Maker) -> Problem:
     x = make.batch(8, make.pick(4096, 40))
-    return _sum(x, [0, 2], _sums(x, *x.shape))
+    return summed(x, [0, 2], sums_of(x, *x.shape))
 
 
 @case("Mean", "rows")
 def mean_of_rows(make: Maker) -> Problem:
     x = make.batch(1000)
-    sums = _sums(x, 1, 1, 1000)
-    problem = _sum(x, [1], lambda index: sums(index) / 1000)
+    sums = sums_of(x, 1, 1, 1000)
+    problem = summed(x, [1], lambda index: sums(index) / 1000)
     problem.kernel = ()
     return problem
 
@@ -71,4 +71,4 @@ def mean_of_rows(make: Maker) -> Problem:
 @case("BiasAddGrad")
 def bias_gradient(make: Maker) -> Problem:
     x = make.batch(32)
-    return Problem({"out_backprop": x}, (32,), _sums(x, x.shape[0], 32, 1), inexact=True)
+    return Problem({"out_backprop": x}, (32,), sums_of(x, x.shape[0], 32, 1), inexact=True)

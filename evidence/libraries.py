@@ -1,0 +1,106 @@
+"""Makes a recorded call of cuDNN or cuBLAS on the card."""
+
+import ctypes
+import functools
+import sys
+from ctypes import byref, c_double, c_float, c_int64, c_void_p
+from pathlib import Path
+
+from tf_int64.sim import launcher
+
+from .bundle import Step
+from .cudnn import Cudnn
+from .operands import OnCard, Refused
+
+_BLAS_TYPES = {
+    0: "float32",
+    1: "float64",
+    2: "float16",
+    4: "complex64",
+    5: "complex128",
+    14: "bfloat16",
+}
+# Of cublasComputeType_t, cublasStatus_t and cublasGemmAlgo_t.
+_IN_FLOAT32, _IN_FLOAT64, _IN_TF32 = 68, 70, 77
+_REFUSALS, _ANY_ALGORITHM = (7, 15), -1
+
+
+class Missing(Exception):
+    """The host lacks a library or a program."""
+
+
+@functools.cache
+def _load(*names: str) -> ctypes.CDLL:
+    """From NVIDIA's wheels, as PyTorch has them, or else from the system."""
+    wheels = [
+        x for name in names for entry in sys.path for x in Path(entry).glob(f"nvidia/*/lib/{name}")
+    ]
+    for candidate in names if launcher.is_active() else [*map(str, wheels), *names]:
+        try:
+            return ctypes.CDLL(candidate)
+        except OSError:
+            continue
+    raise Missing(f"{' or '.join(names)} is not installed")
+
+
+@functools.cache
+def _with_handle(creator: str, *names: str) -> tuple[ctypes.CDLL, c_void_p]:
+    api, handle = _load(*names), c_void_p()
+    if status := getattr(api, creator)(byref(handle)):
+        raise RuntimeError(f"{creator} failed with status {status}")
+    return api, handle
+
+
+def _product(
+    operands: OnCard,
+    sides: list[int],
+    operations: list[int],
+    types: list[int],
+    strides: list[int],
+    batch: int,
+    tf32: bool,
+) -> None:
+    """The matrices are column-major, and those of a batch follow each other."""
+    api, handle = _with_handle("cublasCreate_v2", "libcublas.so.13", "libcublas.so.12")
+    m, n, k = sides
+    rows, columns = (
+        (k if operations[0] else m, n if operations[1] else k, m),
+        (m if operations[0] else k, k if operations[1] else n, n),
+    )
+    sizes = [
+        stride * (count - 1) + height
+        for stride, count, height in zip(strides, columns, rows, strict=True)
+    ]
+    dtypes = [_BLAS_TYPES[each] for each in types]
+    data = [operands.input(batch * sizes[i], dtypes[i]) for i in (0, 1)]
+    # Every element of the result is alike, so each counts as a sample.
+    data.append(operands.output(batch * sizes[2], 1, dtypes[2]))
+    a, b, c = ((data[i], types[i], strides[i], c_int64(sizes[i])) for i in range(3))
+    is_wide = dtypes[2] in ("float64", "complex128")
+    one, zero = (((c_double if is_wide else c_float) * 2)(value, 0) for value in (1, 0))
+    compute = (
+        _IN_FLOAT64 if is_wide else _IN_TF32 if tf32 and dtypes[0] == "float32" else _IN_FLOAT32
+    )
+    arguments = *operations, m, n, k, one, *a, *b, zero, *c, batch, compute, _ANY_ALGORITHM
+
+    def call() -> None:
+        if status := api.cublasGemmStridedBatchedEx(handle, *arguments):
+            raise (Refused if status in _REFUSALS else RuntimeError)(f"cuBLAS's status {status}")
+
+    operands.run(call)
+
+
+def make(step: Step, operands: OnCard) -> None:
+    """Raises Refused if the library does not take it."""
+    fields = {name: value for name, value in step.items() if name not in ("kind", "buffers")}
+    operands.scratch(0)  # The libraries take the context that this makes current.
+    if step["kind"] == "product":
+        _product(operands, **fields)
+    else:
+        api, handle = _with_handle("cudnnCreate", "libcudnn.so.9")
+        getattr(Cudnn(api, operands, handle), step["kind"])(**fields)
+
+
+def describe(step: Step) -> str:
+    fields = (f"{name}={x}" for name, x in step.items() if name not in ("kind", "buffers"))
+    return f"{step['kind']} {' '.join(fields)}".replace(", ", ",")

@@ -1,0 +1,81 @@
+"""The memory of a call to cuDNN or cuBLAS, and the check of what it wrote."""
+
+from collections.abc import Callable
+from ctypes import c_void_p
+from typing import Protocol
+
+import numpy as np
+
+from tf_int64.verify import device
+from tf_int64.verify.data import item_bytes
+
+# In each byte, the first makes a small positive number of any real type, and the second a NaN.
+_SMALL, _NAN = 0x2C, 0xFF
+
+
+class Refused(Exception):
+    """The library does not take the call."""
+
+
+class Operands(Protocol):
+    #: Whether a kernel can use them. If not, only the library's checks on the host count.
+    are_real: bool
+
+    def input(self, count: int, dtype: str) -> c_void_p: ...
+    def output(self, samples: int, sample_size: int, dtype: str) -> c_void_p: ...
+    def scratch(self, size: int) -> c_void_p: ...
+    def holding(self, data: bytes) -> c_void_p: ...
+    def run(self, call: Callable[[], None]) -> None: ...
+
+
+class OnCard:
+    """All inputs are one number, so the last sample of an output must end as its first does."""
+
+    are_real = True
+
+    def __init__(self) -> None:
+        self._memory: list[device.Allocation] = []
+        self._outputs: list[tuple[int, int, int, str]] = []
+        self._calls: list[Callable[[], None]] = []
+
+    def _filled(self, size: int, byte: int) -> int:
+        self._memory.append(device.Allocation(max(size, 1)))
+        device.fill_at(self._memory[-1].address, size, byte)
+        return self._memory[-1].address
+
+    def input(self, count: int, dtype: str) -> c_void_p:
+        return c_void_p(self._filled(count * item_bytes(dtype), _SMALL))
+
+    def output(self, samples: int, sample_size: int, dtype: str) -> c_void_p:
+        address = self._filled(samples * sample_size * item_bytes(dtype), _NAN)
+        self._outputs.append((address, samples, sample_size, dtype))
+        return c_void_p(address)
+
+    def scratch(self, size: int) -> c_void_p:
+        return c_void_p(self._filled(size, 0))
+
+    def holding(self, data: bytes) -> c_void_p:
+        address = self._filled(len(data), 0)
+        device.upload(address, np.frombuffer(data, np.uint8))
+        return c_void_p(address)
+
+    def run(self, call: Callable[[], None]) -> None:
+        self._calls.append(call)
+        call()
+
+    def run_again(self) -> None:
+        for call in self._calls:
+            call()
+
+    def find_error(self) -> str | None:
+        for address, samples, size, dtype in self._outputs:
+            ends = np.unique([size - 1, samples * size - 1])
+            values = device.read_at(address, ends, dtype)
+            if not np.isclose(values[0], values[-1], rtol=2**-5, atol=0):
+                return f"the first sample ends in {values[0]:g}, and the last in {values[-1]:g}"
+        return None
+
+    def free(self) -> None:
+        """The calls refer back to this object, which would keep its memory until a collection."""
+        self._calls.clear()
+        self._memory.clear()
