@@ -104,7 +104,9 @@ CASES = {
     ),
     "Patches": Case([(224, 224, 8)], _patches, stock_is_wide=True),
     "Band": Case([(1024, 1024)], lambda x: tf.linalg.band_part(x, -1, 0)),
-    "Range": Case([(1024,)], lambda x: tf.range(0.0, x.shape.num_elements()), dtype=tf.float32),
+    "Range": Case(
+        [(1024,)], lambda x: tf.range(0.0, 1.0 * x.shape.num_elements(), 1.0), dtype=tf.float32
+    ),
     "Transpose 50,257 columns": _odd([(50257,)], tf.transpose),
     "NHWC to NCHW, 3 channels": _odd([(224, 224, 3)], _to_planes),
     "NCHW to NHWC, 3 channels": _odd([(3, 224, 224)], lambda x: tf.transpose(x, [0, 2, 3, 1])),

@@ -92,7 +92,9 @@ class Bundle:
         self.write(f"{group}/{len(names)}", vars(recording))
         self.write(f"{group}/names", [*names, name])
         if expected:
-            np.savez(self.folder / group / f"{len(names)}.npz", **vars(expected))
+            steps = np.diff(expected.indices, prepend=0)  # These compress far better.
+            arrays = steps, expected.values, expected.allowed
+            np.savez(self.folder / group / f"{len(names)}.npz", *arrays)
 
     def names(self, group: str) -> list[str]:
         return self.read(f"{group}/names") if (self.folder / group).exists() else []
@@ -102,7 +104,8 @@ class Bundle:
 
     def expected(self, group: str, name: str) -> Expected:
         with np.load(self.folder / group / f"{self.names(group).index(name)}.npz") as arrays:
-            return Expected(**arrays)
+            steps, values, allowed = arrays.values()
+        return Expected(np.cumsum(steps), values, allowed)
 
     def _new(self, name: str) -> Path:
         path = self.folder / name

@@ -61,7 +61,8 @@ def _scatter(kept: int, width: int, make: Maker) -> Problem:
 
     def oracle(i: Array, j: Array) -> Array:
         at = np.searchsorted(rows, i)
-        return np.where(rows[at] == i, kept * table.at(i, j) + updates.at(at, j), table.at(i, j))
+        old = table.at(i, j)
+        return np.asarray(np.where(rows[at] == i, kept * old + updates.at(at, j), old))
 
     if kept:
         arguments = {"input": table, "indices": Given(rows[:, None], "int32"), "updates": updates}
@@ -194,10 +195,10 @@ def _families() -> Iterator[tuple[str, str, Builder, tuple[str, ...] | list[str]
         yield RESIZE_IN_OPS, name, partial(_upsample, side, channels), ["int8"]
         for op, is_linear in ("ResizeNearestNeighborGrad", False), ("ResizeBilinearGrad", True):
             yield op, name, partial(_gradient, is_linear, side, channels), _REALS
-    for layout, sample in ("NHWC", (2, 2, 8)), ("NCHW", (3, 4, 4)), ("NCHW", (3, 3, 3)):
-        name = f"{layout} {'x'.join(map(str, sample))}"
-        yield "FusedBatchNormV3", name, partial(_batch_norm, layout, sample), FLOATS
-        yield READS_BACK, name, partial(_channel_sums, layout, sample), FLOATS
+    for layout, image in ("NHWC", (2, 2, 8)), ("NCHW", (3, 4, 4)), ("NCHW", (3, 3, 3)):
+        name = f"{layout} {'x'.join(map(str, image))}"
+        yield "FusedBatchNormV3", name, partial(_batch_norm, layout, image), FLOATS
+        yield READS_BACK, name, partial(_channel_sums, layout, image), FLOATS
     for side in 32, 33:
         yield (
             "MatrixDiag",

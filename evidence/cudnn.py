@@ -180,7 +180,11 @@ class Cudnn:
         steps, batch, inputs, units = dims
         precision = dtype, DOUBLE if dtype == DOUBLE else FLOAT, int(dtype == HALF)
         sizes = inputs, units, units, layers
-        settings = 0, cell, 2, directions - 1, 0, *precision, *sizes, None, 1
+        dropout = None
+        if self._operands.are_real:  # It takes a handle that has a card.
+            of_none = self._handle, c_float(0), None, c_size_t(0), c_int64(0)
+            dropout = self._descriptor("Dropout", "SetDropoutDescriptor", *of_none)
+        settings = 0, cell, 2, directions - 1, 0, *precision, *sizes, dropout, 1
         network = self._descriptor("RNN", "SetRNNDescriptor_v8", *settings)
         weights = self._size("GetRNNWeightSpaceSize", network)
         state = self._tensor([layers * directions, batch, units], dtype)
@@ -332,7 +336,7 @@ class Cudnn:
                 (self._output if uid == written else self._input)(shape, dtype)
                 for uid, shape in shapes.items()
             ]
-            pack = {
+            pack: dict[int, tuple[int, list[Any]]] = {
                 1000: (_INTEGER, list(shapes)),
                 1001: (_POINTER, data),
                 1003: (_POINTER, [self._operands.scratch(workspace)]),

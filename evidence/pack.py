@@ -56,7 +56,7 @@ def pack(archive: Path, is_small: bool, tiles: list[Path], patched_python: str |
         for group in "rows", "cuts":
             _record(bundle, sys.executable, group, "small" if is_small else "2^32")
         made = Path(shutil.make_archive(f"{folder}/bundle", "zip", bundle.folder))
-        if (size := made.stat().st_size) > _MOST_BYTES:
-            raise Unusable(f"the bundle takes {size / 2**20:.0f} MiB, too much to carry")
+        if (packed := made.stat().st_size) > _MOST_BYTES:
+            raise Unusable(f"the bundle takes {packed / 2**20:.0f} MiB, too much to carry")
         shutil.move(made, archive)
-    print(f"Wrote {archive}, {size / 2**20:.1f} MiB, from sources {digest()}.")
+    print(f"Wrote {archive}, {packed / 2**20:.1f} MiB, from sources {digest()}.")

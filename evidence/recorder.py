@@ -150,7 +150,7 @@ def main(folder: Path, group: str, size: str, is_simulated: bool) -> None:
         _restart_on_simulator(record, group, size)
     recorder = _Recorder(Bundle(folder), record, size)
     elements = 2**20 if size == "small" else 2**32
-    work = {
+    work: dict[str, Callable[[], None]] = {
         "ours": partial(recorder.checked, group, cases.OURS),
         "stock": lambda: recorder.checked(group, cases.named(cases.STOCK_WRONG)),
         "patched": lambda: recorder.checked(group, cases.named(cases.PATCHED)),

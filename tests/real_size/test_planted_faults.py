@@ -19,9 +19,9 @@ FAULTS = {
         PLANS_AND_KERNELS["copy kernel"],
     ),
     "a 32-bit tile offset": (
-        "kernels/device/copy.cu",
-        "first_a * a.out_stride_a",
-        "static_cast<Index>(first_a * a.out_stride_a)",
+        "kernels/device/transpose.cu",
+        "corner.a * a.out_stride_a + first_b",
+        "static_cast<Index>(corner.a * a.out_stride_a) + first_b",
         PLANS_AND_KERNELS["transpose kernel"],
     ),
     "a dropped last piece": (
