@@ -103,8 +103,9 @@ def test_cudnn_gets_at_most_65535_channels(layout):
 
 
 def test_an_invalid_call_raises_in_the_stock_kernels_words():
-    x = tensor([50, 30])
+    x, quantized = tensor([50, 30]), tf.constant(np.ones(1001, np.int8), tf.qint8)
     for error, words, call in [
+        (tf.errors.InvalidArgumentError, "Got 1001", lambda: tf.nn.relu(quantized)),
         (tf.errors.InvalidArgumentError, "Matrix size-incompatible", lambda: x @ x),
         (tf.errors.InvalidArgumentError, "Expected scan axis", lambda: tf.cumsum(x, 2)),
         (tf.errors.InvalidArgumentError, "duplicate dimension", lambda: tf.reduce_sum(x, [1, -1])),

@@ -21,6 +21,12 @@ bool LikePasses(const Inputs& inputs) {
   return HoldsVariants(inputs) || inputs[0].dtype == Type::kInt32;
 }
 
+// The kernel for qint8 takes only fours. Its error should name the size of the call, not of a
+// piece.
+bool ReluRejects(const Inputs& inputs) {
+  return inputs[0].dtype == Type::kOpaque && inputs[0].size() % 4;
+}
+
 // NCCL's count goes through an `int` on its way there.
 bool BroadcastPasses(const Inputs& inputs) { return !inputs.uses_nccl; }
 

@@ -193,6 +193,7 @@ bool LikePasses(const Inputs&);
 bool BroadcastPasses(const Inputs&);
 bool GatherPasses(const Inputs&);
 bool GatherNdPasses(const Inputs&);
+bool ReluRejects(const Inputs&);
 bool ScatterPasses(const Inputs&);
 bool SegmentSumPasses(const Inputs&);
 bool AxesFit(const Inputs&);

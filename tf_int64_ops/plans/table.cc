@@ -104,9 +104,10 @@ constexpr std::pair<Rule, std::string_view> kTable[] = {
      "BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1 Cast Ceil ComplexAbs Conj "
      "Cos Cosh Dawsn Digamma Elu EluGrad Erf Erfc Erfinv Exp Expint Expm1 Floor FresnelCos "
      "FresnelSin Imag Inv Invert IsFinite IsInf IsNan LeakyRelu LeakyReluGrad Lgamma Log Log1p "
-     "LogicalNot Ndtri Neg PopulationCount Real Reciprocal Relu Relu6 Relu6Grad ReluGrad "
+     "LogicalNot Ndtri Neg PopulationCount Real Reciprocal Relu6 Relu6Grad ReluGrad "
      "Rint Round Rsqrt Selu SeluGrad Sigmoid Sign Sin Sinh Softplus SoftplusGrad Softsign "
      "SoftsignGrad Spence Sqrt Square Tan Tanh"},
+    {PassIf(ReluRejects, {"map", Map}), "Relu"},
     {{"map", MapFlat}, "InvGrad ReciprocalGrad RsqrtGrad SigmoidGrad SqrtGrad TanhGrad"},
     {{"map", Clip}, "ClipByValue"},
     {PassIf(LikePasses, {"map", Map}), "OnesLike ZerosLike"},
