@@ -21,6 +21,8 @@ def _run(options: argparse.Namespace) -> int:
 
     if unknown := [name for name in options.parts if name not in SECONDS]:
         raise Unusable(f"there is no part {unknown[0]!r}: choose from {', '.join(SECONDS)}")
+    if not 0 < options.patience <= 1000:
+        raise Unusable(f"--patience must be above 0 and at most 1000, not {options.patience}")
     return run(options.bundle, options.parts or list(SECONDS), options.results, options.patience)
 
 

@@ -67,7 +67,7 @@ def _speeds(results: Results, has_targets: bool) -> list[Section]:
 
     sections = []
     if ours := ratios("speed", "ops"):
-        peers = {peer: ratios("speed", peer) for peer in PEERS.values()}
+        peers = {peer: found for peer in PEERS.values() if (found := ratios("speed", peer))}
         figures = [
             x if has_targets else Figure(x.name, x.ratio)
             for x in kernel_figures(ours, peers, False)

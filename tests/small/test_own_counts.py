@@ -13,7 +13,8 @@ LARGE_CARD = "--memory=40"
 def test_counts_raise_and_hashes_wrap():
     scenes = "a_small_program_wraps_as_on_stock(); idioms_raise(); hashes_wrap()"
     scenes += "; constants_of_hashes_wrap()"
-    on_gpu(f"from own_counts import *; {scenes}", LARGE_CARD)
+    # Another test runs beside this one, and its tensors are zeros, which need none of the share.
+    on_gpu(f"from own_counts import *; {scenes}", LARGE_CARD, "--host-memory=5")
 
 
 @pytest.mark.long
