@@ -25,7 +25,7 @@ python_for_patches() {
 stage() { printf '\n== %d:%02d  %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$1"; }
 
 # These tests need up to 10 GiB each, so nothing runs beside them.
-largest_tests=(tests/real_size/test_cases.py tests/real_size/test_reported.py)
+largest_tests=(tests/real_size/test_{cases,own_counts,reported}.py)
 
 # Work that needs little memory. It fills the core that most other tests leave idle.
 build_and_test_patches() {
