@@ -66,7 +66,6 @@ class OwnQueue : public Queue {
     return scratch_.emplace_back(memory);
   }
   void NotePiece(const char* out) override { pieces.push_back(out); }
-  void Finish() { driver::SynchronizeStream(stream()); }
 
   std::vector<const char*> pieces;
 
@@ -94,7 +93,7 @@ Shape Run(const DlTensor& out, Work work) {
   driver::SynchronizeContext();
   OwnQueue queue(kept);
   work(queue);
-  queue.Finish();
+  queue.Wait();
   Shape cuts;
   for (const char* piece : queue.pieces) {
     const int64_t at = piece - out.data;

@@ -49,12 +49,18 @@ void Queue::FillBytes(char* to, unsigned char value, int64_t bytes) {
   if (bytes) driver::FillAsync(to, value, bytes, stream_);
 }
 
+void Queue::Wait() { driver::SynchronizeStream(stream_); }
+
 void Queue::Upload(char* to, const void* from, int64_t bytes) {
-  if (bytes) driver::UploadAsync(to, from, bytes, stream_), driver::SynchronizeStream(stream_);
+  if (!bytes) return;
+  driver::UploadAsync(to, from, bytes, stream_);
+  Wait();
 }
 
 void Queue::Download(void* to, const char* from, int64_t bytes) {
-  if (bytes) driver::DownloadAsync(to, from, bytes, stream_), driver::SynchronizeStream(stream_);
+  if (!bytes) return;
+  driver::DownloadAsync(to, from, bytes, stream_);
+  Wait();
 }
 
 std::string TypeName(Type type) {

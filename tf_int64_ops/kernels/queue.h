@@ -25,6 +25,7 @@ class Queue {
   void Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments);
   void CopyBytes(char* to, const char* from, int64_t bytes);
   void FillBytes(char* to, unsigned char value, int64_t bytes);
+  void Wait();
   // Both wait for the queue, so the host's memory is free to use afterwards.
   void Upload(char* to, const void* from, int64_t bytes);
   void Download(void* to, const char* from, int64_t bytes);

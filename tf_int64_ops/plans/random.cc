@@ -69,9 +69,15 @@ Stream StreamOf(Call& call) {
 
 }  // namespace
 
+// The kernel of a generator with a state variable counts its threads to know which one moves the
+// state on. The host resets that counter outside the stream, so two launches may never be under way
+// at once: the state would stay, and the next piece would repeat the last.
 void Stateful(Call& call, int shape_input) {
+  const bool has_variable = shape_input > 0;
+  if (has_variable) call.queue().Wait();
   ForEachRun(call, call.AllocateOutput(), [&](const Box& box, const Tensor& part) {
     call.RunStock({{shape_input, box.shape}}, {part});
+    if (has_variable) call.queue().Wait();
   });
 }
 

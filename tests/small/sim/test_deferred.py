@@ -95,7 +95,7 @@ def test_it_catches_the_removal_of_our_wait_for_earlier_work(removed, tmp_path):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--mode=eager", *schedule.PLANS_AND_KERNELS.values(), "TopKV2", "DynamicPartition"],
+        ["--mode=eager", *schedule.PLANS_AND_KERNELS.values(), "TopKV2", "StatefulUniform"],
         pytest.param([], marks=pytest.mark.long),
     ],
     ids=["each plan and kernel", "all"],
