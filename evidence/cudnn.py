@@ -9,7 +9,7 @@ import ctypes
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from ctypes import byref, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_bool, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 from .operands import Operands, Refused
@@ -36,6 +36,9 @@ _HANDLE, _DATA_TYPE, _INTEGER, _REAL, _DOUBLE, _POINTER, _MODE, _HEURISTIC, _CHI
     8,
     15,
 )
+_BOOLEAN, _POINTWISE_MODE = 2, 14
+_Attribute = tuple[int, list[Any]]
+_FIRST_VIRTUAL = 100
 _MOST_ENGINES, _MOST_WORKSPACE = 16, 4 << 30  # TensorFlow's own limit on a workspace.
 
 
@@ -222,9 +225,14 @@ class Cudnn:
             self._compute("RNNBackwardWeights_v8", network, 0, *sources, *dw, *scratch)
         return found
 
-    def _backend(self, kind: int, attributes: dict[int, tuple[int, list[Any]]]) -> c_void_p:
+    def _backend(self, kind: int, attributes: dict[int, _Attribute]) -> c_void_p:
         """A finalized descriptor of the graph API. An attribute is its type and its values."""
-        elements: dict[int, Any] = {_INTEGER: c_int64, _REAL: c_float, _DOUBLE: c_double}
+        elements: dict[int, Any] = {
+            _INTEGER: c_int64,
+            _REAL: c_float,
+            _DOUBLE: c_double,
+            _BOOLEAN: c_bool,
+        }
         elements |= dict.fromkeys([_HANDLE, _POINTER, _CHILD], c_void_p)
         made = self._blank(kind)
         for name, (code, values) in attributes.items():
@@ -285,6 +293,14 @@ class Cudnn:
                 plan = self._backend(5, {400: (_HANDLE, [self._handle]), 401: (_CHILD, [engine])})
                 yield plan, self._integer(plan, 402)
 
+    def _pointwise(
+        self, mode: int, x: _Attribute, added: _Attribute | None, y: _Attribute
+    ) -> c_void_p:
+        how = self._backend(0, {0: (_POINTWISE_MODE, [mode]), 1: (_DATA_TYPE, [FLOAT])})
+        return self._backend(
+            13, {750: (_CHILD, [how]), 751: x, 753: y} | ({752: added} if added else {})
+        )
+
     def convolve(
         self,
         dims: list[int],
@@ -297,36 +313,47 @@ class Cudnn:
         before: list[int],
         after: list[int],
         step: str,
+        epilogue: Sequence[list[int]] = (),
     ) -> dict[str, int]:
         """`step` is "forward", "input" or "filter".
+
+        `epilogue` has each fused operation's mode, and then the dimensions of what it adds.
 
         Without real operands, it gives the least workspace of any engine.
         """
         shapes = {1: filters, 2: dims, 3: results}
 
-        def tensor(uid: int) -> tuple[int, list[c_void_p]]:
-            layout = {
-                902: shapes[uid],
-                903: _strides(shapes[uid], channels_last),
-                900: [32],
-                906: [uid],
-            }
-            attributes = {name: (_INTEGER, values) for name, values in layout.items()}
-            return _CHILD, [self._backend(17, attributes | {901: (_DATA_TYPE, [dtype])})]
+        def tensor(uid: int) -> _Attribute:
+            """Those from _FIRST_VIRTUAL on pass between operations, and have no memory."""
+            shape, is_virtual = shapes.get(uid, results), uid >= _FIRST_VIRTUAL
+            layout = {902: shape, 903: _strides(shape, channels_last), 900: [32], 906: [uid]}
+            attributes: dict[int, _Attribute] = {name: (_INTEGER, x) for name, x in layout.items()}
+            attributes[901] = _DATA_TYPE, [FLOAT if is_virtual else dtype]
+            attributes[907] = _BOOLEAN, [is_virtual]
+            return _CHILD, [self._backend(17, attributes)]
 
+        # The convolution's result, and that of each pointwise operation.
+        chain = [*map(tensor, range(_FIRST_VIRTUAL, _FIRST_VIRTUAL + len(epilogue))), tensor(3)]
+        after_it = []
+        for (mode, *added), x, y in zip(epilogue, chain, chain[1:], strict=False):
+            if added:
+                shapes[len(shapes) + 1] = added
+            after_it.append(self._pointwise(mode, x, tensor(len(shapes)) if added else None, y))
         settings = {100: (_DATA_TYPE, [DOUBLE if dtype == DOUBLE else FLOAT]), 101: (_MODE, [1])}
         sizes = dilation, stride, after, before, [len(stride)]
         settings |= {name: (_INTEGER, values) for name, values in enumerate(sizes, 102)}
         real = _DOUBLE if dtype == DOUBLE else _REAL
-        parts: list[tuple[int, list[Any]]] = [(real, [1.0]), (real, [0.0])]
-        parts += [(_CHILD, [self._backend(1, settings)]), *map(tensor, shapes)]
+        parts: list[_Attribute] = [(real, [1.0]), (real, [0.0])]
+        parts += [(_CHILD, [self._backend(1, settings)]), tensor(1), tensor(2), chain[0]]
         kind, first, written = {
             "forward": (10, 700, 3),
             "input": (12, 706, 2),
             "filter": (11, 712, 1),
         }[step]
         operation = self._backend(kind, dict(enumerate(parts, first)))
-        graph = self._backend(15, {800: (_HANDLE, [self._handle]), 801: (_CHILD, [operation])})
+        graph = self._backend(
+            15, {800: (_HANDLE, [self._handle]), 801: (_CHILD, [operation, *after_it])}
+        )
         if not self._operands.are_real:
             return {"workspace": self._least_workspace(graph)}
         for plan, workspace in self._plans(self._advised_engines(graph)):
@@ -336,7 +363,7 @@ class Cudnn:
                 (self._output if uid == written else self._input)(shape, dtype)
                 for uid, shape in shapes.items()
             ]
-            pack: dict[int, tuple[int, list[Any]]] = {
+            pack: dict[int, _Attribute] = {
                 1000: (_INTEGER, list(shapes)),
                 1001: (_POINTER, data),
                 1003: (_POINTER, [self._operands.scratch(workspace)]),

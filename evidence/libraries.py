@@ -3,8 +3,9 @@
 import ctypes
 import functools
 import sys
-from ctypes import byref, c_double, c_float, c_int64, c_void_p
+from ctypes import byref, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
+from typing import Any
 
 from tf_int64.sim import launcher
 
@@ -23,6 +24,7 @@ _BLAS_TYPES = {
 # Of cublasComputeType_t, cublasStatus_t and cublasGemmAlgo_t.
 _IN_FLOAT32, _IN_FLOAT64, _IN_TF32 = 68, 70, 77
 _REFUSALS, _ANY_ALGORITHM = (7, 15), -1
+_ADDS_BIAS, _LT_WORKSPACE = 4, 32 << 20  # A bit of cublasLtEpilogue_t.
 
 
 class Missing(Exception):
@@ -51,6 +53,11 @@ def _with_handle(creator: str, *names: str) -> tuple[ctypes.CDLL, c_void_p]:
     return api, handle
 
 
+def _check(status: int) -> None:
+    if status:
+        raise (Refused if status in _REFUSALS else RuntimeError)(f"cuBLAS's status {status}")
+
+
 def _product(
     operands: OnCard,
     sides: list[int],
@@ -59,9 +66,12 @@ def _product(
     strides: list[int],
     batch: int,
     tf32: bool,
+    epilogue: int | None = None,
 ) -> None:
-    """The matrices are column-major, and those of a batch follow each other."""
-    api, handle = _with_handle("cublasCreate_v2", "libcublas.so.13", "libcublas.so.12")
+    """The matrices are column-major, and those of a batch follow each other.
+
+    A call with an epilogue is cuBLASLt's.
+    """
     m, n, k = sides
     rows, columns = (
         (k if operations[0] else m, n if operations[1] else k, m),
@@ -81,13 +91,44 @@ def _product(
     compute = (
         _IN_FLOAT64 if is_wide else _IN_TF32 if tf32 and dtypes[0] == "float32" else _IN_FLOAT32
     )
-    arguments = *operations, m, n, k, one, *a, *b, zero, *c, batch, compute, _ANY_ALGORITHM
+    if epilogue is None:
+        api, handle = _with_handle("cublasCreate_v2", "libcublas.so.13", "libcublas.so.12")
+        given = *operations, m, n, k, one, *a, *b, zero, *c, batch, compute, _ANY_ALGORITHM
+        return operands.run(lambda: _check(api.cublasGemmStridedBatchedEx(handle, *given)))
 
-    def call() -> None:
-        if status := api.cublasGemmStridedBatchedEx(handle, *arguments):
-            raise (Refused if status in _REFUSALS else RuntimeError)(f"cuBLAS's status {status}")
+    api, handle = _with_handle("cublasLtCreate", "libcublasLt.so.13", "libcublasLt.so.12")
 
-    operands.run(call)
+    def descriptor(kind: str, attributes: dict[int, Any], *arguments: Any) -> c_void_p:
+        made = c_void_p()
+        _check(getattr(api, f"cublasLt{kind}Create")(byref(made), *arguments))
+        for name, value in attributes.items():
+            size = c_size_t(ctypes.sizeof(value))
+            _check(getattr(api, f"cublasLt{kind}SetAttribute")(made, name, byref(value), size))
+        return made
+
+    def matrix(i: int) -> tuple[c_void_p, c_void_p]:
+        layout = types[i], *map(c_int64, (rows[i], columns[i], strides[i]))
+        return data[i], descriptor("MatrixLayout", {5: c_int(batch), 6: c_int64(sizes[i])}, *layout)
+
+    how: dict[int, Any] = {3: c_int(operations[0]), 4: c_int(operations[1]), 7: c_int(epilogue)}
+    if epilogue & _ADDS_BIAS:
+        how[8] = operands.input(m, dtypes[2])
+    scale_type = 0 if dtypes[2].endswith("float16") else types[2]
+    operation, result = descriptor("MatmulDesc", how, compute, scale_type), matrix(2)
+    workspace = operands.scratch(_LT_WORKSPACE), c_size_t(_LT_WORKSPACE)
+    arguments = (
+        operation,
+        one,
+        *matrix(0),
+        *matrix(1),
+        zero,
+        *result,
+        *result,
+        None,
+        *workspace,
+        None,
+    )
+    return operands.run(lambda: _check(api.cublasLtMatmul(handle, *arguments)))
 
 
 def make(step: Step, operands: OnCard) -> None:

@@ -96,7 +96,7 @@ void SetEpilogue(const Attributes& operation, Gemm& gemm) {
   }
 }
 
-// As the same product in cuBLAS, without the epilogue.
+// As the same product in cuBLAS, with an epilogue.
 void RecordProduct(const Attributes& operation, const Attributes& a, const Attributes& b,
                    const Attributes& d) {
   const int64_t ta = operation.Get(CUBLASLT_MATMUL_DESC_TRANSA);
@@ -110,6 +110,7 @@ void RecordProduct(const Attributes& operation, const Attributes& a, const Attri
                                  MakeOperand(nullptr, b, 0, tb, false).operation}},
        {"types", of_each(CUBLASLT_MATRIX_LAYOUT_TYPE)},
        {"strides", of_each(CUBLASLT_MATRIX_LAYOUT_LD)},
+       {"epilogue", operation.Get(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_DEFAULT)},
        {"batch", d.Get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 1)},
        {"tf32", operation.at(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE) == CUBLAS_COMPUTE_32F_FAST_TF32}});
 }

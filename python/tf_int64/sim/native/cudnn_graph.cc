@@ -180,6 +180,16 @@ void RecordGraph(const Descriptor& graph) {
   const auto& stride = settings.Integers(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
   const Convolution c = ConvolutionOf(graph);
   const int rank = stride.size();
+  // Each pointwise operation is its mode, and then the dimensions of any tensor that it adds.
+  std::vector<std::vector<int64_t>> epilogue;
+  for (size_t i = 1; i < OperationsOf(graph).size(); ++i) {
+    const Descriptor& pointwise = *OperationsOf(graph)[i];
+    const Descriptor& how = pointwise.Child(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR);
+    auto& entry = epilogue.emplace_back(1, how.Integer(CUDNN_ATTR_POINTWISE_MODE));
+    if (entry[0] != CUDNN_POINTWISE_ADD) continue;
+    const Images added = LayoutOf(pointwise.Child(CUDNN_ATTR_OPERATION_POINTWISE_BDESC));
+    for (int64_t size : added.Dims(rank)) entry.push_back(size);
+  }
   constexpr const char* kSteps[] = {"forward", "input", "filter"};
   RecordStep("convolve", {{"dims", c.x.Dims(rank)},
                           {"filters", c.filter.Dims(rank)},
@@ -191,7 +201,8 @@ void RecordGraph(const Descriptor& graph) {
                           {"dilation", settings.Integers(CUDNN_ATTR_CONVOLUTION_DILATIONS)},
                           {"before", settings.Integers(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS)},
                           {"after", settings.Integers(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS)},
-                          {"step", kSteps[c.pass]}});
+                          {"step", kSteps[c.pass]},
+                          {"epilogue", epilogue}});
 }
 
 void RunGraph(const Descriptor& graph, const Descriptor& pack, bool tensor_cores) {

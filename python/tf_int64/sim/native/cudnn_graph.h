@@ -35,7 +35,6 @@ bool HasEngines(const Descriptor& graph);
 
 bool Is16Bit(const Descriptor& graph);
 
-// Records its convolution, without the pointwise operations after it.
 void RecordGraph(const Descriptor& graph);
 
 // Runs a convolution and the pointwise operations after it, on the pointers of a variant pack.
