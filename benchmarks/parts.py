@@ -18,7 +18,9 @@ from .kernel_cases import CASES
 from .report import Figure, Section
 from .timing import Ratio
 
-_PEERS = {"torch": "PyTorch", "cupy": "CuPy"}
+PEERS = {"torch": "PyTorch", "cupy": "CuPy"}
+#: The least rate of a cut op, over stock's.
+CUT_TARGET = 0.97
 _TRIAL_ELEMENTS = 2**20
 _TRIAL = " (a trial on the simulator, which says nothing of speed)"
 
@@ -70,7 +72,9 @@ def cuts(rounds: int) -> Section:
         results = _run("cuts", environment, 2, _TRIAL_ELEMENTS)
         return report.of_ratios(title + _TRIAL, [Figure(x, Ratio(*y)) for x, y in results])
     results = _run("cuts", _environment(launcher.Machine()), rounds, 2**32)
-    return report.of_ratios(title, [Figure(name, Ratio(*ratio), 0.97) for name, ratio in results])
+    return report.of_ratios(
+        title, [Figure(name, Ratio(*ratio), CUT_TARGET) for name, ratio in results]
+    )
 
 
 def _bandwidths(library: str, rounds: int, elements: int) -> dict[str, Ratio | report.Missing]:
@@ -96,7 +100,7 @@ def kernels(rounds: int) -> Section:
     ours = _bandwidths("tf_int64", *given)
     peers = {
         title: _bandwidths(library, *given)
-        for library, title in _PEERS.items()
+        for library, title in PEERS.items()
         if not is_trial and importlib.util.find_spec(library)
     }
     title = "Our kernels: bandwidth at 2^32 over a device-to-device copy's" + _TRIAL * is_trial

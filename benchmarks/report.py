@@ -57,9 +57,11 @@ def count_misses(found: dict[str, Any]) -> list[str]:
     """The targets that a case's kernels miss."""
     ours, stock = found["ours"], found["stock"]
     met = {"spills": not ours["spilled_bytes"], "divisions": not ours["wide_divisions"]}
-    if stock:
-        is_halved = not found["is_aligned"] and stock["instructions"] > 10
-        met["instructions"] = ours["instructions"] <= stock["instructions"] / (1 + is_halved)
+    if stock and found["is_aligned"]:
+        met["instructions"] = ours["instructions"] < stock["instructions"]
+    elif stock:
+        share = 0.5 if stock["instructions"] > 10 else 1
+        met["instructions"] = ours["instructions"] <= share * stock["instructions"]
     if ours["traffic"] >= 0.01:  # Or else the driver's fill does the work.
         met["width"] = ours["width"] == (4 if ours["atomics"] else 16)  # The widest of each.
         met["sectors"] = ours["efficiency"] >= (0.95 if found["is_aligned"] else 0.9)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,8 +82,10 @@ class Bundle:
     def library(self, build: str) -> Path:
         return self.folder / "builds" / build / LIBRARY
 
-    def add_image(self, name: str, code: bytes) -> None:
-        self._new(f"images/{name}").write_bytes(code)
+    def add_image(self, image: Path) -> None:
+        """The simulator names an image by its contents, and many launches share one."""
+        if not (copy := self._new(f"images/{image.name}")).exists():
+            shutil.copyfile(image, copy)
 
     def image(self, name: str) -> bytes:
         return (self.folder / "images" / name).read_bytes()
@@ -98,6 +101,9 @@ class Bundle:
 
     def names(self, group: str) -> list[str]:
         return self.read(f"{group}/names") if (self.folder / group).exists() else []
+
+    def names_by_size(self, group: str, small: bool) -> list[str]:
+        return [name for name in self.names(group) if name.endswith("small") == small]
 
     def recording(self, group: str, name: str) -> Recording:
         return Recording(**self.read(f"{group}/{self.names(group).index(name)}"))

@@ -131,9 +131,14 @@ def _product(
     return operands.run(lambda: _check(api.cublasLtMatmul(handle, *arguments)))
 
 
+def _fields(step: Step) -> dict[str, Any]:
+    """The call's own arguments."""
+    return {name: value for name, value in step.items() if name not in ("kind", "buffers")}
+
+
 def make(step: Step, operands: OnCard) -> None:
     """Raises Refused if the library does not take it."""
-    fields = {name: value for name, value in step.items() if name not in ("kind", "buffers")}
+    fields = _fields(step)
     operands.scratch(0)  # The libraries take the context that this makes current.
     if step["kind"] == "product":
         _product(operands, **fields)
@@ -143,5 +148,5 @@ def make(step: Step, operands: OnCard) -> None:
 
 
 def describe(step: Step) -> str:
-    fields = (f"{name}={x}" for name, x in step.items() if name not in ("kind", "buffers"))
+    fields = (f"{name}={x}" for name, x in _fields(step).items())
     return f"{step['kind']} {' '.join(fields)}".replace(", ", ",")

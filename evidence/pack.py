@@ -26,7 +26,7 @@ def _record(bundle: Bundle, python: str, group: str, size: str) -> None:
 def _check_coverage(bundle: Bundle, is_small: bool) -> None:
     kernels = images.modules_of_kernels(images.images_in(bundle.library(SHIPPED))).keys()
     for small in {True, is_small}:
-        names = [name for name in bundle.names("ours") if name.endswith("small") == small]
+        names = bundle.names_by_size("ours", small)
         launched = {x for name in names for x in bundle.recording("ours", name).kernels()}
         if missing := sorted(kernels - launched):
             sizes = "small" if small else "large"

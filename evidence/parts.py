@@ -13,6 +13,7 @@ from functools import partial
 
 from benchmarks import kernels
 from benchmarks.kernel_cases import CASES
+from benchmarks.parts import PEERS
 from benchmarks.timing import Ratio, compare, timer
 from tf_int64.sim import launcher
 from tf_int64.verify import command, device, worker
@@ -25,7 +26,6 @@ from .operands import OnCard, Refused
 from .replay import Code, Replay
 from .results import Outcome
 
-PEERS = {"torch": "PyTorch", "cupy": "CuPy"}
 _ROUNDS = 7
 
 
@@ -112,24 +112,21 @@ class Parts:
             return Outcome("wrong", "stock's values are right here, but not on the simulator")
         return Outcome("right", f"stock's values are wrong, as on the simulator: {outcome.detail}")
 
-    def _names(self, group: str, small: bool) -> list[str]:
-        return [name for name in self._bundle.names(group) if name.endswith("small") == small]
-
     def code(self) -> Iterator[Item]:
         for form, from_ptx in ("machine code", False), ("PTX", True):
             yield Item(f"Load the {form}", partial(self._load_all, from_ptx))
-            for name in self._names("ours", small=True):
+            for name in self._bundle.names_by_size("ours", small=True):
                 yield Item(f"{name}, from {form}", partial(self._replay, "ours", name, from_ptx))
 
     def large(self) -> Iterator[Item]:
-        for name in self._names("ours", small=False):
+        for name in self._bundle.names_by_size("ours", small=False):
             yield Item(name, partial(self._replay, "ours", name))
         for name in self._bundle.names("patched"):
             yield Item(f"Patched {name}", partial(self._replay, "patched", name))
         # Their small sizes must be right, or a broken replay would pass for stock's fault.
-        for name in self._names("stock", small=True):
+        for name in self._bundle.names_by_size("stock", small=True):
             yield Item(f"Stock {name}", partial(self._replay, "stock", name))
-        for name in self._names("stock", small=False):
+        for name in self._bundle.names_by_size("stock", small=False):
             yield Item(f"Stock {name}", partial(self._replay_stock_fault, name))
 
     def _bandwidth(self, library: str, name: str) -> Outcome:

@@ -6,12 +6,11 @@ from typing import get_args
 
 from benchmarks import report as tables
 from benchmarks.kernel_cases import CASES
-from benchmarks.parts import kernel_figures
+from benchmarks.parts import CUT_TARGET, PEERS, kernel_figures
 from benchmarks.report import Figure, Section
 from benchmarks.timing import Ratio
 
 from .bundle import OTHER_TILES, ROOT
-from .parts import PEERS
 from .results import FAILURES, SECONDS, Outcome, Results, Status, Unusable
 
 _HEADING = "## Results\n"
@@ -72,7 +71,7 @@ def _speeds(results: Results, has_targets: bool) -> list[Section]:
             x if has_targets else Figure(x.name, x.ratio)
             for x in kernel_figures(ours, peers, False)
         ]
-        target = 0.97 if has_targets else None
+        target = CUT_TARGET if has_targets else None
         cuts = [Figure(name, ratio, target) for name, ratio in ratios("speed", "cut").items()]
         rows = [Figure(*pair) for pair in ratios("speed", "replayed").items()]
         sections += [

@@ -94,5 +94,5 @@ class Reader:
                 continue
             image = Path(step.pop("image"))
             if step["library"] != LIBRARY:
-                self._bundle.add_image(image.name, image.read_bytes())
+                self._bundle.add_image(image)
                 step["image"] = image.name

@@ -1,6 +1,5 @@
 """Makes and checks real-size tensors. As a script, it makes the calls that its input names."""
 
-import ctypes
 import gc
 import math
 import pkgutil
@@ -23,11 +22,10 @@ def marked(shape, dtype, places=None, values=None):
         places = np.unique([0, size - 1, *edges, *edges - 1, *random.integers(size, size=200)])
     values = random.integers(1, 9, len(places)) if values is None else np.asarray(values)
     x = _dlpack.tensorflow_empty(shape, tf.as_dtype(dtype))
-    start, stored, word = _dlpack.view(x).address, encode(values, dtype), ctypes.c_uint64
-    device.call("cuMemsetD8_v2", word(start), 0, word(size * stored.itemsize))
+    start, stored = _dlpack.view(x).address, encode(values, dtype)
+    device.fill_at(start, size * stored.itemsize, 0)
     for i, place in enumerate(places):
-        to, source = word(start + int(place) * stored.itemsize), word(stored[i:].ctypes.data)
-        device.call("cuMemcpyHtoD_v2", to, source, word(stored.itemsize))
+        device.upload(start + int(place) * stored.itemsize, stored[i : i + 1])
     return x, np.unravel_index(np.array(places, np.int64), shape), values
 
 
