@@ -111,8 +111,36 @@ def batch_of_many_csr_matrices():
         )
     with pytest.raises(tf.errors.ResourceExhaustedError, match="batch of 12287 or less"):
         tf.raw_ops.SparseMatrixSoftmax(logits=matrices, type=tf.float32)
-    with pytest.raises(tf.errors.ResourceExhaustedError, match="batch of 6143 or less"):
-        tf.raw_ops.SparseMatrixMul(a=matrices, b=tf.ones([12_288, 1, 1]))
+
+
+def factor_for_each_csr_matrix():
+    """Stock misaligns doubles in an even batch, and overflows shared memory in a long one."""
+    for dtype, batch in ("float64", 2), ("complex128", 4), ("float64", 3), ("float32", 6144):
+        dense = np.zeros([batch, 2, 3], dtype)
+        dense[0, 1], dense[-1, :, 1:] = [1, 2, 3], [[4, 5], [6, 7]]
+        factors = np.arange(2, batch + 2).astype(dtype).reshape(-1, 1, 1)
+        with tf.device("/CPU:0"):
+            matrices = tf.raw_ops.DenseToCSRSparseMatrix(
+                dense_input=dense, indices=np.argwhere(dense)
+            )
+        scaled = tf.raw_ops.SparseMatrixMul(a=matrices, b=factors)
+        with tf.device("/CPU:0"):
+            for result, expected in (scaled, dense * factors), (matrices, dense):
+                got = tf.raw_ops.CSRSparseMatrixToDense(sparse_input=result, type=dtype)
+                np.testing.assert_array_equal(got, expected)
+
+
+def more_segments_than_their_ids_can_number():
+    """Stock makes 8 segments of these."""
+    count, data = tf.constant(2**32 + 8, tf.int64), tf.ones([2], tf.float16)
+    for op in "Sum", "Mean", "SqrtN":
+        with pytest.raises(tf.errors.ResourceExhaustedError, match="4294967304 segments"):
+            getattr(tf.raw_ops, f"SparseSegment{op}WithNumSegments")(
+                data=data, indices=[0], segment_ids=[0], num_segments=count
+            )
+    totals = tf.math.unsorted_segment_sum(data, [9, 9], count)
+    assert totals.shape == [2**32 + 8]
+    assert_array_equal(totals[8:11], [0, 2, 0])
 
 
 def gradient_of_many_segment_means():

@@ -68,6 +68,8 @@ add_layer(plans "the plans" ${plan_sources})
 
 # It runs once for each function that XLA compiles, not for each call.
 target_compile_options(xla PRIVATE -O0)
+# A call into TensorFlow then touches no page of stubs.
+target_compile_options(runtime PRIVATE -fno-plt)
 foreach(layer runtime xla)
   target_include_directories(${layer} SYSTEM PRIVATE "${TENSORFLOW_INCLUDE}"
                              "${TENSORFLOW_INCLUDE}/external/farmhash_archive/src"

@@ -65,9 +65,6 @@ class OwnQueue : public Queue {
     driver::Allocate(&memory, bytes);
     return scratch_.emplace_back(memory);
   }
-  void NotePiece(const char* out) override { pieces.push_back(out); }
-
-  std::vector<const char*> pieces;
 
  private:
   static driver::Handle StreamOf(Kept& kept) {
@@ -92,14 +89,10 @@ Shape Run(const DlTensor& out, Work work) {
   const std::lock_guard lock(kept.mutex);
   driver::SynchronizeContext();
   OwnQueue queue(kept);
+  queue.Watch(out);
   work(queue);
   queue.Wait();
-  Shape cuts;
-  for (const char* piece : queue.pieces) {
-    const int64_t at = piece - out.data;
-    if (at >= 0 && at < out.bytes()) cuts.push_back(at / out.element_bytes);  // Or else in scratch.
-  }
-  return cuts;
+  return queue.cuts();
 }
 
 Shape Copy(const DlTensor& in, const DlTensor& out, const Axes& axes) {

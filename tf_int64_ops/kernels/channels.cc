@@ -9,8 +9,6 @@ namespace {
 
 using device::Divisor;
 
-// A summing thread has at least this many terms.
-constexpr int64_t kMinTermsPerThread = 64;
 // A mapping thread writes this many vectors, which pays for loading their channels' factors.
 constexpr int64_t kVectorsPerThread = 128;
 

@@ -18,8 +18,16 @@ class Queue {
 
   // Aligned memory that stays valid for all work put on this queue.
   virtual char* Scratch(int64_t bytes) = 0;
-  // Told where each piece of the work starts to write.
-  virtual void NotePiece(const char* /*out*/) {}
+
+  // The element of the watched result at which each piece of the work has started to write.
+  const Shape& cuts() const { return cuts_; }
+  void Watch(const Tensor& result) { watched_ = result; }
+  // A piece that writes elsewhere, such as to scratch memory, is left out.
+  void NotePiece(const char* out) {
+    if (!watched_.data) return;
+    const int64_t at = out - watched_.data;
+    if (at >= 0 && at < watched_.bytes()) cuts_.push_back(at / watched_.element_bytes);
+  }
 
   // Launches `tf_int64_<kernel>` of `<module>.cu`, with kBlockThreads threads in a block.
   void Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments);
@@ -36,6 +44,8 @@ class Queue {
  private:
   driver::Handle stream_;
   int64_t piece_;
+  Tensor watched_{};
+  Shape cuts_;
 };
 
 // The end of a kernel's name: a real or integer type, and how many elements it loads at once.

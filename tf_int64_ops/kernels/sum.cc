@@ -7,9 +7,6 @@ namespace {
 
 using device::Index;
 
-// A slice gives each thread at least this many terms, or the partial sums would cost more than
-// they save.
-constexpr int64_t kMinTermsPerThread = 64;
 // A row gets lanes to cover a sector, and another for each this many loads, up to a warp.
 constexpr int64_t kLoadsPerLane = 4;
 // A row that starts anywhere is read in vectors if it holds this many. Its loose elements are then

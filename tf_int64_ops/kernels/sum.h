@@ -5,6 +5,10 @@
 
 namespace tf_int64 {
 
+// A summing thread has at least this many terms, or the partial sums would cost more than they
+// save.
+constexpr int64_t kMinTermsPerThread = 64;
+
 // Writes `scale` times the sum over the axes marked in `summed`. Only the size of `out` counts, not
 // its shape. It takes a few MiB of scratch at most.
 void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,

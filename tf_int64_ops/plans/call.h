@@ -61,6 +61,12 @@ struct List {
   std::optional<Shape> element_shape;  // If its rank is known. An unknown size is -1.
 };
 
+// The entries of a batch of CSR matrices.
+struct SparseEntries {
+  Tensor values;
+  Shape starts;  // Where each matrix's values start, and where the last one's end.
+};
+
 struct ArrayState {
   int64_t size;
   int64_t joined;  // How many elements a concatenation takes.
@@ -90,6 +96,9 @@ class Call : public CallSizes {
   // The values of an integer input in host memory.
   virtual Shape integers(int index) const = 0;
   virtual List list(int index) const = 0;
+  // For the CSR matrix that is input 0. The output shares its indices, and the values are returned.
+  virtual SparseEntries sparse_matrix_entries() const = 0;
+  virtual Tensor AllocateSparseMatrixLikeInput() = 0;
   // For the tensor array that is input 0. Opening it checks the call's type and element shape.
   virtual ArrayState OpenArray() = 0;
   virtual void WriteToArray(int64_t index, const Tensor& value) = 0;

@@ -68,6 +68,16 @@ struct Rule {
   Plan detour = nullptr;
 };
 
+// How much of a call can bring its rule into play, if no input is large or empty. With the two
+// products, each factor is taken as one more than it is, and the whole kThreadsPerRow times.
+enum class Screening : uint8_t {
+  kNone,    // Nothing: the rule has no bound and no hazard.
+  kSizes,   // The bound is at most the product of the inputs' sizes.
+  kShapes,  // It is at most that, times the product of the integers in host memory.
+  kByRule,
+};
+Screening ScreeningOf(const Rule& rule);
+
 // The tables separate names by spaces.
 std::vector<std::string_view> Words(std::string_view text);
 
@@ -286,6 +296,10 @@ void SparseSegments(Call&, bool averages);
 void SparseSegmentsGradient(Call&, bool averages);
 bool MayOverflowLength(const CallSizes&);
 bool MayOverflowLengthOrRow(const CallSizes&);
+// The kernels take the number of segments, which is the last input, in the type of the ids.
+bool HasTooManySegments(const CallSizes&);
+bool MayOverflowLengthOrSegments(const CallSizes&);
+void RejectSegments(Call&);
 
 // selection.cc
 void TopK(Call&);
@@ -312,7 +326,8 @@ void RejectColumns(Call&);
 // Each matrix of a CSR batch takes `bytes` of a block's shared memory.
 bool OverflowsSharedMemory(const CallSizes&, int64_t bytes);
 void RejectMatrices(Call&, int64_t bytes);
-int64_t BytesToScaleMatrix(const CallSizes&);
+bool MisplacesFactors(const CallSizes&);
+void ScaleEachMatrix(Call&);
 
 // strided_copy.cc
 bool HasInt8Sizes(const CallSizes&);

@@ -61,6 +61,21 @@ bool MayOverflowLengthOrRow(const CallSizes& call) {
   return WrapsInt16(call) || MayOverflowLength(call);
 }
 
+bool HasTooManySegments(const CallSizes& call) {
+  return call.integer(call.input_count() - 1, 0) > kStockLimit;
+}
+
+bool MayOverflowLengthOrSegments(const CallSizes& call) {
+  return HasTooManySegments(call) || MayOverflowLength(call);
+}
+
+void RejectSegments(Call& call) {
+  if (!HasTooManySegments(call)) throw Declined();
+  throw TooLarge(std::to_string(call.integer(call.input_count() - 1, 0)) +
+                 " segments are too many for its GPU kernel, which is right only up to " +
+                 std::to_string(kStockLimit) + ". Use tf.gather and an unsorted segment sum.");
+}
+
 void SortedSegments(Call& call, bool averages) {
   const Tensor out = AllocateRows(call, SegmentsIn(call, call.input(1)));
   Cut cut(call, averages && MayOverflowLength(call) ? kCopySpread : 1);

@@ -101,9 +101,30 @@ void RejectMatrices(Call& call, int64_t bytes) {
                  std::to_string(MostMatrices(bytes)) + " or less fits.");
 }
 
-// With a factor for each matrix, the kernel keeps that beside the matrix's first entry's number.
-int64_t BytesToScaleMatrix(const CallSizes& call) {
-  return call.rank(1) == 3 ? sizeof(int32_t) + BytesOf(call.input_type(1)) : 0;
+// With a factor for each matrix, the kernel fills shared memory with batch + 1 offsets in int32 and
+// then the factors. After an odd number of offsets, a factor made of doubles is misaligned.
+bool MisplacesFactors(const CallSizes& call) {
+  if (call.rank(1) != 3) return false;
+  const Type type = call.input_type(1);
+  const bool has_doubles = type == Type::kFloat64 || type == Type::kComplex128;
+  return (has_doubles && call.dim(1, 0) % 2 == 0) ||
+         OverflowsSharedMemory(call, sizeof(int32_t) + BytesOf(type));
+}
+
+void ScaleEachMatrix(Call& call) {
+  const Tensor factors = call.input(1);
+  const Shape dense = call.sparse_matrix_shape();
+  if (dense.size() != 3 || factors.shape != Shape{dense[0], 1, 1}) throw Declined();
+  const auto [values, starts] = call.sparse_matrix_entries();
+  if (values.dtype != factors.dtype) throw Declined();
+  const Tensor scaled = call.AllocateSparseMatrixLikeInput();
+  for (int64_t matrix = 0; matrix < dense[0]; ++matrix) {
+    const Tensor factor = factors.View(matrix, {});
+    ForEachBox({starts[matrix + 1] - starts[matrix]}, call.queue().piece(), [&](const Box& box) {
+      const int64_t first = starts[matrix] + box.first;
+      Apply(call, "Mul", {values.View(first, box.shape), factor}, scaled.View(first, box.shape));
+    });
+  }
 }
 
 }  // namespace tf_int64::plans

@@ -365,7 +365,7 @@ constexpr std::tuple<Hazard, Plan, std::string_view> kHazards[] = {
     {CSR_BATCH(sizeof(int32_t)),
      "CSRSparseMatrixToDense CSRSparseMatrixToSparseTensor SparseMatrixSoftmax"},
     {CSR_BATCH(2 * sizeof(int32_t)), "SparseMatrixSoftmaxGrad"},
-    {CSR_BATCH(BytesToScaleMatrix(call)), "SparseMatrixMul"},
+    {MisplacesFactors, ScaleEachMatrix, "SparseMatrixMul"},
 
     {HasTooManyIntegerPixels, nullptr, "Conv Conv2D"},
     {HasTooManyIntegerPixelsBackward, nullptr, "Conv2DBackpropInput"},
@@ -375,8 +375,13 @@ constexpr std::tuple<Hazard, Plan, std::string_view> kHazards[] = {
     {OverflowsFilterGradient, FilterGradientByChannels, "DepthwiseConv2dNativeBackpropFilter"},
 
     {MayOverflowLength, nullptr,
-     "SegmentMean SparseSegmentMean SparseSegmentMeanGrad SparseSegmentMeanWithNumSegments "
-     "SparseSegmentSqrtN SparseSegmentSqrtNGrad SparseSegmentSqrtNWithNumSegments"},
+     "SegmentMean SparseSegmentMean SparseSegmentMeanGrad SparseSegmentSqrtN "
+     "SparseSegmentSqrtNGrad"},
+    {MayOverflowLengthOrSegments, RejectSegments,
+     "SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments"},
+    {HasTooManySegments, RejectSegments, "SparseSegmentSumWithNumSegments"},
+    {HasTooManySegments, nullptr,
+     "UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum"},
     {MayOverflowLengthOrRow, nullptr, "SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2"},
     {SpreadsScalarTooFar, nullptr,
      "ResourceScatterAdd ResourceScatterDiv ResourceScatterMax ResourceScatterMin "
@@ -435,6 +440,18 @@ std::vector<std::string_view> Words(std::string_view text) {
     words.push_back(text.substr(start, end - start));
   }
   return words;
+}
+
+Screening ScreeningOf(const Rule& rule) {
+  if (rule.hazard) return Screening::kByRule;
+  if (!rule.output_bound) return Screening::kNone;
+  for (const OutputBound bound : {BroadcastBound, OneColumnBound, TotalBound}) {
+    if (rule.output_bound == bound) return Screening::kSizes;
+  }
+  for (const OutputBound bound : {TileBound, ShapeBound<0>, ShapeBound<1>, ShapeBound<2>}) {
+    if (rule.output_bound == bound) return Screening::kShapes;
+  }
+  return Screening::kByRule;
 }
 
 const std::map<std::string_view, Rule>& Rules() {

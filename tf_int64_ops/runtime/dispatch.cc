@@ -9,6 +9,7 @@
 #include "runtime/guard.h"
 #include "runtime/op_call.h"
 #include "runtime/rejection.h"
+#include "runtime/screen.h"
 #include "runtime/settings.h"
 
 namespace tf_int64 {
@@ -181,15 +182,6 @@ bool HasHazard(Context* context, const Rule& rule) {
 
 const Sizing kAfterStop{std::nullopt, true, true};
 
-// Whether no input is empty, a variable, or large by any rule's limit.
-bool HasPlainInputs(const Context* context) {
-  const int64_t limit = Lowered(kHalfLimit);
-  return absl::c_all_of(context->params()->inputs, [&](tf::TensorValue input) {
-    return input.tensor && input->NumElements() && input->NumElements() <= limit &&
-           input->dtype() != tf::DT_RESOURCE;
-  });
-}
-
 // Whether a plan or the guard has dealt with the call.
 ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel, Context* context,
                                        const Rule& rule, bool has_hazard) {
@@ -205,8 +197,20 @@ ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel,
   return true;
 }
 
-ABSL_ATTRIBUTE_ALWAYS_INLINE inline void RunByRule(tf::Device* device, tf::OpKernel* kernel,
-                                                   Context* context, bool is_plain) {
+ABSL_ATTRIBUTE_NOINLINE void RunPlanIfStopped(tf::Device* device, tf::OpKernel* kernel,
+                                              Context* context) {
+  const Rule& rule = RuleOf(kernel->type_string_view());
+  if (rule.plan && WasStopped(context)) RunPlan(device, kernel, context, rule, kAfterStop);
+}
+
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline void TryStock(tf::Device* device, tf::OpKernel* kernel,
+                                                  Context* context) {
+  StockCompute(device, kernel, context);
+  if (ABSL_PREDICT_FALSE(!context->status().ok())) RunPlanIfStopped(device, kernel, context);
+}
+
+ABSL_ATTRIBUTE_NOINLINE void RunByRule(tf::Device* device, tf::OpKernel* kernel, Context* context,
+                                       bool is_plain) {
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockCompute(device, kernel, context);
   const bool has_hazard = HasHazard(context, rule);
@@ -214,23 +218,27 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline void RunByRule(tf::Device* device, tf::OpKer
       (rule.output_bound && rule.output_bound(OpSizes<CallSizes>(context)) > Lowered(rule.limit))) {
     if (Intercept(device, kernel, context, rule, has_hazard)) return;
   }
-  StockCompute(device, kernel, context);
-  if (rule.plan && WasStopped(context)) RunPlan(device, kernel, context, rule, kAfterStop);
+  TryStock(device, kernel, context);
+}
+
+ABSL_ATTRIBUTE_NOINLINE void RunAndLearn(tf::Device* device, tf::OpKernel* kernel,
+                                         Context* context) {
+  LearnShapesOfInputs(*context);
+  RunByRule(device, kernel, context, false);
+  LearnPositions(context);
 }
 
 }  // namespace
 
-// Every small op pays for this, mostly in cache misses. An eager one comes with kernels for its
-// arguments and results, which have no inputs or no outputs, and need no rule.
-void Dispatch(tf::Device* device, tf::OpKernel* kernel, Context* context) {
-  const bool is_plain = HasPlainInputs(context);
-  if (is_plain && (!context->num_inputs() || !context->num_outputs())) {
+// An eager op comes with kernels for its arguments and results, which have no inputs or no outputs,
+// and need no rule.
+ABSL_ATTRIBUTE_HOT void Dispatch(tf::Device* device, tf::OpKernel* kernel, Context* context) {
+  if (ABSL_PREDICT_FALSE(!HasPlainInputs(*context))) return RunAndLearn(device, kernel, context);
+  if (!context->num_inputs() || !context->num_outputs()) {
     return StockCompute(device, kernel, context);
   }
-  if (ABSL_PREDICT_TRUE(is_plain)) return RunByRule(device, kernel, context, true);
-  LearnShapesOfInputs(*context);
-  RunByRule(device, kernel, context, false);
-  LearnPositions(context);
+  if (!IsClear(*kernel, *context)) return RunByRule(device, kernel, context, true);
+  TryStock(device, kernel, context);
 }
 
 void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* context,

@@ -35,22 +35,39 @@ bool MayBeLarge(const tf::TensorShape& shape) {
   return ABSL_PREDICT_FALSE(shape.num_elements() > Lowered(kHalfLimit));
 }
 
-absl::Status AllocateOutput(Context* context, int index, const tf::TensorShape& shape,
-                            tf::Tensor** out, tf::AllocatorAttributes attributes) {
-  if (MayBeLarge(shape)) {
-    LearnShapeOf(shape);
-    TF_RETURN_IF_ERROR(AdmitOutput(context, shape, attributes));
-  }
+ABSL_ATTRIBUTE_NOINLINE absl::Status AllocateLargeOutput(Context* context, int index,
+                                                         const tf::TensorShape& shape,
+                                                         tf::Tensor** out,
+                                                         tf::AllocatorAttributes attributes) {
+  LearnShapeOf(shape);
+  TF_RETURN_IF_ERROR(AdmitOutput(context, shape, attributes));
   return context->Context::allocate_output(index, shape, out, attributes);
 }
 
-absl::Status AllocateTemp(Context* context, tf::DataType type, const tf::TensorShape& shape,
-                          tf::Tensor* out, tf::AllocatorAttributes attributes,
-                          const tf::AllocationAttributes& allocation) {
-  if (MayBeLarge(shape)) {
-    if (context == self_test) return absl::CancelledError();
-    TF_RETURN_IF_ERROR(AdmitTemporary(context, type, shape, attributes));
-  }
+ABSL_ATTRIBUTE_NOINLINE absl::Status AllocateLargeTemp(Context* context, tf::DataType type,
+                                                       const tf::TensorShape& shape,
+                                                       tf::Tensor* out,
+                                                       tf::AllocatorAttributes attributes,
+                                                       const tf::AllocationAttributes& allocation) {
+  if (context == self_test) return absl::CancelledError();
+  TF_RETURN_IF_ERROR(AdmitTemporary(context, type, shape, attributes));
+  return context->Context::allocate_temp(type, shape, out, attributes, allocation);
+}
+
+// The functions that every small op runs are marked hot, which puts them on one page.
+ABSL_ATTRIBUTE_HOT absl::Status AllocateOutput(Context* context, int index,
+                                               const tf::TensorShape& shape, tf::Tensor** out,
+                                               tf::AllocatorAttributes attributes) {
+  if (MayBeLarge(shape)) return AllocateLargeOutput(context, index, shape, out, attributes);
+  return context->Context::allocate_output(index, shape, out, attributes);
+}
+
+ABSL_ATTRIBUTE_HOT absl::Status AllocateTemp(Context* context, tf::DataType type,
+                                             const tf::TensorShape& shape, tf::Tensor* out,
+                                             tf::AllocatorAttributes attributes,
+                                             const tf::AllocationAttributes& allocation) {
+  if (MayBeLarge(shape))
+    return AllocateLargeTemp(context, type, shape, out, attributes, allocation);
   return context->Context::allocate_temp(type, shape, out, attributes, allocation);
 }
 

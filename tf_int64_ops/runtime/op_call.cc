@@ -134,7 +134,7 @@ absl::StatusOr<bool> OpCall::RunPlan(const Rule& rule) {
     if (output_count() && tf::IsRefType(kernel_->output_type(0))) {
       context_->forward_ref_input_to_ref_output(0, 0);
     }
-    Record({op, std::string(rule.kind), cuts_,
+    Record({op, std::string(rule.kind), cuts(),
             absl::StrCat(LargestInput().DebugString(),
                          output_count() ? " -> " + LargestOutput().DebugString() : "")});
     return true;
@@ -196,7 +196,7 @@ void OpCall::Lock(bool writes) {
       CopyBytes(Describe(own).data, input(i).data, own.TotalBytes());
       *value = own;
     }
-    first_output_ = input(i);
+    Watch(input(i));
   }
 }
 
@@ -242,7 +242,7 @@ Tensor OpCall::AllocateOutput(int index, const std::vector<int>& reusable) {
     Require(context_->OpKernelContext::allocate_output(index, shape, &out,
                                                        context_->output_alloc_attr(index)));
   }
-  if (index == 0) first_output_ = Describe(*out);
+  if (index == 0) Watch(Describe(*out));
   return Describe(*out);
 }
 
@@ -270,12 +270,6 @@ Tensor OpCall::Temporary(Type type, const Shape& shape) {
 
 char* OpCall::Scratch(int64_t bytes) {
   return scratch_.emplace_back(Temporary(Type::kOpaque, {bytes})).data;
-}
-
-void OpCall::NotePiece(const char* out) {
-  if (!first_output_.data) return;
-  const int64_t at = out - first_output_.data;
-  if (at >= 0 && at < first_output_.bytes()) cuts_.push_back(at / first_output_.element_bytes);
 }
 
 }  // namespace tf_int64

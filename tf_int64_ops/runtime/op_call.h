@@ -130,6 +130,10 @@ class OpCall final : public OpSizes<Call>, Queue {
   void AliasOutput(int index, int input, int64_t first) override;
   Tensor Temporary(Type type, const Shape& shape) override;
 
+  // These two are in sparse_matrices.cc.
+  SparseEntries sparse_matrix_entries() const override;
+  Tensor AllocateSparseMatrixLikeInput() override;
+
   // These three are in arrays.cc.
   ArrayState OpenArray() override;
   void WriteToArray(int64_t index, const Tensor& value) override;
@@ -154,7 +158,6 @@ class OpCall final : public OpSizes<Call>, Queue {
   void RequireNothingUpdated() const;
   bool MayHaveNegativeSize() const;
   char* Scratch(int64_t bytes) override;
-  void NotePiece(const char* out) override;
 
   tf::OpKernel* KernelOf(tf::NodeDef node, int inputs);
   Tensors RunInWidestType(tf::OpKernel* kernel, std::vector<Argument> arguments,
@@ -168,8 +171,6 @@ class OpCall final : public OpSizes<Call>, Queue {
   std::optional<LockedVariables> variables_;
   std::map<std::string, std::unique_ptr<tf::OpKernel>> other_kernels_;
   Tensors scratch_;
-  Tensor first_output_{};
-  std::vector<int64_t> cuts_;
   bool drops_piece_ = false;
   bool plan_rejected_ = false;
   bool has_updated_ = false;  // Whether a stock kernel has written to a variable.
