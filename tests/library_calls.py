@@ -13,6 +13,7 @@ import tensorflow as tf
 import tf_keras
 from tensorflow.python.framework import ops
 
+from library_special_calls import BY_GROUP
 from tf_int64.verify import cases  # noqa: F401
 from tf_int64.verify.data import Pattern
 from tf_int64.verify.problem import CASES, Given
@@ -26,7 +27,11 @@ SHAPES = [
     {"2^31": [2**31 + 8], "small": [16]},
 ]
 #: A layer's weights would be as long as its input's last axis.
-SHAPES_OF_LAYERS = [*SHAPES[:-1], {"2^31": [2**31 + 8, 2], "small": [16, 2]}]
+SHAPES_OF_LAYERS = [
+    *SHAPES[:-1],
+    {"2^31": [2**31 + 8, 2], "small": [16, 2]},
+    {"2^31": [17, 2, 128, 256, 256, 8], "small": [3, 2, 6, 6, 6, 8]},
+]
 
 
 def _indices(x):
@@ -94,6 +99,7 @@ SETTINGS = {
     "target_class_ids": [0],
     "equation": "...a,ab->...b",
     "output_shape": 2,
+    "normalizer": 2.0,
 }
 #: What some need beyond their required parameters.
 OPTIONS = {
@@ -101,75 +107,6 @@ OPTIONS = {
     "Discretization": {"bin_boundaries": [0.0]},
     "CategoryEncoding": {"num_tokens": 2},
     "RandomPosterization": {"factor": 4},
-}
-
-
-def _sparse(x):
-    """Two entries, in a dense shape that is `x`'s."""
-    corners = tf.eye(2, x.shape.rank, dtype=tf.int64)[::-1]
-    return tf.SparseTensor(corners, tf.gather_nd(x, corners), tf.shape(x, tf.int64))
-
-
-def _array(x):
-    return tf.TensorArray(x.dtype, tf.shape(x)[0], element_shape=x.shape[1:]).unstack(x)
-
-
-def _ragged(x):
-    return tf.RaggedTensor.from_uniform_row_length(x, 2)
-
-
-#: Calls whose parameters' names don't say what they take.
-OF_KERAS_OPS = {
-    "einsum": lambda x: keras.ops.einsum("...a,...a->...", x, x),
-    "stack": lambda x: keras.ops.stack([x, x]),
-    "depth_to_space": lambda x: keras.ops.depth_to_space(tf.concat([x] * 4, -1), 2),
-    "extract_patches": lambda x: keras.ops.image.extract_patches(x, 2),
-    "extract_patches_3d": lambda x: keras.ops.image.extract_patches_3d(x, 2),
-    "crop_images": lambda x: keras.ops.image.crop_images(x, 1, 1, 1, 1),
-    "pad_images": lambda x: keras.ops.image.pad_images(x, 1, 1, 1, 1),
-    "fft": lambda x: keras.ops.fft((x, x)),
-    "fft2": lambda x: keras.ops.fft2((x, x)),
-    "ifft2": lambda x: keras.ops.ifft2((x, x)),
-    "irfft": lambda x: keras.ops.irfft((x, x)),
-    "get_item": lambda x: keras.ops.get_item(x, -1),
-    "scatter": lambda x: keras.ops.scatter([[0]], x[:1], keras.ops.shape(x)),
-    "scatter_update": lambda x: keras.ops.scatter_update(x, [[0]], x[:1]),
-    "sparse_categorical_crossentropy": lambda x: keras.ops.sparse_categorical_crossentropy(
-        _indices(x[..., 0]), x
-    ),
-    "unravel_index": lambda x: keras.ops.unravel_index([1], keras.ops.shape(x)),
-    "view_as_complex": lambda x: keras.ops.view_as_complex(x[..., :2]),
-}
-OF_GRADIENTS = {
-    "EnsureShape": lambda x: tf.ensure_shape(x, x.shape),
-    "Fill": lambda x: tf.fill(tf.shape(x), tf.reduce_sum(x)),
-    "IdentityN": lambda x: tf.identity_n([x, x]),
-    "FractionalAvgPool": lambda x: tf.nn.fractional_avg_pool(x, 1.5),
-    "FractionalMaxPool": lambda x: tf.nn.fractional_max_pool(x, 1.5),
-    "MatrixSolve": lambda x: tf.linalg.solve(x, x),
-    "MatrixSolveLs": lambda x: tf.linalg.lstsq(x, x),
-    "MatrixTriangularSolve": lambda x: tf.linalg.triangular_solve(x, x),
-    "RFFT": tf.signal.rfft,
-    "RFFT2D": tf.signal.rfft2d,
-    "IRFFT": lambda x: tf.signal.irfft(tf.complex(x, x)),
-    "IRFFT2D": lambda x: tf.signal.irfft2d(tf.complex(x, x)),
-    "RandomGamma": lambda x: tf.random.gamma([], x),
-    "StatelessRandomGammaV3": lambda x: tf.random.stateless_gamma(tf.shape(x), [1, 2], x),
-    "ScaleAndTranslate": lambda x: tf.image.resize(x, [9, 9], "lanczos3"),
-    "RaggedGather": lambda x: tf.gather(_ragged(x), [1]).values,
-    "RaggedTensorToTensor": lambda x: _ragged(x).to_tensor(),
-    "SparseAdd": lambda x: tf.sparse.add(_sparse(x), _sparse(x)).values,
-    "SparseDenseCwiseMul": lambda x: (_sparse(x) * x).values,
-    "SparseDenseCwiseDiv": lambda x: (_sparse(x) / x).values,
-    "SparseReduceSum": lambda x: tf.sparse.reduce_sum(_sparse(x), -1),
-    "SparseReorder": lambda x: tf.sparse.reorder(_sparse(x)).values,
-    "SparseSoftmax": lambda x: tf.sparse.softmax(_sparse(x)).values,
-    "SparseTensorDenseAdd": lambda x: tf.sparse.add(_sparse(x), x),
-    "TensorListConcatV2": lambda x: _array(x).concat(),
-    "TensorListGather": lambda x: _array(x).gather([1]),
-    "TensorListGetItem": lambda x: _array(x).read(1),
-    "TensorListSetItem": lambda x: _array(x).write(1, x[0]).stack(),
-    "TensorListStack": lambda x: _array(x).stack(),
 }
 
 
@@ -198,6 +135,7 @@ def _made(kind):
     layers = tf_keras.layers if kind.__module__.startswith("tf_keras") else keras.layers
     inner = layers.LSTM if kind.__name__ == "Bidirectional" else layers.Dense
     settings = SETTINGS | {"layer": inner(2), "cell": layers.GRUCell(2)}
+    settings |= {"cells": [layers.GRUCell(2)], "layers": [inner(2)], "fn": tf.subtract}
     given = {name: settings[name] for name in _required(kind)}
     return kind(**given | OPTIONS.get(kind.__name__, {}))
 
@@ -207,7 +145,8 @@ def _layer_forms(kind):
         layer = _made(kind)
         return lambda x: layer(*arguments(x), training=True)
 
-    ways = (lambda x: [x]), (lambda x: [[x, x]]), (lambda x: [x, x])
+    with_states = lambda x: [x, [x[:, :2], x[:, :2]]]  # noqa: E731
+    ways = (lambda x: [x]), (lambda x: [[x, x]]), (lambda x: [x, x]), with_states
     return [
         form
         for way in ways
@@ -293,7 +232,7 @@ GROUPS = {
     "tf.experimental.numpy": _group(_function_forms, tf.experimental.numpy),
     "gradients": {op: partial(_gradient_forms, op) for op in _differentiable_ops()},
 }
-for group, calls in ("keras.ops", OF_KERAS_OPS), ("gradients", OF_GRADIENTS):
+for group, calls in BY_GROUP.items():
     GROUPS[group] |= {
         name: partial(_in_each_shape, lambda call=call: call)
         for name, call in calls.items()

@@ -13,7 +13,7 @@ from tensorflow.python.framework import kernels
 from children import on_gpu
 from int32_scenes import IMAGES, SCENES, VECTOR, VOLUMES
 from tf_int64 import _runtime
-from tf_int64._fixes import FIXES, of_batches, of_tracing
+from tf_int64._fixes import FIXES, of_arguments, of_batches, of_keras, of_open_axes, of_tracing
 from tf_int64._fixes.shape_walk import walk, with_gradient
 
 WRAPPED = OverflowError, ValueError, TypeError, tf.errors.InvalidArgumentError
@@ -56,9 +56,10 @@ def test_every_fix_is_applied_and_has_a_test():
         "_ConstantValue",
         "_ExtractImagePatchesGrad",
     ]
-    # test_empty.py, test_replicas.py, test_tracing.py and test_keras_releases.py have these.
+    # These have files of tests of their own.
     elsewhere = [fix for fixes in of_batches.CURES.values() for fix in fixes]
-    elsewhere += [*of_batches.AGAINST_ERRORS, *of_tracing.FIXES]
+    elsewhere += [*of_batches.AGAINST_ERRORS, *of_tracing.FIXES, *of_open_axes.FIXES]
+    elsewhere += [*of_arguments.FIXES, *of_keras.CURES["lengths"]]
     elsewhere += map(
         fix_of, ["fused_batch_norm", "batch_all_reduce", "pack", "set_backend", "numpy.tile"]
     )

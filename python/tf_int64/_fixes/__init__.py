@@ -2,10 +2,16 @@
 
 import wrapt
 
-from . import libraries, of_gradients, of_tensorflow, of_tracing
+from . import libraries, of_arguments, of_gradients, of_open_axes, of_tensorflow, of_tracing
 from .fix import Fix, Unfit
 
-OF_TENSORFLOW: list[Fix] = [*of_tensorflow.FIXES, *of_gradients.FIXES, *of_tracing.FIXES]
+OF_TENSORFLOW: list[Fix] = [
+    *of_tensorflow.FIXES,
+    *of_gradients.FIXES,
+    *of_open_axes.FIXES,
+    *of_arguments.FIXES,
+    *of_tracing.FIXES,
+]
 FIXES = [*OF_TENSORFLOW, *libraries.FIXES]
 
 

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from . import wide
 from .fix import Edit, Fix, Wrapper
+from .of_arguments import checking
 
 _NUMPY = "keras.src.backend.tensorflow.ops.numpy keras.src.backend.tensorflow.numpy"
 
@@ -100,6 +101,10 @@ CURES: dict[str, list[Fix]] = {
                 for axes in (":axis[0]", "axis[0]:")
             },
         )
+    ],
+    "lengths": [
+        checking(_NUMPY, "pad", "pad_width"),
+        *(checking(_NUMPY, window, "x") for window in ("blackman", "hamming", "hanning", "kaiser")),
     ],
     "positions": [
         Wrapper(_NUMPY, "take", _take),

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from . import empty, wide
 from .fix import Edit, Fix, Wrapper, wraps
+from .of_arguments import require_int32
 
 Stock = Callable[..., Any]
 
@@ -138,7 +139,13 @@ _PRODUCTS = [
             )
         },
     ),
-    Edit(f"{_OPS}.bincount_ops", "bincount", {"array_ops.size(arr)": "_wide.size(arr)"}),
+    Edit(
+        f"{_OPS}.bincount_ops",
+        "bincount",
+        {"array_ops.size(arr)": "_wide.size(arr)"},
+        first="_require_int32('minlength', minlength)",
+        names={"_require_int32": require_int32},
+    ),
     Edit(f"{_OPS}.clip_ops", "clip_by_average_norm", {"array_ops.size(t)": "_wide.size(t)"}),
     Wrapper(f"{_OPS}.losses.losses_impl", "_num_elements", wide.size_in_own_type),
     Edit(f"{_OPS}.metrics_impl", "mean", {"array_ops.size(values)": "_wide.size(values)"}),

@@ -11,14 +11,14 @@ from tensorflow.python.eager import context
 from tensorflow.python.eager.polymorphic_function import tracing_compilation
 
 from .. import _runtime
-from . import wide
+from . import lengths, wide
 from .fix import Edit, Fix
 
 _FUNCTIONS = "tensorflow.python.eager.polymorphic_function"
 
 
 def _known_sides(shape: Any) -> int:
-    return math.prod(side for side in shape if side is not None)
+    return math.prod(lengths.known_sides(shape))
 
 
 @dataclasses.dataclass

@@ -4,6 +4,7 @@ Each probe takes the library, and raises if it behaves wrongly. The last line of
 object with a verdict for each.
 """
 
+import contextlib
 import functools
 import importlib
 import json
@@ -93,6 +94,16 @@ def positions(library: Any) -> None:
             raise OverflowError(f"{op.__name__} gives {result.dtype.name}")
 
 
+def lengths(library: Any) -> None:
+    """A result that is asked to be long is so, or the call raises."""
+    ops, (length,) = library.ops, VECTOR
+    calls = [ops.blackman, ops.hamming, ops.hanning, functools.partial(ops.kaiser, beta=2.0)]
+    for call in *calls, lambda count: ops.pad(tf.ones([1]), [[0, count - 1]]):
+        traced = tf.function(functools.partial(call, length), autograph=False)
+        with contextlib.suppress(tf.errors.InvalidArgumentError):
+            _require_equal(traced.get_concrete_function().outputs[0].shape[0] or 0, length)
+
+
 def empty_batches(library: Any) -> None:
     layer = library.layers.BatchNormalization()
     layer.build((None, 4))
@@ -125,7 +136,7 @@ def unequal_shares(library: Any) -> None:
 
 PROBES: dict[str, Callable[[Any], None]] = {
     **{name: functools.partial(_walk_scene, scene) for name, scene in SCENES.items()},
-    **{probe.__name__: probe for probe in (positions, empty_batches, unequal_shares)},
+    **{probe.__name__: probe for probe in (lengths, positions, empty_batches, unequal_shares)},
 }
 
 

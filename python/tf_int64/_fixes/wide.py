@@ -1,6 +1,8 @@
 """What the corrected functions call. Each does as stock does for a tensor known to be small."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,18 @@ _DENSE = tf.Tensor, tf.Variable
 _TENSORS = *_DENSE, tf.SparseTensor
 _SEQUENCES = list, tuple
 _MOST_AXES = 8
+
+shapes_are_int64 = ContextVar("shapes_are_int64", default=False)
+
+
+@contextlib.contextmanager
+def int64_shapes() -> Iterator[None]:
+    """Inside, a shape is int64 unless its type is named, whatever is known of its sides."""
+    before = shapes_are_int64.set(True)
+    try:
+        yield
+    finally:
+        shapes_are_int64.reset(before)
 
 
 def _overflows(numbers: Iterable[Any]) -> bool:
@@ -40,6 +54,8 @@ def type_of(*dimensions: Any) -> Any:
 
 def shape_type(*tensors: Any) -> Any:
     """A type that holds the known dimensions of these dense tensors."""
+    if shapes_are_int64.get():
+        return tf.int64
     shapes = [x.shape for x in tensors if isinstance(x, _DENSE)]
     return type_of(*(side for shape in shapes if shape.rank for side in shape.as_list()))
 

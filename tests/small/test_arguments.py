@@ -1,0 +1,72 @@
+"""A length or a position beyond int32, given as a Python number, is never wrapped."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+import tensorflow.experimental.numpy as tnp
+
+from children import on_gpu
+
+N = 2**32 + 8  # In int32 it is 8, for which each of these calls gives a result.
+ONE, SEED = [1.0], [1, 2]
+
+REFUSED = {
+    "range": lambda n: tf.range(n, dtype=tf.int32),
+    "linspace": lambda n: tf.linspace(0.0, 1.0, n),
+    "repeat": lambda n: tf.repeat(ONE, n),
+    "hann_window": tf.signal.hann_window,
+    "kaiser_window": tf.signal.kaiser_window,
+    "mel": lambda n: tf.signal.linear_to_mel_weight_matrix(2, n)[:, 0],
+    "bincount": lambda n: tf.math.bincount([1], minlength=n),
+    "histogram": lambda n: tf.histogram_fixed_width(ONE, [0.0, 2.0], n),
+    "resize": lambda n: tf.image.resize(tf.ones([2, 2, 1]), np.array([1, n])),
+    "diag": lambda n: tf.linalg.diag(ONE, num_cols=n),
+    "top_k": lambda n: tf.math.top_k(tf.ones([9]), n).values,
+    "gamma": lambda n: tf.random.gamma([n], 1.0),
+    "poisson": lambda n: tf.random.poisson([n], 1.0),
+    "categorical": lambda n: tf.random.categorical([ONE], n),
+    "stateless_categorical": lambda n: tf.random.stateless_categorical([ONE], n, SEED),
+    **{
+        name: lambda n, name=name: getattr(tf.sparse, name)(ONE, [0], [0], n)
+        for name in ("segment_sum", "segment_mean", "segment_sqrt_n")
+    },
+    "numpy.full": lambda n: tnp.full([n], 1.0),
+    "numpy.tile": lambda n: tnp.tile(ONE, n),
+    "numpy.pad": lambda n: tnp.pad(ONE, [[0, n]], "constant")[1:],
+    "numpy.geomspace": lambda n: tnp.geomspace(1.0, 2.0, n),
+    "keras.arange": keras.ops.arange,
+    "keras.pad": lambda n: keras.ops.pad(ONE, [[0, n]])[1:],
+    "keras.blackman": keras.ops.blackman,
+    "keras.hamming": keras.ops.hamming,
+    "keras.hanning": keras.ops.hanning,
+    "keras.kaiser": lambda n: keras.ops.kaiser(n, 2.0),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_length_that_must_be_int32_raises(name):
+    with tf.device("/CPU:0"):
+        assert tf.size(REFUSED[name](8)) == 8
+        for call in REFUSED[name], tf.function(REFUSED[name], autograph=False):
+            with pytest.raises(tf.errors.InvalidArgumentError, match="is 4,294,967,304, which"):
+                call(N)
+
+
+@pytest.mark.parametrize("kind", ["sum", "prod", "min", "max"])
+def test_an_eager_call_with_that_many_segments(kind):
+    reduce = getattr(tf.math, f"unsorted_segment_{kind}")
+    with tf.device("/CPU:0"):
+        assert reduce(tf.zeros([1, 0]), [0], N).shape == [N, 0]
+
+
+def test_a_slice_of_a_long_axis():
+    script = """
+    import tensorflow as tf, tf_int64
+    x = tf.raw_ops.Empty(shape=[4200, 2**20], dtype=tf.bool, init=True)
+    x = tf.reshape(x, [-1])
+    assert tf.slice(x, [0], [2**32 + 64]).shape == [2**32 + 64]
+    assert tf.slice(x, [2**32 + 64], [-1]).shape == [4200 * 2**20 - 2**32 - 64]
+    assert tf.function(lambda: tf.slice(x, [0], [2**32 + 64]))().shape == [2**32 + 64]
+    """
+    on_gpu(script, "--memory=40")
