@@ -124,6 +124,7 @@ class Supervisor:
         self._limits = limits
         self._worker: _Worker | None = None
         self._names: list[str] = []
+        self._last = ""
 
     def close(self) -> None:
         if self._worker:
@@ -135,6 +136,16 @@ class Supervisor:
         return self._names
 
     def run(self, name: str, threshold: int | None) -> Run:
+        is_repeated = self._worker is not None and self._last == name
+        self._last = name
+        run = self._run(name, threshold)
+        if is_repeated and run.outcome in FAILURES:
+            # Its first run may have left something behind, such as a named resource.
+            self.close()
+            return self._run(name, threshold)
+        return run
+
+    def _run(self, name: str, threshold: int | None) -> Run:
         current = self._started()
         current.channel.send((name, threshold))
         try:

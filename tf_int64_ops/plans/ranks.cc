@@ -86,6 +86,14 @@ Shape ShapeAsKernelReadsIt(std::string_view op, std::string_view input, const Sh
                                           : AsTaken(rule->second, std::string(input), given);
 }
 
+// Conv3D's shape function takes the rows' dilation for the columns', and theirs for the rows'.
+Shape DilationsForShapeFunction(std::string_view op, const std::string& layout, Shape dilations) {
+  if (op != "Conv3D" || dilations.size() != 5) return dilations;
+  const int rows = layout == "NCDHW" ? 3 : 2;
+  std::swap(dilations[rows], dilations[rows + 1]);
+  return dilations;
+}
+
 std::string LayoutAsKernelReadsIt(std::string_view op, const std::string& layout, int rank) {
   if (op.find("FusedBatchNorm") == op.npos) return layout;
   const bool channels_first = layout == "NCHW" || layout == "NCDHW";

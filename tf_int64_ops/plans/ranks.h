@@ -16,4 +16,7 @@ Shape ShapeAsKernelReadsIt(std::string_view op, std::string_view input, const Sh
 // the channels are, and takes the `rank` from its first input.
 std::string LayoutAsKernelReadsIt(std::string_view op, const std::string& layout, int rank);
 
+// The dilations for which the shape function gives the kernel's output.
+Shape DilationsForShapeFunction(std::string_view op, const std::string& layout, Shape dilations);
+
 }  // namespace tf_int64

@@ -89,6 +89,10 @@ absl::Status OpCall::InferShapes() {
   if (has_attribute("data_format")) {
     std::string& layout = *(*node.mutable_attr())["data_format"].mutable_s();
     layout = LayoutAsKernelReadsIt(node.op(), layout, rank(0));
+    if (has_attribute("dilations")) {
+      tf::SetAttrValue(DilationsForShapeFunction(node.op(), layout, integers_attribute("dilations")),
+                       &(*node.mutable_attr())["dilations"]);
+    }
   }
   tf::shape_inference::InferenceContext inference(TF_GRAPH_DEF_VERSION, node, op->op_def, shapes,
                                                   values, {}, handles);
