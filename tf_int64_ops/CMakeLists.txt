@@ -1,4 +1,4 @@
-# Each layer sees only those below it: bindings -> runtime -> plans -> kernels.
+# Each layer sees only those below it: bindings -> xla -> runtime -> plans -> kernels.
 #
 # Most of the build's time goes into TensorFlow's headers. So the files that include them are
 # compiled together (UNITY_BUILD), and their names must differ even in unnamed namespaces.
@@ -6,6 +6,9 @@
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_INSTALL_RPATH "$ORIGIN")
 include_directories(.)
+
+add_custom_target(layers ALL COMMAND "${CMAKE_COMMAND}" -P check_layers.cmake
+                  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
 
 set(progress sh "${CMAKE_CURRENT_SOURCE_DIR}/progress.sh")
 function(announce target what)
@@ -53,18 +56,15 @@ execute_process(COMMAND ${progress} "compiling six parts, which takes 1 to 3 min
 
 # These don't link to `kernels` themselves: they would wait for NVRTC before they compiled.
 function(add_layer name what)
-  add_library(${name} STATIC ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(${name} STATIC ${sources})
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
   announce(${name} "${what}")
 endfunction()
 
-file(GLOB plan_sources CONFIGURE_DEPENDS plans/*.cc)
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cc)
-file(GLOB xla_sources CONFIGURE_DEPENDS runtime/xla*.cc)
-list(REMOVE_ITEM runtime_sources ${xla_sources})
-add_layer(xla "the corrections to XLA" ${xla_sources})
-add_layer(runtime "the hook" ${runtime_sources})
-add_layer(plans "the plans" ${plan_sources})
+add_layer(xla "the corrections to XLA")
+add_layer(runtime "the hook")
+add_layer(plans "the plans")
 
 # It runs once for each function that XLA compiles, not for each call.
 target_compile_options(xla PRIVATE -O0)

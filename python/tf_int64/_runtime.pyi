@@ -3,6 +3,9 @@ class Event:
     kind: str
     cuts: list[int]
 
+class Input:
+    def __init__(self, shape: list[int] | None, type: int, integers: list[int], /) -> None: ...
+
 knows_counts: memoryview
 
 def install_hook() -> None: ...
@@ -11,10 +14,9 @@ def log_large_calls(logs: bool, /) -> None: ...
 def forecast(
     op: str,
     largest: int,
-    shapes: list[list[int]],
-    integers: list[list[int]],
-    flags: dict[str, bool],
-    texts: dict[str, str],
+    is_compiled: bool,
+    inputs: list[Input],
+    attributes: dict[str, bool | int | str],
     /,
 ) -> str | None: ...
 def split_at(elements: int | None, /) -> None: ...

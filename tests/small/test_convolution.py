@@ -66,6 +66,15 @@ def test_a_padded_copy_that_alone_is_large():
     assert [event.kind for event in events] == ["halo"]
 
 
+@pytest.mark.parametrize("layout", ["NDHWC", "NCDHW"])
+def test_a_volume_whose_rows_alone_are_dilated(layout):
+    """The op's shape function takes that for the columns' dilation."""
+    order = lambda n, sides, c: [n, *sides, c] if layout == "NDHWC" else [n, c, *sides]  # noqa: E731
+    options = {"strides": [1] * 5, "dilations": order(1, [1, 2, 1], 1), "padding": "VALID"}
+    x, f = tensor(order(3, [4, 6, 3], 2)), tensor([2, 2, 2, 2, 1])
+    check_plan("Conv3D", 200, rounds=True, input=x, filter=f, data_format=layout, **options)
+
+
 def test_grouped_convolution():
     check_plan(
         "Conv2D", 500, rounds=True, input=tensor([7, 5, 5, 6]), filter=tensor([3, 3, 2, 9]), **SAME

@@ -4,9 +4,10 @@
 
 #include <map>
 
-#include "plans/plans.h"
-#include "runtime/known_counts.h"
+#include "plans/rules.h"
+#include "runtime/counts/known_counts.h"
 #include "runtime/runtime.h"
+#include "xla/hooks.h"
 
 namespace py = pybind11;
 using namespace tf_int64;
@@ -16,14 +17,15 @@ PYBIND11_MODULE(_runtime, module) {
       .def_readonly("op", &Event::op)
       .def_readonly("kind", &Event::kind)
       .def_readonly("cuts", &Event::cuts);
-  module.def("install_hook", InstallHook);
+  module.def("install_hook", [] { InstallHook(XlaSlots); });
   module.def("set_hooked", SetHooked);
   module.def("log_large_calls", LogLargeCalls);
-  module.def("forecast", [](std::string op, int64_t largest, std::vector<Shape> shapes,
-                            std::vector<Shape> integers, std::map<std::string, bool> flags,
-                            std::map<std::string, std::string> texts) {
-    return Forecast({op, largest, shapes, integers, flags, texts});
-  });
+  py::class_<Sketch::Input>(module, "Input").def(py::init<std::optional<Shape>, int, Shape>());
+  module.def("forecast",
+             [](std::string op, int64_t largest, bool is_compiled,
+                std::vector<Sketch::Input> inputs, decltype(Sketch::attributes) attributes) {
+               return Forecast({op, largest, is_compiled, inputs, attributes});
+             });
   module.def("split_at", SplitAt);
   module.def("exempt", Exempt);
   // One byte. Each call of a `tf.function` reads it, and a function of ours would take far longer.

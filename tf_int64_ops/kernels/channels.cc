@@ -19,12 +19,14 @@ class Layout {
          const char* gradient_out)
       : in_(in), units(in.x.shape) {
     const int axis = units[2] > 1 ? 2 : 1, bytes = in.x.element_bytes;
-    const int unit = CommonUnit(
-        {units[axis] * bytes, AddressOf(in.x.data), AddressOf(in.gradient), AddressOf(in.activated),
-         AddressOf(in.addend), AddressOf(out), AddressOf(gradient_out), AddressOf(in.mean),
-         AddressOf(formula.of_g), AddressOf(formula.of_d), AddressOf(formula.constant)});
+    const int unit =
+        CommonUnit({units[axis] * bytes, AddressOf(in.x.data), AddressOf(in.gradient),
+                    AddressOf(in.activated), AddressOf(in.addend), AddressOf(out),
+                    AddressOf(gradient_out), AddressOf(in.mean), AddressOf(formula.gradient_factor),
+                    AddressOf(formula.deviation_factor), AddressOf(formula.constant)});
     if (unit < device::kVectorBytes) return;
-    count_ = unit / bytes, channels_ = axis == 1 ? count_ : 1;
+    count_ = unit / bytes;
+    channels_ = axis == 1 ? count_ : 1;
     units[axis] /= count_;
   }
 
@@ -41,11 +43,14 @@ class Layout {
 
   device::ChannelArguments ArgumentsOf(const Box& box) const {
     device::ChannelArguments a{};
-    a.x = Part(in_.x.data, box), a.gradient = Part(in_.gradient, box);
-    a.activated = Part(in_.activated, box), a.addend = Part(in_.addend, box);
+    a.x = Part(in_.x.data, box);
+    a.gradient = Part(in_.gradient, box);
+    a.activated = Part(in_.activated, box);
+    a.addend = Part(in_.addend, box);
     a.mean = Channels(in_.mean, box);
     a.count = box.shape[0] * box.shape[2];
-    a.channels = Divisor::Of(box.shape[1]), a.inner = Divisor::Of(box.shape[2]);
+    a.channels = Divisor::Of(box.shape[1]);
+    a.inner = Divisor::Of(box.shape[2]);
     return a;
   }
 
@@ -143,15 +148,16 @@ void ChannelSums(Queue& queue, const ChannelInputs& whole, const Tensor& out) {
 void ChannelMap(Queue& queue, const ChannelInputs& whole, const ChannelFormula& given, char* out,
                 char* gradient_out) {
   const JoinedRows joined(queue, whole.x);
-  const ChannelFormula formula{joined.Repeated(given.of_g), joined.Repeated(given.of_d),
+  const ChannelFormula formula{joined.Repeated(given.gradient_factor),
+                               joined.Repeated(given.deviation_factor),
                                joined.Repeated(given.constant), given.rectifies};
   joined.ForEachPart(whole, [&](const ChannelInputs& in, int64_t offset) {
     char *results = out + offset, *gradients = gradient_out ? gradient_out + offset : nullptr;
     const Layout layout(in, formula, results, gradients);
     ForEachBox(layout.units, layout.Limit(queue), [&](const Box& box) {
       device::ChannelArguments a = layout.ArgumentsOf(box);
-      a.of_g = layout.Channels(formula.of_g, box);
-      a.of_d = layout.Channels(formula.of_d, box);
+      a.gradient_factor = layout.Channels(formula.gradient_factor, box);
+      a.deviation_factor = layout.Channels(formula.deviation_factor, box);
       a.constant = layout.Channels(formula.constant, box);
       a.rectifies = formula.rectifies;
       a.out = layout.Part(results, box);

@@ -16,9 +16,10 @@ struct ChannelInputs {
 // Writes float32 [2, channels]: the sums of g and g * d or, without a gradient, of d and d * d.
 void ChannelSums(Queue& queue, const ChannelInputs& in, const Tensor& out);
 
-// of_g * g + of_d * d + constant + addend. A null factor leaves its term out.
+// gradient_factor * g + deviation_factor * d + constant + addend. A null factor leaves its term
+// out.
 struct ChannelFormula {
-  const char *of_g, *of_d, *constant;
+  const char *gradient_factor, *deviation_factor, *constant;
   bool rectifies;
 };
 // Also writes g to `gradient_out`, unless that is null.

@@ -36,8 +36,10 @@ void Run(Queue& queue, const std::string& kernel, int unit, const Tensor& table,
   const Shape in_indices = {lookup.entries * entry, 0, entry, 0};
 
   device::IndexedArguments a{};
-  a.depth = depth, a.wide_indices = indices.element_bytes == 8;
-  a.wraps = lookup.wraps, a.combine = combine;
+  a.depth = depth;
+  a.wide_indices = indices.element_bytes == 8;
+  a.wraps = lookup.wraps;
+  a.combine = combine;
   std::copy(lookup.bounds.begin(), lookup.bounds.end(), a.bound);
   std::copy_n(DenseStrides(lookup.bounds, row_bytes).begin(), depth, a.step);
   std::copy_n(in_table.begin(), 4, a.table_stride);

@@ -12,7 +12,9 @@ void Range(Queue& queue, const void* start, const void* delta, const Tensor& out
   std::memcpy(a.delta, delta, out.element_bytes);
   ForEachBox({out.size()}, queue.piece(), [&](const Box& box) {
     char* const part = out.View(box.first, {}).data;
-    a.out = part, a.count = box.shape[0], a.first = box.first;
+    a.out = part;
+    a.count = box.shape[0];
+    a.first = box.first;
     queue.NotePiece(part);
     queue.Launch("range", "range_" + TypeName(out.dtype),
                  DivideUp(a.count * int64_t{out.element_bytes},

@@ -39,7 +39,9 @@ ResizeArguments Common(const Tensor& in, const Shape& original, const Shape& res
                        Sampling sampling, Method method) {
   const Shape strides = in.strides();
   ResizeArguments a{};
-  a.in_sample_stride = strides[0], a.in_row_stride = strides[1], a.in_column_stride = strides[2];
+  a.in_sample_stride = strides[0];
+  a.in_row_stride = strides[1];
+  a.in_column_stride = strides[2];
   a.y = MakeAxis(original[1], resized[1], sampling, method);
   a.x = MakeAxis(original[2], resized[2], sampling, method);
   return a;
@@ -48,8 +50,10 @@ ResizeArguments Common(const Tensor& in, const Shape& original, const Shape& res
 void PlaceAt(const Box& box, const Tensor& in, ResizeArguments& a) {
   a.in = in.data + box.origin[0] * a.in_sample_stride;
   a.count = Product(box.shape);
-  a.rows = Divisor::Of(box.shape[1]), a.first_row = box.origin[1];
-  a.columns = Divisor::Of(box.shape[2]), a.first_column = box.origin[2];
+  a.rows = Divisor::Of(box.shape[1]);
+  a.first_row = box.origin[1];
+  a.columns = Divisor::Of(box.shape[2]);
+  a.first_column = box.origin[2];
 }
 
 int WidestUnit(const Tensor& in, const Tensor& out) {
@@ -63,7 +67,8 @@ void Run(Queue& queue, const char* module, const std::string& kernel, int units_
   units[3] = units[3] * in.element_bytes / unit;
   ForEachBox(units, queue.piece(), [&](const Box& box) {
     PlaceAt(box, in, a);
-    a.in += box.origin[3] * unit, a.channels = Divisor::Of(box.shape[3]);
+    a.in += box.origin[3] * unit;
+    a.channels = Divisor::Of(box.shape[3]);
     a.out = out.data + box.first * (unit * out.element_bytes / in.element_bytes);
     queue.NotePiece(a.out);
     queue.Launch(module, kernel, DivideUp(a.count, units_per_block), &a);

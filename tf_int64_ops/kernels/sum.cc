@@ -22,7 +22,8 @@ struct Layout {
     for (size_t i = 0; i < strides.size(); ++i) {
       (summed[i] ? terms : kept).push_back({in.shape[i], strides[i], 0});
     }
-    kept = Simplify(kept), terms = Simplify(terms);
+    kept = Simplify(kept);
+    terms = Simplify(terms);
     by_rows = !terms.empty() && terms.back().in == in.element_bytes;
     Axes& inner = by_rows ? terms : kept;
     const int64_t out_address = by_rows ? 0 : AddressOf(out.data);

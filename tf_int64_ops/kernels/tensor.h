@@ -45,10 +45,20 @@ inline int64_t Dot(const Shape& a, const Shape& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), int64_t{0});
 }
 
-inline bool IsReal(Type type) { return type <= Type::kFloat64; }
 inline bool IsComplex(Type type) { return type == Type::kComplex64 || type == Type::kComplex128; }
 inline bool Is16BitFloat(Type type) { return type == Type::kFloat16 || type == Type::kBfloat16; }
-inline bool IsInteger(Type type) { return type >= Type::kInt8 && type <= Type::kUint64; }
+inline bool IsReal(Type type) {
+  return Is16BitFloat(type) || type == Type::kFloat32 || type == Type::kFloat64;
+}
+inline bool IsSigned(Type type) {
+  return type == Type::kInt8 || type == Type::kInt16 || type == Type::kInt32 ||
+         type == Type::kInt64;
+}
+inline bool IsUnsigned(Type type) {
+  return type == Type::kUint8 || type == Type::kUint16 || type == Type::kUint32 ||
+         type == Type::kUint64;
+}
+inline bool IsInteger(Type type) { return IsSigned(type) || IsUnsigned(type); }
 
 inline int BytesOf(Type type) {
   constexpr int kBytes[] = {2, 2, 4, 8, 8, 16, 1, 2, 4, 8, 1, 2, 4, 8, 1, 1};

@@ -5,13 +5,16 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
+
+#include "runtime/hook/slots.h"
 
 namespace tf_int64 {
 
 // Routes every GPU op through the runtime. It installs all of the hook or, throwing, none of it.
-// A second call does nothing.
-void InstallHook();
+// `more_slots` finds those of the layers above this one. A second call does nothing.
+void InstallHook(std::vector<Slot> (*more_slots)());
 
 // Takes the installed hook out, or puts it back, so that a benchmark can time both in one process.
 // No op may be running.
@@ -40,15 +43,20 @@ void LogLargeCalls(bool logs);
 void StartTrace();
 std::vector<Event> TakeTrace();
 
-// A call that is not going to run.
+// A call that is not going to run. A variable stands as its value.
 struct Sketch {
+  struct Input {
+    std::optional<std::vector<int64_t>> shape;
+    int type;                       // TensorFlow's DataType.
+    std::vector<int64_t> integers;  // Its values, if they are few and known.
+  };
   std::string op;
   int64_t largest;  // The size of its largest input, variable or output.
-  std::vector<std::vector<int64_t>> shapes, integers;  // Of each input; the values if known.
-  std::map<std::string, bool> flags;
-  std::map<std::string, std::string> texts;
+  bool is_compiled;
+  std::vector<Input> inputs;
+  std::map<std::string, std::variant<bool, int64_t, std::string>> attributes;
 };
-// The kind of rule that would take the call, or nothing if it crosses no limit.
+// "pass", "guard" or the kind of plan that would take the call, or nothing if it crosses no limit.
 std::optional<std::string> Forecast(const Sketch& sketch);
 
 // A planted fault, with which checks show that they would notice one: this op type's plan leaves

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/container/flat_hash_map.h"
+#include "plans/rules.h"
 
 namespace tf_int64 {
 namespace {
@@ -23,7 +24,7 @@ Shared& shared = *new Shared;
 }  // namespace
 
 const Rule& RuleOf(std::string_view op) {
-  static constexpr Rule kGuard{"guard"};
+  static const Rule& kGuard = *new Rule;
   static const auto* rules =
       new absl::flat_hash_map<std::string_view, Rule>(Rules().begin(), Rules().end());
   const auto found = rules->find(op);

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <string_view>
 
-#include "plans/plans.h"
+#include "plans/core/rule.h"
 #include "runtime/runtime.h"
 
 namespace tf_int64 {
@@ -15,7 +15,6 @@ inline std::atomic<int64_t> threshold{kSafeLimit}, guard_limit{kStockLimit};
 inline int64_t Lowered(int64_t limit) {
   return std::min(threshold.load(std::memory_order_relaxed), limit);
 }
-inline int64_t GuardLimit(const Rule& rule) { return rule.fails_early ? threshold : guard_limit; }
 inline int64_t PieceSize() { return Lowered(kMaxPiece); }
 
 const Rule& RuleOf(std::string_view op);

@@ -61,26 +61,38 @@ def _integers(tensor: Any) -> list[int]:
     return [] if values is None else list(map(int, values.flat))
 
 
-def _rule(op: Any, elements: int) -> str | None:
+def _described(x: Any) -> Any:
+    """A variable stands as its value."""
+    from .. import _runtime
+
+    shape, dtype = x.shape, x.dtype.base_dtype.as_datatype_enum
+    if x.dtype == tf.resource:
+        for value in handle_data_util.get_resource_handle_data(x).shape_and_type[:1]:
+            shape, dtype = tf.TensorShape(value.shape), value.dtype
+    if not shape.is_fully_defined():
+        return _runtime.Input(None, dtype, [])
+    return _runtime.Input(shape.as_list(), dtype, _integers(x))
+
+
+def _forecast(step: Step, elements: int) -> str | None:
+    """What the runtime decides for the call."""
     if _release.uses_patches():
         return "patched" if elements > LIMIT else None
     from .. import _runtime
 
-    # Some limits are on a single dimension, and those need all of the shapes.
-    is_known = all(x.shape.is_fully_defined() for x in op.inputs)
-    shapes: list[Any] = [x.shape.as_list() if is_known else [] for x in op.inputs]
-    integers = [_integers(x) if is_known else [] for x in op.inputs]
-    attributes = op.node_def.attr.items()
-    flags = {name: x.b for name, x in attributes if x.HasField("b")}
-    texts = {name: x.s.decode(errors="replace") for name, x in attributes if x.HasField("s")}
-    return _runtime.forecast(op.type, elements, shapes, integers, flags, texts)
+    attributes = {
+        name: x.s.decode(errors="replace") if kind == "s" else getattr(x, kind)
+        for name, x in step.op.node_def.attr.items()
+        if (kind := x.WhichOneof("value")) in ("b", "i", "s")
+    }
+    inputs = list(map(_described, step.op.inputs))
+    return _runtime.forecast(step.op.type, elements, step.compiled, inputs, attributes)
 
 
 def _kind(step: Step, elements: int) -> str | None:
+    kind = _forecast(step, elements)
     if step.compiled:
-        is_refused = step.op.type.startswith(("IFFT", "IRFFT")) and not _release.uses_patches()
-        return None if elements <= LIMIT else "guard" if is_refused else "xla"
-    kind = _rule(step.op, elements)
+        return kind if kind in (None, "guard") else "xla"
     if kind and not _has_gpu_kernel(step.op):
         return "cpu" if elements > LIMIT else None
     return kind

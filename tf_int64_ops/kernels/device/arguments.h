@@ -190,8 +190,9 @@ struct ChannelArguments {
   // one kernel adds up g and g * d, or d and d * d, into [lanes, 2, all_channels],
   float* sums;
   Offset all_channels;
-  // and one writes of_g[c] * g + of_d[c] * d + constant[c] + addend, and perhaps g itself.
-  const float *of_g, *of_d, *constant;
+  // and one writes gradient_factor[c] * g + deviation_factor[c] * d + constant[c] + addend, and
+  // perhaps g itself.
+  const float *gradient_factor, *deviation_factor, *constant;
   void *out, *gradient_out;
   bool rectifies;
 };

@@ -16,7 +16,8 @@ struct Lane {
     idle = thread >= a.channels.value * a.lanes.value;
     const bool planar = a.inner.value > 1;
     const Index minor = (planar ? a.lanes : a.channels).Split(thread);
-    channel = planar ? thread : minor, lane = planar ? minor : thread;
+    channel = planar ? thread : minor;
+    lane = planar ? minor : thread;
   }
 
   __device__ Index Position(Index term) const {
@@ -72,7 +73,10 @@ struct Lane {
       const Index position = Position(term);
       const Values d = Deviations(mean, position), g = a.gradient ? Gradient(position) : d;
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) first.at[i] += g.at[i], second.at[i] += g.at[i] * d.at[i];
+      for (int i = 0; i < kCount; ++i) {
+        first.at[i] += g.at[i];
+        second.at[i] += g.at[i] * d.at[i];
+      }
     }
     float* sums = a.sums + 2 * a.all_channels * lane;
     AddTo(sums, first), AddTo(sums + a.all_channels, second);
@@ -87,19 +91,20 @@ struct Lane {
 
   __device__ void Map() const {
     if (idle) return;
-    const OfChannels mean = Own(a.mean), of_g = Own(a.of_g), of_d = Own(a.of_d);
+    const OfChannels mean = Own(a.mean), gradient_factor = Own(a.gradient_factor),
+                     deviation_factor = Own(a.deviation_factor);
     const OfChannels constant = Own(a.constant);
     for (Index term = lane; term < a.count; term += a.lanes.value) {
       const Index position = Position(term);
       Values result, d{}, g{}, addend{};
-      if (a.of_d) d = Deviations(mean, position);
+      if (a.deviation_factor) d = Deviations(mean, position);
       if (a.gradient) g = Gradient(position);
       if (a.addend) addend = Read(a.addend, position);
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
         const int c = i % kChannels;
-        const float sum =
-            constant.at[c] + of_d.at[c] * d.at[i] + of_g.at[c] * g.at[i] + addend.at[i];
+        const float sum = constant.at[c] + deviation_factor.at[c] * d.at[i] +
+                          gradient_factor.at[c] * g.at[i] + addend.at[i];
         result.at[i] = a.rectifies && sum < 0 ? 0 : sum;
       }
       if (a.gradient_out) Write(a.gradient_out, position, g);

@@ -1,0 +1,117 @@
+// Strided copy: constant and mirrored padding.
+#include <array>
+
+#include "plans/core/parts.h"
+#include "plans/core/rule.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// One of the three stretches of a padded axis, and the original positions that it shows.
+struct Stretch {
+  int64_t padded, original, size;
+  bool mirrored;
+};
+
+// By axis: the stretch before the original, the original, and the one after.
+std::vector<std::array<Stretch, 3>> Mirrors(const Call& call, const Shape& original) {
+  const Shape paddings = call.integers(1);
+  const int64_t edge = call.string_attribute("mode") == "REFLECT";
+  std::vector<std::array<Stretch, 3>> axes;
+  for (size_t axis = 0; axis < original.size(); ++axis) {
+    const int64_t before = paddings.at(2 * axis), after = paddings.at(2 * axis + 1);
+    const int64_t size = original[axis];
+    if (std::min(before, after) < 0 || std::max(before, after) > size - edge) {
+      throw InvalidArgument("a mirrored padding is negative, or wider than its axis allows");
+    }
+    axes.push_back({{{0, edge, before, true},
+                     {before, 0, size, false},
+                     {before + size, size - edge - after, after, true}}});
+  }
+  return axes;
+}
+
+// Calls `visit(origin in the original, first in `padded`, shape, strides)` for each block of the
+// padded tensor, read in the original's direction. The original's own place comes first.
+template <class Visit>
+void ForEachMirrorImage(const Call& call, const Shape& original, const Tensor& padded,
+                        Visit visit) {
+  const auto axes = Mirrors(call, original);
+  ForEachBox(Shape(axes.size(), 3), 1, [&](const Box& which) {
+    Shape origin, shape, strides = padded.strides();
+    char* first = padded.data;
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      const Stretch& stretch = axes[axis][(which.origin[axis] + 1) % 3];
+      origin.push_back(stretch.original), shape.push_back(stretch.size);
+      first += (stretch.padded + (stretch.mirrored ? stretch.size - 1 : 0)) * strides[axis];
+      strides[axis] *= stretch.mirrored ? -1 : 1;
+    }
+    if (Product(shape)) visit(origin, first, shape, strides);
+  });
+}
+
+// The inputs are the tensor, the paddings and, in the second version, the value in host memory.
+void Pad(Call& call) {
+  const Tensor in = call.input(0);
+  if (in.shape == call.output_shape()) return call.AliasOutput(0, 0, 0);
+  const Shape paddings = call.integers(1), repeat(in.shape.size(), 0);
+  const Tensor out = call.AllocateOutput();
+  const char* value = Element(call, in, call.input_count() > 2 ? OnHost(call, 2) : nullptr).data;
+  // Each axis in turn loses its two borders, until only the input's place is left.
+  Shape origin = repeat, shape = out.shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t before = paddings[2 * axis];
+    shape[axis] = before;
+    Place(call, value, shape, repeat, out, origin);
+    origin[axis] = before + in.shape[axis];
+    shape[axis] = paddings[2 * axis + 1];
+    Place(call, value, shape, repeat, out, origin);
+    origin[axis] = before;
+    shape[axis] = in.shape[axis];
+  }
+  Place(call, in.data, in.shape, in.strides(), out, origin);
+}
+
+void MirrorPad(Call& call) {
+  const Tensor in = call.input(0), out = call.AllocateOutput();
+  const Shape from = in.strides();
+  ForEachMirrorImage(call, in.shape, out, [&](auto& origin, char* first, auto& shape, auto& to) {
+    Axes axes;
+    for (size_t i = 0; i < shape.size(); ++i) axes.push_back({shape[i], from[i], to[i]});
+    StridedCopy(call.queue(), in.data + Dot(origin, from), first, axes, in.element_bytes);
+  });
+}
+
+void MirrorPadGradient(Call& call) {
+  const Tensor in = call.input(0), out = call.AllocateOutput();
+  bool adds = false;
+  ForEachMirrorImage(call, out.shape, in, [&](auto& origin, char* first, auto& shape, auto& from) {
+    if (!std::exchange(adds, true)) return Place(call, first, shape, from, out, origin);
+    ForEachBox(shape, DivideUp(call.queue().piece(), 4), [&](const Box& box) {
+      Window window{origin, box.shape};
+      for (int axis = 0; axis < out.rank(); ++axis) window.origin[axis] += box.origin[axis];
+      const Tensor image = call.Temporary(in.dtype, box.shape), sum = Read(call, out, window);
+      Place(call, first + Dot(box.origin, from), box.shape, from, image, Shape(out.rank()));
+      Write(call, Apply(call, "AddV2", {sum, image}, sum), out, window.origin);
+    });
+  });
+}
+
+double PadBound(const CallSizes& call) {
+  double size = 1;
+  for (int axis = 0; axis < call.rank(0); ++axis) {
+    size *= static_cast<double>(call.dim(0, axis)) + call.integer(1, 2 * axis) +
+            call.integer(1, 2 * axis + 1);
+  }
+  return size;
+}
+
+}  // namespace
+
+void AddPadRules(RuleTable& table) {
+  table.For("Pad PadV2").Plan("strided copy", Pad).OutputBound(PadBound);
+  table.For("MirrorPad").Plan("strided copy", MirrorPad).OutputBound(PadBound);
+  table.For("MirrorPadGrad").Plan("strided copy", MirrorPadGradient);
+}
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,85 @@
+// Cuts a call along the axes that its tensors share, and runs the stock kernel on each piece.
+//
+// Each tensor's axes are labelled, as in an einsum. A '.' marks an axis that must stay whole, and
+// an axis of size 1 is broadcast. An output that lacks a label which is cut is the total of its
+// pieces, which run in float32 if it has 16 bits. A piece is a view where it is contiguous, and
+// otherwise goes through a smaller copy.
+#pragma once
+
+#include <array>
+
+#include "plans/core/parts.h"
+
+namespace tf_int64::plans {
+
+// `count` distinct labels, none of them a letter.
+std::string Labels(int count);
+
+struct Piece {
+  std::array<int64_t, 256> origins{}, sizes{};  // By label.
+  Replaced inputs;
+  Tensors outputs;
+
+  int64_t origin(unsigned char label) const { return origins[label]; }
+  int64_t size(unsigned char label) const { return std::max<int64_t>(sizes[label], 1); }
+  // By the order in which the inputs were given.
+  Tensor& input(int at) { return std::get<Tensor>(inputs[at].second); }
+};
+
+class Cut {
+ public:
+  // A kernel whose temporaries are `spread` times its tensors gets pieces that much smaller.
+  explicit Cut(Call& call, int64_t spread = 1)
+      : call_(call), limit_(std::max<int64_t>(call.queue().piece() / spread, 1)) {}
+
+  Cut& In(int index, const Tensor& view, const std::string& labels);
+  Cut& In(int index, const std::string& labels) { return In(index, call_.input(index), labels); }
+  // The outputs are given in their order.
+  Cut& Out(const Tensor& view, const std::string& labels);
+  // An array that the kernel counts or allocates by itself.
+  Cut& Hidden(const Shape& shape, const std::string& labels);
+  // No piece is longer than `size` along this label.
+  Cut& AtMost(char label, int64_t size);
+  // For a product: its inputs are cut along an axis that the large ones share, where that leaves a
+  // total of small parts. Each is then read once, and not once for every part of the other.
+  Cut& PreferShared() {
+    prefers_shared_ = true;
+    return *this;
+  }
+  // The elementwise op that joins partial results, if they are not added.
+  Cut& JoinBy(const char* op) {
+    join_ = op;
+    return *this;
+  }
+
+  // Declines if some tensor can't be cut small enough.
+  void Run(const std::function<void(Piece&)>& step);
+  void Run();
+
+ private:
+  enum class Role { kInput, kOutput, kHidden };
+  struct Operand {
+    Role role;
+    int index;
+    Tensor tensor;
+    std::basic_string<unsigned char> labels;
+  };
+
+  Cut& Add(Role role, int index, const Tensor& view, const std::string& labels);
+  Shape PartOf(const Operand& operand, const std::array<int64_t, 256>& sizes) const;
+  Window WindowOf(const Operand& operand, const Piece& piece) const;
+  int64_t PartsInTotal(const Operand& operand) const;
+  Type TypeOfPart(const Operand& operand) const;
+  int64_t WeightOf(const Operand& operand, bool in_float32) const;
+  bool IsShared(unsigned char label) const;
+  bool ShrinkHeaviest();
+
+  Call& call_;
+  const int64_t limit_;
+  const char* join_ = "AddV2";
+  bool prefers_shared_ = false;
+  std::vector<Operand> operands_;
+  std::array<int64_t, 256> sizes_{}, steps_{};  // 0 for a label that is not in use.
+};
+
+}  // namespace tf_int64::plans

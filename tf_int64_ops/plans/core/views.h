@@ -1,0 +1,31 @@
+// Views that several plans share.
+#pragma once
+
+#include "kernels/copy.h"
+#include "kernels/indexed.h"
+#include "plans/core/call.h"
+
+namespace tf_int64::plans {
+
+// The byte strides with which `in` is read when broadcast to `shape`, if it can be.
+std::optional<Shape> BroadcastStrides(const Tensor& in, const Shape& shape);
+
+// By the op's `data_format`, if it has one.
+bool ChannelsComeFirst(const CallSizes& call);
+
+// An axis that may count from the end, as one from the start.
+int AxisIn(int rank, int64_t axis);
+// [outer, that axis, inner]
+Shape Around(const Shape& shape, int axis);
+
+// For indices whose last axis holds coordinates along the table's first axes.
+Lookup LookupByCoordinates(const Shape& table, const Shape& indices);
+
+// Input 0 as [outer, channels] or [outer, channels, inner], by the op's `data_format`.
+Shape AroundChannels(const Call& call);
+
+// Makes the output of a walk over input 0 that starts `offset` bytes into it. A walk that only
+// passes over aligned, contiguous memory becomes a view, as it does in stock TensorFlow.
+void CopyToOutput(Call& call, const Axes& axes, int64_t offset = 0);
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,292 @@
+#include "plans/core/windows.h"
+
+#include "plans/core/parts.h"
+#include "plans/core/totals.h"
+#include "plans/core/views.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// The batch axis, the channels of a pooling, or an axis that the window slides along.
+struct Slide {
+  int axis;
+  int64_t inputs, outputs, stride;
+  int64_t margin;  // In outputs, on either side.
+  int64_t step;    // Outputs in one tile.
+};
+
+// Where the first input with this role is, if there is one.
+std::optional<int> InputWith(const WindowedOp& op, Role role) {
+  const auto found = std::find(op.inputs.begin(), op.inputs.end(), role);
+  return found == op.inputs.end() ? std::nullopt : std::optional<int>(found - op.inputs.begin());
+}
+
+Shape ShapeOf(const Call& call, const WindowedOp& op, Role role) {
+  return role == op.output ? call.output_shape() : call.input(InputWith(op, role).value()).shape;
+}
+
+Shape WindowSizes(const Call& call, const WindowedOp& op, int first_axis) {
+  const auto from = [](const Shape& all, size_t first) {
+    return Shape(all.begin() + std::min(first, all.size()), all.end());
+  };
+  for (const char* name : {"ksize", "ksizes"}) {
+    if (call.has_attribute(name)) return from(call.integers_attribute(name), first_axis);
+  }
+  if (const auto sizes = InputWith(op, Role::kWindowSizes))
+    return from(call.integers(*sizes), first_axis);
+  const bool sides_last =
+      call.has_attribute("filter_format") && call.string_attribute("filter_format")[0] == 'O';
+  return from(ShapeOf(call, op, Role::kFilter), sides_last ? 2 : 0);
+}
+
+std::string ShapeText(const Shape& shape) {
+  std::string text;
+  for (int64_t side : shape) text += (text.empty() ? "" : ",") + std::to_string(side);
+  return "[" + text + "]";
+}
+
+// Only a gradient is given its windows' results, and its kernel checks them after it has allocated.
+void RequireSide(const Shape& pooled, int axis, int64_t side) {
+  if (pooled[axis] == side) return;
+  Shape expected = pooled;
+  expected[axis] = side;
+  throw InvalidArgument("Expected grad shape to be " + ShapeText(expected) + ", but got " +
+                        ShapeText(pooled));
+}
+
+std::vector<Slide> SlidesOf(const Call& call, const WindowedOp& op, const Shape& images,
+                            const Shape& pooled) {
+  const std::optional<int> given = InputWith(op, Role::kStrides);
+  const Shape strides = given ? call.integers(*given) : call.integers_attribute("strides");
+  if (images.size() != pooled.size() || images.size() < 3 || images.size() < strides.size()) {
+    throw InvalidArgument("the ranks of the tensors and the strides differ");
+  }
+  RequireSide(pooled, 0, images[0]);
+  std::vector<Slide> slides = {{0, images[0], images[0], 1, 0, images[0]}};
+  // With more axes than strides, the rest are a batch's or vectors of channels.
+  if (images.size() > strides.size()) return slides;
+  const int first = ChannelsComeFirst(call) ? 2 : 1;
+  const Shape sizes = WindowSizes(call, op, first);
+  const auto list = [&](const char* name) {
+    return call.has_attribute(name) ? call.integers_attribute(name) : Shape();
+  };
+  const Shape rates = call.has_attribute("rates") ? list("rates") : list("dilations");
+  const Shape pads = list("explicit_paddings");
+  const std::string padding = call.string_attribute("padding");
+  for (size_t i = 0, axis = first; i < images.size() - 2; ++i, ++axis) {
+    const int64_t stride = strides[axis];
+    const int64_t span = (sizes.at(i) - 1) * (rates.empty() ? 1 : rates.at(axis)) + 1;
+    if (stride < 1 || span < 1)
+      throw InvalidArgument("strides, rates and windows must be positive");
+    const int64_t pad = padding == "SAME"    ? span - 1
+                        : padding == "VALID" ? 0
+                                             : pads.at(2 * axis) + pads.at(2 * axis + 1);
+    RequireSide(pooled, axis, (images[axis] + pad - span + stride) / stride);
+    // Padding spoils the results whose windows reach into it. A gradient of the images also needs
+    // each result whose window covers a kept pixel, and those must be unspoiled themselves.
+    const int64_t spoiled = DivideUp(padding == "SAME" ? span / 2 : pad, stride);
+    const int64_t margin =
+        op.output == Role::kImages ? 2 * spoiled + DivideUp(span, stride) : spoiled;
+    slides.push_back(
+        {static_cast<int>(axis), images[axis], pooled[axis], stride, margin, pooled[axis]});
+  }
+  return slides;
+}
+
+// The elements of a tile, with its margins, in the larger of the two tensors.
+double TileSize(const std::vector<Slide>& slides, Shape images, Shape pooled) {
+  for (const Slide& slide : slides) {
+    pooled[slide.axis] = std::min(slide.outputs, slide.step + 2 * slide.margin);
+    images[slide.axis] -= (slide.outputs - pooled[slide.axis]) * slide.stride;
+  }
+  return std::max(Product(images), Product(pooled));
+}
+
+// A piece's tensors take `spread` times the bytes that they have in the call's own type.
+void ChooseSteps(int64_t piece, int64_t spread, std::vector<Slide>& slides, const Shape& images,
+                 const Shape& pooled, int64_t max_batch) {
+  slides[0].step = 1;
+  const int64_t sample = TileSize(slides, images, pooled);
+  const int64_t room = std::min(piece, kMaxWindowsPiece) / spread;
+  if (sample <= room) {
+    const int64_t fitting = std::clamp<int64_t>(room / sample, 1, max_batch);
+    // The first box has the length of all but the last.
+    ForEachBox({images[0]}, fitting,
+               [&](const Box& run) { slides[0].step = std::max(slides[0].step, run.shape[0]); });
+    return;
+  }
+  // Up to four tensors' tiles are copied, and the kernel may copy them again to change their
+  // layout. The axis with the least margin for its length is halved.
+  const auto slack = [](const Slide& slide) { return slide.step / (2. * slide.margin + 1); };
+  while (TileSize(slides, images, pooled) > piece / 8 / spread) {
+    Slide& longest = *std::max_element(slides.begin(), slides.end(),
+                                       [&](auto& a, auto& b) { return slack(a) < slack(b); });
+    if (slack(longest) <= 1) break;
+    longest.step = DivideUp(longest.step, 2);
+  }
+  if (TileSize(slides, images, pooled) > kSafeLimit) throw Declined();
+}
+
+// A tile of one tensor: all that is computed, and the part of that which is kept.
+struct Tiling {
+  Window whole, core;
+
+  explicit Tiling(const Shape& shape) : whole{Shape(shape.size()), shape}, core(whole) {}
+  void Set(int axis, int64_t first, int64_t end, int64_t core_first, int64_t core_end) {
+    whole.origin[axis] = first;
+    whole.shape[axis] = end - first;
+    core.origin[axis] = core_first;
+    core.shape[axis] = core_end - core_first;
+  }
+  // The core's place within the whole.
+  Window Inner() const {
+    Window inner = core;
+    for (size_t axis = 0; axis < inner.origin.size(); ++axis)
+      inner.origin[axis] -= whole.origin[axis];
+    return inner;
+  }
+};
+
+std::pair<Tiling, Tiling> TilesAt(const std::vector<Slide>& slides, const Shape& at, Tiling images,
+                                  Tiling pooled) {
+  for (size_t i = 0; i < slides.size(); ++i) {
+    const Slide& s = slides[i];
+    const int64_t first = at[i] * s.step, end = std::min(first + s.step, s.outputs);
+    const int64_t from = std::max<int64_t>(first - s.margin, 0),
+                  to = std::min(end + s.margin, s.outputs);
+    pooled.Set(s.axis, from, to, first, end);
+    images.Set(s.axis, from * s.stride, s.inputs - (s.outputs - to) * s.stride,
+               std::min(first * s.stride, s.inputs),
+               end == s.outputs ? s.inputs : std::min(end * s.stride, s.inputs));
+  }
+  return {images, pooled};
+}
+
+// The tile with zeros in its margin, so that a sum over all tiles counts each element once.
+Tensor ReadCore(Call& call, const Tensor& tensor, const Tiling& tile) {
+  if (tile.core.shape == tile.whole.shape) return Read(call, tensor, tile.core);
+  const Tensor part = call.Temporary(tensor.dtype, tile.whole.shape);
+  FillWith(call, part, nullptr);
+  Copy(call, tensor, tile.core, part, tile.Inner().origin);
+  return part;
+}
+
+// The shapes of the images and of the windows' results, on which the inputs must agree.
+std::pair<Shape, Shape> CommonShapes(Call& call, const WindowedOp& op) {
+  if (op.output == Role::kImages && op.inputs[0] == Role::kImages)
+    call.SetOutputShape(0, call.input(0).shape);
+  for (int i = 0; i < call.input_count(); ++i) {
+    const Role role = op.inputs.at(i);
+    if ((role == Role::kImages || role == Role::kResults) &&
+        call.input(i).shape != ShapeOf(call, op, role)) {
+      throw InvalidArgument("input " + std::to_string(i) +
+                            " does not have the shape that the others call for");
+    }
+  }
+  return {ShapeOf(call, op, Role::kImages), ShapeOf(call, op, Role::kResults)};
+}
+
+Replaced InputsOfTile(Call& call, const WindowedOp& op, const Tiling& images,
+                      const Tiling& pooled) {
+  Replaced parts;
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (op.inputs[i] == Role::kImagesShape) {
+      parts.emplace_back(i, images.whole.shape);
+    } else if (op.inputs[i] == Role::kImages) {
+      parts.emplace_back(i, Read(call, call.input(i), images.whole));
+    } else if (op.inputs[i] == Role::kResults && op.output == Role::kFilter) {
+      parts.emplace_back(i, ReadCore(call, call.input(i), pooled));
+    } else if (op.inputs[i] == Role::kResults) {
+      parts.emplace_back(i, Read(call, call.input(i), pooled.whole));
+    }
+  }
+  return parts;
+}
+
+void WriteTile(Call& call, const Replaced& inputs, const Tensor& out, const Tiling& tile) {
+  if (tile.core.shape == tile.whole.shape) {
+    const Tensor part = call.RunStock(inputs, {ViewOrTemporary(call, out, tile.core)})[0];
+    return Write(call, part, out, tile.core.origin);
+  }
+  const Tensor part = call.RunStock(inputs, {call.Temporary(out.dtype, tile.whole.shape)})[0];
+  Copy(call, part, tile.Inner(), out, tile.core.origin);
+}
+
+}  // namespace
+
+void CutWindows(Call& call, WindowedOp op) {
+  // A fused op's further inputs are a bias, and perhaps results to add.
+  for (int i = op.inputs.size(); i < call.input_count(); ++i) {
+    op.inputs.push_back(call.rank(i) == call.rank(0) ? Role::kResults : Role::kOther);
+  }
+  const auto shapes = CommonShapes(call, op);
+  const Shape &images = shapes.first, &pooled = shapes.second;
+  const std::optional<int> filter = InputWith(op, Role::kFilter);
+  if (filter && call.size(*filter) > kSafeLimit) throw Declined();
+  if (Product(images) == 0 || Product(pooled) == 0) throw Declined();
+  std::vector<Slide> slides = SlidesOf(call, op, images, pooled);
+  const Tensor out = call.AllocateOutput();
+  const bool is_total = op.output == Role::kFilter;
+  const Type part_type = is_total ? PartialType(out.dtype) : out.dtype;
+  const int channels = ChannelsComeFirst(call) ? 1 : images.size() - 1;
+  if (images[channels] > op.limits.channels && images[channels] == pooled[channels]) {
+    slides.push_back({channels, images[channels], images[channels], 1, 0, op.limits.channels});
+  }
+  const double by_pixels = 1.0 * op.limits.pixels * std::min(images.back(), pooled.back());
+  const int64_t piece = std::min<double>(call.queue().piece(), by_pixels);
+  ChooseSteps(piece, BytesOf(part_type) / BytesOf(out.dtype), slides, images, pooled,
+              op.limits.batch);
+  if (is_total && out.size() > kSafeLimit) throw Declined();
+
+  Shape counts;
+  for (const Slide& slide : slides) counts.push_back(DivideUp(slide.outputs, slide.step));
+  Total total;
+  ForEachBox(counts, 1, [&](const Box& at) {
+    const auto [of_images, of_pooled] = TilesAt(slides, at.origin, Tiling(images), Tiling(pooled));
+    const Replaced inputs = InputsOfTile(call, op, of_images, of_pooled);
+    if (is_total) {
+      total.Add(call, call.RunStock(inputs, {call.Temporary(part_type, out.shape)})[0]);
+    } else {
+      WriteTile(call, inputs, out, op.output == Role::kImages ? of_images : of_pooled);
+    }
+  });
+  if (is_total) total.Finish(call, out);
+}
+
+void EmptyWindowsGradient(Call& call, const WindowedOp& op) {
+  const std::optional<int> sizes =
+      InputWith(op, op.output == Role::kFilter ? Role::kFilterShape : Role::kImagesShape);
+  if (sizes && call.size(*sizes) == call.rank(call.input_count() - 1)) {
+    call.SetOutputShape(0, call.integers(*sizes));
+  }
+  const auto [images, pooled] = CommonShapes(call, op);
+  SlidesOf(call, op, images, pooled);  // For its checks.
+  const int axis = ChannelsComeFirst(call) ? 1 : images.size() - 1;
+  bool fits = images[axis] == pooled[axis];
+  if (call.has_attribute("dilations")) {
+    const Shape filter = ShapeOf(call, op, Role::kFilter);
+    const int64_t in = filter.at(images.size() - 2), out = filter.back();
+    const bool depthwise = images[axis] == in && pooled[axis] == in * out;
+    fits = in && images[axis] && images[axis] % in == 0 && (pooled[axis] == out || depthwise);
+  }
+  if (!fits) throw InvalidArgument("the channels are none, or do not fit together");
+  AllZeros(call);
+}
+
+void CheckWindowsFit(const CallSizes& call, const Shape& strides, const Shape& dilations) {
+  const int sides = call.rank(1) - 2, first = ChannelsComeFirst(call) ? 2 : 1;
+  const int more_batch_axes = call.rank(0) - call.rank(1);
+  if (more_batch_axes < 0 || call.string_attribute("padding") != "VALID") return;
+  for (int side = 0; side < sides; ++side) {
+    const size_t axis = first + side;
+    if (axis >= strides.size() || call.dim(0, more_batch_axes + axis)) continue;
+    const int64_t dilation = axis < dilations.size() ? dilations[axis] : 1;
+    if ((call.dim(1, side) - 1) * dilation >= strides[axis]) {
+      throw InvalidArgument(
+          "the images have shrunk to nothing, and the output's size would be negative; "
+          "give the model larger images");
+    }
+  }
+}
+
+}  // namespace tf_int64::plans

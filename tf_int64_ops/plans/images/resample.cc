@@ -1,0 +1,50 @@
+// Resizes and their gradients. All but the bilinear resize itself run on our kernels.
+
+#include "kernels/resize.h"
+#include "plans/core/cut.h"
+#include "plans/core/rule.h"
+
+namespace tf_int64::plans {
+namespace {
+
+Sampling SamplingOf(const Call& call) {
+  return {call.flag("align_corners"), call.flag("half_pixel_centers")};
+}
+
+void Resize(Call& call) {
+  ResizeNearest(call.queue(), call.input(0), call.AllocateOutput(), SamplingOf(call));
+}
+
+void ResizeGradient(Call& call) {
+  if (!IsReal(call.input(0).dtype)) throw Declined();
+  ResizeNearestGradient(call.queue(), call.input(0), call.AllocateOutput(), SamplingOf(call));
+}
+
+void BilinearGradient(Call& call) {
+  const Tensor in = call.input(0);
+  const Shape& original = call.output_shape();
+  if (in.rank() != 4 || original.size() != 4 || in.shape[0] != original[0] ||
+      in.shape[3] != original[3]) {
+    throw InvalidArgument("the gradient must have the original images' batch and channels");
+  }
+  const Tensor out = call.AllocateOutput();
+  if (!in.size() || !out.size()) return call.queue().FillBytes(out.data, 0, out.bytes());
+  ResizeBilinearGradient(call.queue(), in, out, SamplingOf(call));
+}
+
+double ResizeBound(const CallSizes& call) {
+  return call.rank(0) == 4 ? call.product(1) * call.dim(0, 0) * call.dim(0, 3) : 0;
+}
+
+void EachPlane(Call& call) { Cut(call).In(0, "n..c").Out(call.AllocateOutput(), "n..c").Run(); }
+
+}  // namespace
+
+void AddResampleRules(RuleTable& table) {
+  table.For("ResizeNearestNeighbor").Plan("resample", Resize).OutputBound(ResizeBound);
+  table.For("ResizeNearestNeighborGrad").Plan("resample", ResizeGradient).OutputBound(ResizeBound);
+  table.For("ResizeBilinear").Plan("rows", EachPlane).OutputBound(ResizeBound);
+  table.For("ResizeBilinearGrad").Plan("resample", BilinearGradient);
+}
+
+}  // namespace tf_int64::plans

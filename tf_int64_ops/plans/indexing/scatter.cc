@@ -1,0 +1,186 @@
+// Scatter: our kernel updates a variable, a copy of a tensor, or a new tensor.
+
+#include "kernels/indexed.h"
+#include "plans/core/indices.h"
+#include "plans/core/parts.h"
+#include "plans/core/rule.h"
+#include "plans/core/updates.h"
+#include "plans/core/views.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// A stock kernel leaves some scatters to the CPU, which rejects an index that is out of bounds, and
+// assigns in order.
+void ScatterAsOnHost(Call& call, const Tensor& table, Tensor indices, Lookup lookup,
+                     const Tensor& updates, Combine combine) {
+  if (combine == Combine::kAssign) {
+    indices = LastOfEach(call, indices, lookup.bounds);
+    lookup.bounds = {Product(lookup.bounds)};
+  } else {
+    RequireInside(call, indices, lookup.bounds);
+  }
+  Scatter(call.queue(), table, indices, lookup, updates, combine);
+}
+
+void UpdateByCoordinates(Call& call, const Tensor& table, int first_input, Combine combine) {
+  Tensor indices = DeviceIndices(call, first_input);
+  if (indices.rank() == 1) indices.shape.push_back(1);
+  const Lookup lookup = LookupByCoordinates(table.shape, indices.shape);
+  const Tensor updates = call.input(first_input + 1);
+  RequireUpdatesFit(table, lookup, {indices.shape.begin(), indices.shape.end() - 1}, updates);
+  if (call.deterministic()) return ScatterAsOnHost(call, table, indices, lookup, updates, combine);
+  Scatter(call.queue(), table, indices, lookup, updates, combine);
+}
+
+void ScatterRows(Call& call, Combine combine) {
+  RequireAnyOrder(call, 2, combine);
+  call.Lock(/*writes=*/true);
+  const Tensor table = call.input(0), indices = DeviceIndices(call, 1), updates = call.input(2);
+  const Lookup lookup = RowsOf(table, indices.size());
+  if (updates.rank() > 0) {
+    RequireUpdatesFit(table, lookup, indices.shape, updates);
+  } else if (IsComplex(table.dtype) && combine != Combine::kAssign) {
+    throw Declined();
+  }
+  const bool is_resource = call.has_attribute("dtype");  // A reference's type is named T.
+  const bool is_integral = IsInteger(table.dtype) || table.dtype == Type::kBool;
+  if (call.deterministic() || (is_resource && is_integral)) {
+    return ScatterAsOnHost(call, table, indices, lookup, updates, combine);
+  }
+  Scatter(call.queue(), table, indices, lookup, updates, combine);
+}
+
+// The stock kernel has a thread for each place that a scalar update goes to.
+bool SpreadsScalarTooFar(const CallSizes& call) {
+  if (call.rank(2) != 0 || call.size(1) < 2) return false;
+  const Shape table = call.variable_shape();
+  return !table.empty() && 1.0 * call.size(1) * Product(table, 1) > call.limit();
+}
+
+void ScatterToVariable(Call& call, Combine combine) {
+  RequireAnyOrder(call, 2, combine);
+  call.Lock(/*writes=*/true);
+  UpdateByCoordinates(call, call.input(0), 1, combine);
+}
+
+void ScatterToCopy(Call& call, Combine combine) {
+  RequireAnyOrder(call, 2, combine);
+  UpdateByCoordinates(call, OutputAsCopyOf(call, 0), 1, combine);
+}
+
+void ScatterToZeros(Call& call) {
+  RequireAnyOrder(call, 1, Combine::kAdd);
+  const Tensor out = call.AllocateOutput();
+  FillWith(call, out, nullptr);
+  UpdateByCoordinates(call, out, 0, Combine::kAdd);
+}
+
+// The output is the first input itself, and an index counts modulo its rows.
+void ScatterInPlace(Call& call, Combine combine) {
+  RequireAnyOrder(call, 2, combine);
+  const Tensor table = call.input(0), indices = DeviceIndices(call, 1);
+  Lookup lookup = RowsOf(table, indices.size());
+  lookup.wraps = true;
+  Update(call, table, indices, lookup, {indices.size()}, call.input(2), combine);
+  call.AliasOutput(0, 0, 0);
+}
+
+// The inputs are the indices, the dense shape, the values or one for all, and the default.
+void SparseToDense(Call& call) {
+  const Tensor out = call.AllocateOutput(), values = call.input(2);
+  Tensor indices = DeviceIndices(call, 0);
+  indices.shape.resize(std::max(indices.rank(), 2), 1);
+  if (indices.rank() != 2 || indices.shape[1] != out.rank() || call.size(3) != 1 ||
+      (values.rank() > 0 && values.shape != Shape{indices.shape[0]})) {
+    throw InvalidArgument(
+        "the shapes of the indices, the values and the default do not fit together");
+  }
+  if (call.flag("validate_indices")) RequireSortedInside(call, indices, out.shape);
+  FillWith(call, out, OnHost(call, 3));
+  Scatter(call.queue(), out, indices, LookupByCoordinates(out.shape, indices.shape), values,
+          Combine::kAssign);
+}
+
+// The inputs are the indices, the depth, and the values for on and off. The new axis is the last.
+void OneHot(Call& call) {
+  if (call.rank(2) != 0 || call.rank(3) != 0) {
+    throw InvalidArgument("on_value and off_value must be scalars");
+  }
+  const Tensor out = call.AllocateOutput(), indices = call.input(0);
+  FillWith(call, out, Download<char>(call, call.input(3)).data());
+  Lookup lookup;
+  lookup.batch = indices.size();
+  lookup.entries = 1;
+  lookup.bounds = {out.shape.back()};
+  Scatter(call.queue(), out, indices, lookup, call.input(2), Combine::kAssign);
+}
+
+// The indices are in host memory, and come first. Where one is repeated, the last wins.
+void Stitch(Call& call) {
+  const int count = call.input_count() / 2;
+  const Tensor out = call.AllocateOutput();
+  std::vector<bool> taken(out.shape[0]);
+  FillWith(call, out, nullptr);
+  for (int i = count; i-- > 0;) {
+    Shape rows = call.integers(i);
+    DropSuperseded(rows, taken);
+    Update(call, out, Upload(call, Type::kInt64, rows), RowsOf(out, rows.size()),
+           call.input(i).shape, call.input(count + i), Combine::kAssign);
+  }
+}
+
+// The place in the table is 64 bits wide with int64 indices. The row, the place among the updates
+// and that of a scalar update are each an `int`.
+bool ScatterPasses(const Inputs& inputs) {
+  const Tensor &table = inputs[0], &indices = inputs[1], &updates = inputs[2];
+  return !inputs.deterministic && indices.dtype == Type::kInt64 && !table.shape.empty() &&
+         table.shape[0] <= kStockLimit && !updates.shape.empty() &&
+         std::max(indices.size(), updates.size()) <= kSafeLimit;
+}
+
+// The stock kernel is right at any size, but spends tens of instructions on each element's
+// coordinates. It keeps the forms that our kernel lacks.
+bool OneHotPasses(const Inputs& inputs) {
+  return inputs[0].element_bytes < 4 || (inputs.axis != -1 && inputs.axis != inputs[0].rank());
+}
+
+}  // namespace
+
+void AddScatterRules(RuleTable& table) {
+  const auto rows = [&](std::string_view ops, Combine combine) {
+    table.For(ops).Plan("scatter", With(ScatterRows, combine)).Hazard(SpreadsScalarTooFar);
+  };
+  rows("ResourceScatterUpdate ScatterUpdate", Combine::kAssign);
+  rows("ResourceScatterAdd ScatterAdd", Combine::kAdd);
+  rows("ResourceScatterSub ScatterSub", Combine::kSubtract);
+  rows("ResourceScatterMul ScatterMul", Combine::kMultiply);
+  rows("ResourceScatterDiv ScatterDiv", Combine::kDivide);
+  rows("ResourceScatterMin ScatterMin", Combine::kMin);
+  rows("ResourceScatterMax ScatterMax", Combine::kMax);
+  table.For("ResourceScatterAdd ResourceScatterSub ResourceScatterUpdate").PassIf(ScatterPasses);
+
+  const auto scatter = [&](std::string_view ops, auto plan, Combine combine) {
+    return table.For(ops).Plan("scatter", With(plan, combine));
+  };
+  scatter("ResourceScatterNdUpdate ScatterNdUpdate", ScatterToVariable, Combine::kAssign);
+  scatter("ResourceScatterNdAdd ScatterNdAdd", ScatterToVariable, Combine::kAdd);
+  scatter("ResourceScatterNdSub ScatterNdSub", ScatterToVariable, Combine::kSubtract);
+  scatter("ResourceScatterNdMin ScatterNdMin", ScatterToVariable, Combine::kMin);
+  scatter("ResourceScatterNdMax ScatterNdMax", ScatterToVariable, Combine::kMax);
+  scatter("TensorScatterUpdate", ScatterToCopy, Combine::kAssign);
+  scatter("ScatterNdNonAliasingAdd TensorScatterAdd", ScatterToCopy, Combine::kAdd);
+  scatter("TensorScatterSub", ScatterToCopy, Combine::kSubtract);
+  scatter("TensorScatterMin", ScatterToCopy, Combine::kMin);
+  scatter("TensorScatterMax", ScatterToCopy, Combine::kMax);
+  scatter("InplaceUpdate", ScatterInPlace, Combine::kAssign).WritesToInput();
+  scatter("InplaceAdd", ScatterInPlace, Combine::kAdd).WritesToInput();
+  scatter("InplaceSub", ScatterInPlace, Combine::kSubtract).WritesToInput();
+
+  table.For("ScatterNd").Plan("scatter", ScatterToZeros).OutputShapeIn<2>();
+  table.For("SparseToDense").Plan("scatter", SparseToDense).OutputShapeIn<1>();
+  table.For("OneHot").Plan("scatter", OneHot).PassIf(OneHotPasses);
+  table.For("DynamicStitch").Plan("scatter", Stitch);
+}
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,216 @@
+// Random: the stock generator fills one piece at a time. A stateful one moves on by itself. A
+// stateless one is given the counter that Philox would have at the piece's first element.
+
+#include "plans/core/cut.h"
+#include "plans/core/rows.h"
+#include "plans/core/rule.h"
+
+namespace tf_int64::plans {
+namespace {
+
+constexpr int64_t kPhilox = 1;  // The value of `alg`.
+// A distribution that may reject samples reserves this many 32-bit words for each element.
+constexpr int64_t kReservedWords = 256, kWordsPerStep = 4;
+
+class Stream {
+ public:
+  // From inputs 1 to 3: the key, the counter and the algorithm.
+  static Stream Given(Call& call) {
+    if (call.size(2) < 2) throw InvalidArgument("Philox's counter must have 2 elements");
+    return {call, call.input(1), Download<uint64_t>(call, call.input(2)), Own{3}};
+  }
+  static Stream Seeded(Call& call, int seed) {
+    const Tensors on_host = call.Run("StatelessRandomGetKeyCounter", {Own{seed}});
+    const auto words = [&](int i) {
+      const auto* first = reinterpret_cast<const uint64_t*>(on_host[i].data);
+      return std::vector<uint64_t>(first, first + on_host[i].size());
+    };
+    return {call, Upload(call, Type::kUint64, words(0)), words(1), kPhilox};
+  }
+
+  // The first four arguments of a generator that starts `steps` into the stream.
+  std::vector<Argument> Arguments(const Shape& shape, uint64_t steps) const {
+    const uint64_t low = counter_[0] + steps, high = counter_[1] + (low < steps);
+    return {shape, key_, Upload(call_, Type::kUint64, std::vector{low, high}), algorithm_};
+  }
+
+ private:
+  Stream(Call& call, Tensor key, std::vector<uint64_t> counter, Argument algorithm)
+      : call_(call), key_(key), counter_(counter), algorithm_(algorithm) {}
+
+  Call& call_;
+  const Tensor key_;
+  const std::vector<uint64_t> counter_;
+  const Argument algorithm_;
+};
+
+template <class Visit>
+void ForEachRun(Call& call, const Tensor& out, Visit visit) {
+  // A run starts on a step of the generator.
+  ForEachBox({out.size()}, std::max(call.queue().piece(), kAlignment),
+             [&](const Box& box) { visit(box, out.View(box.first, box.shape)); });
+}
+
+// Moves the generator of ParameterizedTruncatedNormal on, and gives a seed made of its numbers.
+int64_t DrawSeed(Call& call) {
+  constexpr int64_t kSamples = 16;  // At least 64 random bits, in any type.
+  Replaced arguments = {{0, Shape{kSamples}}};
+  for (float mean_deviation_low_high : {0, 1, -2, 2}) {
+    const Tensor parameter = Scalar(call, Type::kFloat32, mean_deviation_low_high);
+    arguments.emplace_back(arguments.size(), CastTo(call, parameter, call.output_type()));
+  }
+  const std::vector<char> bytes = Download<char>(call, call.RunStock(arguments, {})[0]);
+  return std::hash<std::string_view>()({bytes.data(), bytes.size()});
+}
+
+bool IsSeeded(const Call& call) { return call.has_attribute("Tseed"); }
+
+Stream StreamOf(Call& call) {
+  return IsSeeded(call) ? Stream::Seeded(call, 1) : Stream::Given(call);
+}
+
+// The kernel of a generator with a state variable counts its threads to know which one moves the
+// state on. The host resets that counter outside the stream, so two launches may never be under way
+// at once: the state would stay, and the next piece would repeat the last.
+void Stateful(Call& call, int shape_input) {
+  const bool has_variable = shape_input > 0;
+  if (has_variable) call.queue().Wait();
+  ForEachRun(call, call.AllocateOutput(), [&](const Box& box, const Tensor& part) {
+    call.RunStock({{shape_input, box.shape}}, {part});
+    if (has_variable) call.queue().Wait();
+  });
+}
+
+// `op` is the version that takes a key and a counter. Any further inputs are handed on.
+void Stateless(Call& call, const char* op, bool rejects) {
+  const Stream stream = StreamOf(call);
+  const Tensor out = call.AllocateOutput();
+  const int64_t words = rejects ? kReservedWords : DivideUp(out.element_bytes, 4);
+  ForEachRun(call, out, [&](const Box& box, const Tensor& part) {
+    std::vector<Argument> arguments =
+        stream.Arguments(box.shape, box.first * words / kWordsPerStep);
+    for (int i = IsSeeded(call) ? 2 : 4; i < call.input_count(); ++i) arguments.push_back(Own{i});
+    call.Run(op, arguments, {part}, {{"dtype", out.dtype}});
+  });
+}
+
+// The output is [samples, alphas], but the kernel goes through all samples of one alpha first.
+void Gamma(Call& call) {
+  const Stream stream = StreamOf(call);
+  const Tensor given = call.input(call.input_count() - 1), alphas = given.Flat();
+  const Tensor whole = call.AllocateOutput();
+  if (given.rank() > whole.rank() ||
+      !std::equal(given.shape.rbegin(), given.shape.rend(), whole.shape.rbegin())) {
+    throw InvalidArgument("shape must end with the shape of alpha");
+  }
+  if (whole.size() == 0) return;
+  const Tensor out = whole.View(0, {whole.size() / alphas.size(), alphas.size()});
+  ForEachBox({out.shape[1], out.shape[0]}, call.queue().piece(), [&](const Box& box) {
+    const Window window{{box.origin[1], box.origin[0]}, {box.shape[1], box.shape[0]}};
+    std::vector<Argument> arguments = stream.Arguments(window.shape, box.first * kReservedWords);
+    arguments.push_back(alphas.View(box.origin[0], {box.shape[0]}));
+    const Tensor part = ViewOrTemporary(call, out, window);
+    Write(call, Apply(call, "StatelessRandomGammaV3", arguments, part), out, window.origin);
+  });
+}
+
+// Each parameter is a scalar, or has a value for each position along the first axis. The kernel
+// uses more of its stream than it moves its generator on by, so each piece gets a stream of its
+// own.
+void TruncatedNormalByRow(Call& call) {
+  const Tensor out = call.AllocateOutput();
+  Cut cut(call);
+  cut.Out(out.View(0, {out.shape.at(0), Product(out.shape, 1)}), "rs");
+  for (int i = 1; i < 5; ++i) cut.In(i, call.rank(i) ? "r" : "");
+  const int64_t seed = DrawSeed(call);
+  int64_t pieces = 0;
+  cut.Run([&](Piece& piece) {
+    piece.inputs.emplace_back(0, piece.outputs[0].shape);
+    call.RunStock(piece.inputs, piece.outputs, {{"seed", seed}, {"seed2", ++pieces}});
+  });
+}
+
+// The kernel keeps float32 noise and a score for each class of each sample.
+void Categorical(Call& call) {
+  constexpr int64_t kReservedPerSample = 1024;
+  const Tensor out = call.AllocateOutput();
+  Cut cut(call, OneColumnBound(call) ? kThreadsPerRow : 4);
+  cut.In(0, "r.").Out(out, "rs").Hidden({out.shape[0], out.shape[1], call.dim(0, 1)}, "rs.");
+  cut.Run([&](Piece& piece) {
+    piece.inputs.emplace_back(1, piece.size('s'));
+    call.RunStock(piece.inputs, piece.outputs);
+    // The kernel uses a random number for each class, but moves its generator on by a fixed count
+    // for each sample. Samples of one class move it past the rest, or the next piece would repeat.
+    const int64_t classes = call.dim(0, 1), samples = piece.size('r') * piece.size('s');
+    if (classes <= kReservedPerSample) return;
+    call.RunStock(
+        {{0, call.input(0).View(0, {1, 1})}, {1, DivideUp(samples * classes, kReservedPerSample)}},
+        {});
+  });
+}
+
+// No seed starts a stream midway, so this takes the stock kernel's steps itself: it draws the class
+// with the largest logit - log(-log(noise)).
+void StatelessCategorical(Call& call) {
+  const Stream stream = Stream::Seeded(call, 2);
+  const Tensor logits = call.input(0), out = call.AllocateOutput();
+  const int64_t classes = logits.shape[1];
+  if (classes == 0 || classes > kSafeLimit - kWordsPerStep) throw Declined();
+  const Tensor tiny = Scalar(call, Type::kFloat32, 2e-30f);
+  ForEachBox(out.shape, DivideUp(call.queue().piece(), 8 * classes), [&](const Box& box) {
+    const int64_t first = box.first * classes, lead = first % kWordsPerStep;
+    const Shape shape = {box.shape[0], box.shape[1], classes};
+    const Tensor noise = Apply(call, "StatelessRandomUniformV2",
+                               stream.Arguments({lead + Product(shape)}, first / kWordsPerStep));
+    Apply(call, "AddV2", {noise, tiny}, noise);
+    for (const char* op : {"Log", "Neg", "Log"}) Apply(call, op, {noise}, noise);
+    const Tensor rows = logits.View(box.origin[0] * classes, {shape[0], 1, classes});
+    const Tensor scores =
+        Apply(call, "Sub", {CastTo(call, rows, Type::kFloat32), noise.View(lead, shape)});
+    call.Run("ArgMax", {scores, int64_t{2}}, {out.View(box.first, box.shape)},
+             {{"output_type", out.dtype}});
+  });
+}
+
+double CategoricalBound(const CallSizes& call) {
+  return std::max<double>(call.size(0), OneColumnBound(call)) * call.product(1);
+}
+
+}  // namespace
+
+void AddRandomRules(RuleTable& table) {
+  // The plain distributions share one kernel, which writes out of bounds just under 2^31.
+  table.For("RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal")
+      .Plan("random", With(Stateful, /*shape_input=*/0))
+      .OutputShapeIn<0>()
+      .FailsEarly();
+  table
+      .For(
+          "StatefulStandardNormalV2 StatefulTruncatedNormal StatefulUniform "
+          "StatefulUniformFullInt StatefulUniformInt")
+      .Plan("random", With(Stateful, /*shape_input=*/2))
+      .OutputShapeIn<2>()
+      .FailsEarly();
+
+  const auto stateless = [&](std::string_view seeded, const char* keyed, bool rejects) {
+    for (const std::string_view op : {seeded, std::string_view(keyed)}) {
+      table.For(op).Plan("random", With(Stateless, keyed, rejects)).OutputShapeIn<0>().FailsEarly();
+    }
+  };
+  stateless("StatelessRandomNormal", "StatelessRandomNormalV2", /*rejects=*/false);
+  stateless("StatelessRandomUniform", "StatelessRandomUniformV2", /*rejects=*/false);
+  stateless("StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2", /*rejects=*/false);
+  stateless("StatelessRandomUniformInt", "StatelessRandomUniformIntV2", /*rejects=*/false);
+  stateless("StatelessTruncatedNormal", "StatelessTruncatedNormalV2", /*rejects=*/true);
+
+  table.For("StatelessRandomGammaV2 StatelessRandomGammaV3")
+      .Plan("random", Gamma)
+      .OutputShapeIn<0>();
+  table.For("ParameterizedTruncatedNormal").Plan("random", TruncatedNormalByRow).OutputShapeIn<0>();
+  table.For("Multinomial").Plan("random", Categorical).WorkBound(CategoricalBound);
+  table.For("StatelessMultinomial")
+      .Plan("random", StatelessCategorical)
+      .WorkBound(CategoricalBound);
+}
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,192 @@
+// Rows for cuDNN's recurrent networks: the stock kernel gets a part of the batch at a time.
+//
+// The forward op keeps no reserve, which would be several times its output. The gradient op takes
+// an empty reserve as the sign to run each piece forward again.
+#include "plans/core/cut.h"
+#include "plans/core/rule.h"
+#include "plans/recurrent/network.h"
+
+namespace tf_int64::plans {
+namespace rnn {
+namespace {
+
+// The reserve has an LSTM's four gates and two states for each number that a layer puts out. This
+// leaves some room.
+constexpr int64_t kReserved = 8;
+// It has this many more elements, at most.
+constexpr int64_t kReserveHeader = 128;
+// The workspace has at most this many elements for each input and each output of a step, in the
+// forward op and in the gradient op.
+constexpr int64_t kForwardWorkspace = 7, kGradientWorkspace = 12;
+
+// The ops before the third version have no `time_major`, and always are.
+class Batch {
+ public:
+  explicit Batch(Call& call)
+      : cut(call),
+        call_(call),
+        signals_(call.string_attribute("rnn_mode") == "lstm" ? 3 : 2),
+        batch_axis_(call.flag("time_major") || !call.has_attribute("time_major")) {
+    if (call.rank(kSequences) != 3 || call.rank(kHidden) != 3) throw Declined();
+    size = call.dim(kSequences, batch_axis_);
+    states_ = call.dim(kHidden, 1 - batch_axis_);
+    const int64_t steps = call.dim(kSequences, 1 - batch_axis_), units = call.dim(kHidden, 2);
+    const int64_t directions = call.string_attribute("direction") == "bidirectional" ? 2 : 1;
+    if (!steps) throw InvalidArgument("the sequences have no time steps");
+    if (!call.dim(kSequences, 2) || !states_ || !units || !call.size(kWeights)) {
+      throw InvalidArgument("the network has no inputs, layers, units or weights");
+    }
+    if (call.size(kWeights) > kSafeLimit) throw Declined();
+    if (states_ % directions) throw InvalidArgument("each layer must have two states");
+    // Dropout, which is between layers, would draw other numbers in the second forward run.
+    if (size && states_ > directions && call.float_attribute("dropout") > 0) {
+      if (steps <= kMaxSteps) throw Declined();
+      throw TooLarge(
+          "cuDNN takes at most 65,535 time steps, and a network with dropout between "
+          "its layers can't be cut. Run each layer by itself.");
+    }
+    output_shape = call.input(kSequences).shape;
+    output_shape[2] = directions * units;
+    cut.Hidden({size, std::min(steps, kMaxSteps) * states_ * units * kReserved}, "n.");
+    InAll(kSequences);
+    const bool is_forward = call.has_attribute("is_training");
+    const int64_t workspace = std::min(steps, kMaxSteps) *
+                              (call.dim(kSequences, 2) + directions * units) *
+                              (is_forward ? kForwardWorkspace : kGradientWorkspace);
+    cut.AtMost('n', std::max<int64_t>(call.queue().piece() / workspace, 1));
+  }
+
+  // Sequences, and the states after them.
+  void InAll(int first) {
+    cut.In(first, labels());
+    for (int i = first + kHidden; i < first + signals_; ++i) {
+      cut.In(i, ByLayer(call_.input(i)), ".n.");
+    }
+  }
+  // Without a cell, the third output is unused.
+  void OutAll(const Shape& sequences) {
+    cut.Out(Allocate(kSequences, sequences), labels());
+    for (int i = kHidden; i < signals_; ++i) {
+      cut.Out(ByLayer(Allocate(i, call_.input(i).shape)), ".n.");
+    }
+    if (signals_ == kCell) FillWith(call_, Allocate(kCell, {}), nullptr);
+  }
+  Tensor Allocate(int output, const Shape& shape) {
+    call_.SetOutputShape(output, shape);
+    return call_.AllocateOutput(output);
+  }
+
+  void AllocateResults() {
+    OutAll(output_shape);
+    for (int i = kCell + 1; i < call_.output_count(); ++i) Allocate(i, {0});
+  }
+  // Returns the weights' gradient.
+  Tensor AllocateGradients() {
+    OutAll(call_.input(kSequences).shape);
+    return Allocate(kWeights, call_.input(kWeights).shape);
+  }
+
+  // A piece's part of what the first or the second call of InAll gave.
+  Signals Inputs(Piece& piece, int call_number) const {
+    Signals signals;
+    for (int i = 0; i < signals_; ++i) signals.push_back(piece.input(call_number * signals_ + i));
+    return signals;
+  }
+  Signals Outputs(const Piece& piece) const {
+    return {piece.outputs.begin(), piece.outputs.begin() + signals_};
+  }
+
+  Cut cut;
+  int64_t size;
+  Shape output_shape;
+
+ private:
+  const char* labels() const { return batch_axis_ ? ".n." : "n.."; }
+
+  // Whatever its shape, a state's memory has the layers outermost.
+  Tensor ByLayer(const Tensor& state) const {
+    if (state.rank() != 3 || state.shape[batch_axis_] != size ||
+        state.shape[1 - batch_axis_] != states_) {
+      throw InvalidArgument("the states do not fit the sequences");
+    }
+    return state.View(0, {states_, size, state.shape[2]});
+  }
+
+  Call& call_;
+  const int signals_, batch_axis_;
+  int64_t states_;
+};
+
+Shape AllLengths(const Call& call, const Batch& batch) {
+  if (call.size(kLengths) != batch.size) {
+    throw InvalidArgument("sequence_lengths must have a value for each sequence");
+  }
+  return call.integers(kLengths);
+}
+
+Shape LengthsIn(const Piece& piece, const Shape& all) {
+  const auto first = all.begin() + piece.origin('n');
+  return {first, first + piece.size('n')};
+}
+
+void Recur(Call& call) {
+  Batch batch(call);
+  const Shape lengths = AllLengths(call, batch);
+  batch.AllocateResults();
+  if (!batch.size) return;
+  batch.cut.Run([&](Piece& piece) {
+    Forward(call, LengthsIn(piece, lengths), batch.Inputs(piece, 0), piece.outputs);
+  });
+}
+
+void RecurBackward(Call& call) {
+  Batch batch(call);
+  const Shape lengths = AllLengths(call, batch);
+  if (call.input(kGradients).shape != batch.output_shape) {
+    throw InvalidArgument("output_backprop does not have the output's shape");
+  }
+  batch.InAll(kGradients);
+  const Tensor of_weights = batch.AllocateGradients();
+  if (!batch.size) return FillWith(call, of_weights, nullptr);
+  batch.cut.Out(of_weights.Flat(), ".").Run([&](Piece& piece) {
+    Backward(call, LengthsIn(piece, lengths), batch.Inputs(piece, 0), batch.Inputs(piece, 1),
+             batch.Outputs(piece), piece.outputs.back());
+  });
+}
+
+void EmptyOlderRecurrence(Call& call) {
+  Batch batch(call);
+  if (batch.size) throw Declined();
+  if (call.has_attribute("is_training")) return batch.AllocateResults();
+  FillWith(call, batch.AllocateGradients(), nullptr);
+}
+
+int64_t StepsOf(const CallSizes& call) {
+  return call.rank(kSequences) == 3 ? call.dim(kSequences, !call.flag("time_major")) : 0;
+}
+
+bool HasTooManySteps(const CallSizes& call) { return StepsOf(call) > kMaxSteps; }
+
+// The kernel would hide it if the guard stopped the allocation of its reserve.
+double ReserveBound(const CallSizes& call) {
+  if (!StepsOf(call) || !call.flag("is_training")) return 0;
+  return 1. * StepsOf(call) * call.size(kHidden) * kReserved + kReserveHeader;
+}
+
+bool ForwardWasCut(const CallSizes& call) { return !call.size(kReserve); }
+
+}  // namespace
+}  // namespace rnn
+
+void AddCudnnRnnRules(RuleTable& table) {
+  table.For("CudnnRNNV3")
+      .Plan("rows", rnn::Recur)
+      .WorkBound(rnn::ReserveBound)
+      .Hazard(rnn::HasTooManySteps)
+      .WhenEmpty(rnn::Recur, /*inputs=*/4);
+  table.For("CudnnRNNBackpropV3").Plan("rows", rnn::RecurBackward).Hazard(rnn::ForwardWasCut);
+  table.For("CudnnRNN CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNV2")
+      .WhenEmpty(rnn::EmptyOlderRecurrence, /*inputs=*/4);
+}
+
+}  // namespace tf_int64::plans

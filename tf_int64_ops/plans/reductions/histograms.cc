@@ -1,0 +1,78 @@
+// Accumulate: histograms. An int32 count that passes 2^31 raises.
+
+#include "kernels/indexed.h"
+#include "plans/core/cut.h"
+#include "plans/core/rule.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// Counting by row, the kernel takes its output's size in bytes as an `int`.
+constexpr int64_t kWidestCount = 8;
+// Otherwise CUB keeps a histogram for each block, and indexes them all in an `int`. A block takes
+// at least this many values, and no card runs more of its blocks at once.
+constexpr int64_t kValuesPerBlock = 1024, kMaxBlocks = 1024;
+
+double BinsOfAllBlocks(int64_t values, int64_t bins) {
+  return 1.0 * bins * std::min(DivideUp(values, kValuesPerBlock), kMaxBlocks);
+}
+
+// Our scatter needs no histogram but the result. Adding 1 at a time, a float32 would stop at 2^24.
+void ScatterOnes(Call& call, const Tensor& values, const Tensor& out) {
+  if (IsReal(out.dtype) && out.size() > kSafeLimit) throw Declined();
+  const Tensor counts = IsReal(out.dtype) ? call.Temporary(Type::kInt32, out.shape) : out;
+  const Tensor one = CastTo(call, Scalar(call, Type::kInt32, int32_t{1}), counts.dtype);
+  FillWith(call, counts, nullptr);
+  Scatter(call.queue(), counts, values, {1, 1, values.size(), counts.shape}, one,
+          call.flag("binary_output") ? Combine::kAssign : Combine::kAdd);
+  if (IsReal(out.dtype)) CastTo(call, counts, out.dtype, out);
+}
+
+double CountsBound(const CallSizes& call) {
+  return BinsOfAllBlocks(call.size(0), call.integer(1, 0));
+}
+
+double DenseCountsBound(const CallSizes& call) {
+  if (call.rank(0) != 2) return CountsBound(call);
+  return 1.0 * kWidestCount * call.dim(0, 0) * call.integer(1, 0);
+}
+
+// The inputs are the values, the number of bins, and weights that may be empty. With 2 axes in the
+// output, each row is counted by itself.
+void CountBins(Call& call) {
+  const Tensor out = call.AllocateOutput();
+  const bool by_row = out.rank() == 2;
+  const bool scatters = !by_row && call.size(2) == 0 && CountsBound(call) > call.limit();
+  if (scatters && call.size(0) <= call.limit()) return ScatterOnes(call, call.input(0), out);
+  Cut cut(call, by_row ? kWidestCount : 1);
+  for (int i : {0, 2}) {
+    const Tensor in = call.input(i);
+    if (i == 0 || in.size()) cut.In(i, by_row ? in : in.Flat(), by_row ? "rv" : "v");
+  }
+  cut.Out(out, by_row ? "r." : ".").JoinBy(call.flag("binary_output") ? "Maximum" : "AddV2");
+  if (!scatters) return cut.Run();
+  cut.Run([&](Piece& piece) { ScatterOnes(call, piece.input(0), piece.outputs[0]); });
+}
+
+double HistogramBound(const CallSizes& call) {
+  return BinsOfAllBlocks(call.size(0), call.integer(2, 0));
+}
+
+void Histogram(Call& call) {
+  const Tensor out = call.AllocateOutput();
+  const int64_t blocks = DivideUp(call.queue().piece(), std::max<int64_t>(out.size(), 1));
+  Cut cut(call);
+  cut.In(0, call.input(0).Flat(), "v").Out(out, ".");
+  if (blocks < kMaxBlocks) cut.AtMost('v', blocks * kValuesPerBlock);
+  cut.Run();
+}
+
+}  // namespace
+
+void AddHistogramsRules(RuleTable& table) {
+  table.For("Bincount").Plan("accumulate", CountBins).WorkBound(CountsBound).UncheckedUnderXla();
+  table.For("DenseBincount").Plan("accumulate", CountBins).WorkBound(DenseCountsBound);
+  table.For("HistogramFixedWidth").Plan("accumulate", Histogram).WorkBound(HistogramBound);
+}
+
+}  // namespace tf_int64::plans

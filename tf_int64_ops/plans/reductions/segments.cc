@@ -1,0 +1,260 @@
+// Segment reductions. They treat each column by itself, so the stock kernel can take some at a
+// time. With unsorted ids, our scatter kernel takes them all.
+
+#include "kernels/indexed.h"
+#include "kernels/range.h"
+#include "plans/core/cut.h"
+#include "plans/core/indices.h"
+#include "plans/core/rule.h"
+#include "plans/core/totals.h"
+#include "plans/core/updates.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// A mean's kernel converts a segment's length to the data's type, in which this is infinite.
+constexpr int64_t kTooLongForFloat16 = 65520;
+// What a part counts for if it is converted or padded.
+constexpr int64_t kCopySpread = 8;
+// Up to this many rows, the second version of a mean's gradient steps through them in an int16.
+// That wraps if the rows, and as many again rounded up to a block of threads, are more.
+constexpr int64_t kMostRowsInInt16 = INT16_MAX,
+                  kSafeRowsInInt16 = (kMostRowsInInt16 + 1 - 1024) / 2;
+
+bool WrapsInt16(const CallSizes& call) {
+  return call.rank(0) && call.dim(0, 0) > kSafeRowsInInt16 && call.dim(0, 0) <= kMostRowsInInt16;
+}
+
+Tensor AsMatrix(const Tensor& tensor, int leading = 1) {
+  if (tensor.rank() < leading) throw InvalidArgument("the data has too few axes");
+  return tensor.View(0, {Product(tensor.shape, 0, leading), Product(tensor.shape, leading)});
+}
+
+Tensor AllocateRows(Call& call, int64_t rows) {
+  Shape shape = call.input(0).shape;
+  shape.at(0) = rows;
+  call.SetOutputShape(0, shape);
+  return AsMatrix(call.AllocateOutput());
+}
+
+// Sorted ids end in the largest.
+int64_t SegmentsIn(Call& call, const Tensor& ids) {
+  const int64_t last = ids.size() ? DownloadIntegers(call, ids.View(ids.size() - 1, {1}))[0] : -1;
+  if (ids.size() && last < 0) throw InvalidArgument("segment ids must be >= 0");
+  return last + 1;
+}
+
+bool MayOverflowLength(const CallSizes& call) {
+  return call.size(1) >= kTooLongForFloat16 && call.input_type(0) == Type::kFloat16;
+}
+
+// The data, in a type that holds the length of any segment.
+Tensor ForLengths(Call& call, const Tensor& data, bool averages) {
+  return averages && MayOverflowLength(call) ? CastTo(call, data, Type::kFloat32) : data;
+}
+
+Tensor WithRows(Call& call, const Tensor& matrix, int64_t rows) {
+  const Tensor padded = call.Temporary(matrix.dtype, {rows, matrix.shape[1]});
+  FillWith(call, padded, nullptr);
+  Write(call, matrix, padded, {0, 0});
+  return padded;
+}
+
+bool MayOverflowLengthOrRow(const CallSizes& call) {
+  return WrapsInt16(call) || MayOverflowLength(call);
+}
+
+// The kernels take the number of segments, which is the last input, in the type of the ids.
+bool HasTooManySegments(const CallSizes& call) {
+  return call.integer(call.input_count() - 1, 0) > kStockLimit;
+}
+
+bool MayOverflowLengthOrSegments(const CallSizes& call) {
+  return HasTooManySegments(call) || MayOverflowLength(call);
+}
+
+void RejectSegments(Call& call) {
+  if (!HasTooManySegments(call)) throw Declined();
+  throw TooLarge(std::to_string(call.integer(call.input_count() - 1, 0)) +
+                 " segments are too many for its GPU kernel, which is right only up to " +
+                 std::to_string(kStockLimit) + ". Use tf.gather and an unsorted segment sum.");
+}
+
+// `averages` says whether the op divides by a segment's length, or by its root.
+void SortedSegments(Call& call, bool averages) {
+  const Tensor out = AllocateRows(call, SegmentsIn(call, call.input(1)));
+  Cut cut(call, averages && MayOverflowLength(call) ? kCopySpread : 1);
+  cut.In(0, AsMatrix(call.input(0)), ".c").In(1, ".").Out(out, ".c").Run([&](Piece& piece) {
+    piece.input(0) = ForLengths(call, piece.input(0), averages);
+    call.RunStock(piece.inputs, piece.outputs);
+  });
+}
+
+// Our kernel looks up the rows, so that a large table is not copied.
+void SparseSegments(Call& call, bool averages) {
+  const Tensor table = AsMatrix(call.input(0)), indices = call.input(1);
+  const int64_t count = indices.size(), width = table.shape[1], zero = 0, one = 1;
+  const int64_t rows =
+      call.input_count() > 3 ? call.integers(3).at(0) : SegmentsIn(call, call.input(2));
+  Cut cut(call, averages && MayOverflowLength(call) ? kCopySpread : 2);
+  cut.In(2, ".").Out(AllocateRows(call, rows), ".c").Hidden({count, width}, ".c");
+  const Tensor in_order = call.Temporary(Type::kInt64, {count});
+  Range(call.queue(), &zero, &one, in_order);
+  cut.Run([&](Piece& piece) {
+    const Tensor found = call.Temporary(table.dtype, {count, piece.size('c')});
+    const Lookup lookup{1, 1, count, {table.shape[0]}, width, piece.origin('c'), piece.size('c')};
+    Gather(call.queue(), table, indices, lookup, found);
+    call.RunStock({{0, ForLengths(call, found, averages)}, {1, in_order}}, piece.outputs,
+                  {{"Tidx", Type::kInt64}});
+  });
+}
+
+// The second version has a row for each distinct index, and gives those as a second output.
+void SparseSegmentsGradient(Call& call, bool averages) {
+  const Tensor gradient = AsMatrix(call.input(0));
+  int64_t rows = call.integers(3).at(0);
+  if (std::max(call.size(1), gradient.shape[0]) > kSafeLimit || gradient.size() == 0)
+    throw Declined();
+  const bool pads = averages && call.output_count() == 2 && WrapsInt16(call);
+  const auto prepared = [&](const Tensor& part) {
+    return ForLengths(call, pads ? WithRows(call, part, kMostRowsInInt16 + 1) : part, averages);
+  };
+  if (call.output_count() == 2) {
+    const Tensor column = Read(call, gradient, {{0, 0}, {gradient.shape[0], 1}});
+    const Tensor distinct = call.RunStock({{0, prepared(column)}}, {})[1];
+    call.SetOutputShape(1, distinct.shape);
+    CastTo(call, distinct, distinct.dtype, call.AllocateOutput(1));
+    rows = distinct.size();
+  }
+  Cut cut(call, averages && MayOverflowLengthOrRow(call) ? kCopySpread : 1);
+  cut.In(0, gradient, ".c").Out(AllocateRows(call, rows), ".c").Run([&](Piece& piece) {
+    call.RunStock({{0, prepared(piece.input(0))}}, piece.outputs);
+  });
+}
+
+// The kernels read the rows that the indices name without a check.
+void EmptySparseSegments(Call& call) {
+  if (call.rank(0) && !call.dim(0, 0) && call.size(1)) {
+    throw InvalidArgument("the indices are out of range: the data has no rows");
+  }
+  throw Declined();
+}
+
+void EmptySparseSegmentsGradient(Call& call) {
+  if (call.size(1)) return EmptySparseSegments(call);
+  if (call.size(2) || !call.rank(0)) throw Declined();
+  Shape shape = call.input(0).shape;
+  shape[0] = call.output_count() == 2 ? 0 : call.integers(3).at(0);
+  Zeros(call, 0, shape);
+  if (call.output_count() == 2) Zeros(call, 1, {0});
+}
+
+void SegmentsByColumns(Call& call) {
+  const Tensor ids = call.input(1), data = AsMatrix(call.input(0), ids.rank());
+  Cut cut(call);
+  cut.In(0, data, ".c").In(1, ids.Flat(), ".").Out(AsMatrix(call.AllocateOutput()), ".c").Run();
+}
+
+// The value of an empty segment, as its bits.
+uint64_t IdentityOf(Combine combine, Type type) {
+  struct Bits {
+    Type type;
+    uint64_t one, highest, lowest;
+  };
+  constexpr Bits kBits[] = {{Type::kFloat16, 0x3c00, 0x7bff, 0xfbff},
+                            {Type::kBfloat16, 0x3f80, 0x7f7f, 0xff7f},
+                            {Type::kFloat32, 0x3f800000, 0x7f7fffff, 0xff7fffff},
+                            {Type::kFloat64, 0x3ffull << 52, ~(0x801ull << 52), ~(1ull << 52)},
+                            {Type::kInt32, 1, 0x7fffffff, 0x80000000},
+                            {Type::kInt64, 1, ~(1ull << 63), 1ull << 63}};
+  for (const Bits& bits : kBits) {
+    if (bits.type != type) continue;
+    return combine == Combine::kMultiply ? bits.one
+           : combine == Combine::kMin    ? bits.highest
+                                         : bits.lowest;
+  }
+  throw Declined();
+}
+
+// A total of a large tensor raises where int32 would wrap.
+void SumSegmentsInInt64(Call& call) {
+  const Tensor data = call.input(0), ids = DeviceIndices(call, 1), out = call.AllocateOutput();
+  const Lookup whole = RowsOf(out, ids.size());
+  RequireUpdatesFit(out, whole, ids.shape, data);
+  if (out.size() == 0) return;
+  const Tensor totals = call.Temporary(Type::kInt64, out.shape);
+  FillWith(call, totals, nullptr);
+  const int64_t rows = std::max<int64_t>(call.queue().piece() / kInt64Weight / whole.row, 1);
+  ForEachBox({ids.size()}, rows, [&](const Box& box) {
+    const Tensor terms = data.View(box.first * whole.row, {box.shape[0], whole.row});
+    Scatter(call.queue(), totals, ids.View(box.first, box.shape), RowsOf(out, box.shape[0]),
+            CastTo(call, terms, Type::kInt64), Combine::kAdd);
+  });
+  RequireTotalsFitInt32(call, totals);
+  CastTo(call, totals, Type::kInt32, out);
+}
+
+void UnsortedSegments(Call& call, Combine combine) {
+  if (combine == Combine::kAdd && call.output_type() == Type::kInt32 &&
+      Product(call.output_shape()) <= call.queue().piece() / kInt64Weight) {
+    return SumSegmentsInInt64(call);
+  }
+  if (call.deterministic()) return SegmentsByColumns(call);
+  RequireAnyOrder(call, 0, combine);
+  const Tensor ids = DeviceIndices(call, 1), out = call.AllocateOutput();
+  const uint64_t identity = combine == Combine::kAdd ? 0 : IdentityOf(combine, out.dtype);
+  FillWith(call, out, identity ? &identity : nullptr);
+  Update(call, out, ids, RowsOf(out, ids.size()), ids.shape, call.input(0), combine);
+}
+
+// Only rows and columns are counted in the type of the ids.
+bool SegmentSumPasses(const Inputs& inputs) {
+  const Tensor &data = inputs[0], &ids = inputs[1], &segments = inputs[2];
+  // The plan checks that int32 totals fit.
+  return !inputs.deterministic && data.dtype != Type::kInt32 && ids.size() > 0 &&
+         segments.size() == 1 &&
+         std::max({ids.size(), data.size() / ids.size(), inputs.integers[2]}) <= kSafeLimit;
+}
+
+}  // namespace
+
+void AddSegmentsRules(RuleTable& table) {
+  // These kernels round a row's length, or a segment's, up to a power of two.
+  const auto cut = [&](std::string_view ops, auto plan, bool averages) {
+    return table.For(ops).Plan("rows", With(plan, averages)).Above(kHalfLimit);
+  };
+  cut("SegmentMax SegmentMin SegmentProd SegmentSum", SortedSegments, /*averages=*/false);
+  cut("SegmentMean", SortedSegments, /*averages=*/true).Hazard(MayOverflowLength);
+
+  cut("SparseSegmentSum", SparseSegments, /*averages=*/false).WhenEmpty(EmptySparseSegments);
+  cut("SparseSegmentSumWithNumSegments", SparseSegments, /*averages=*/false)
+      .WhenEmpty(EmptySparseSegments)
+      .Hazard(HasTooManySegments, RejectSegments);
+  cut("SparseSegmentMean SparseSegmentSqrtN", SparseSegments, /*averages=*/true)
+      .WhenEmpty(EmptySparseSegments)
+      .Hazard(MayOverflowLength);
+  cut("SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments", SparseSegments,
+      /*averages=*/true)
+      .WhenEmpty(EmptySparseSegments)
+      .Hazard(MayOverflowLengthOrSegments, RejectSegments);
+
+  cut("SparseSegmentSumGrad SparseSegmentSumGradV2", SparseSegmentsGradient, /*averages=*/false)
+      .WhenEmpty(EmptySparseSegmentsGradient, /*inputs=*/2);
+  cut("SparseSegmentMeanGrad SparseSegmentSqrtNGrad", SparseSegmentsGradient, /*averages=*/true)
+      .WhenEmpty(EmptySparseSegmentsGradient, /*inputs=*/2)
+      .Hazard(MayOverflowLength);
+  cut("SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2", SparseSegmentsGradient, /*averages=*/true)
+      .WhenEmpty(EmptySparseSegmentsGradient, /*inputs=*/2)
+      .Hazard(MayOverflowLengthOrRow);
+
+  table.For("UnsortedSegmentSum")
+      .Plan("scatter", With(UnsortedSegments, Combine::kAdd))
+      .PassIf(SegmentSumPasses);
+  table.For("UnsortedSegmentProd").Plan("scatter", With(UnsortedSegments, Combine::kMultiply));
+  table.For("UnsortedSegmentMin").Plan("scatter", With(UnsortedSegments, Combine::kMin));
+  table.For("UnsortedSegmentMax").Plan("scatter", With(UnsortedSegments, Combine::kMax));
+  table.For("UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum")
+      .Hazard(HasTooManySegments);
+}
+
+}  // namespace tf_int64::plans

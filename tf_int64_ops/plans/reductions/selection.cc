@@ -1,0 +1,173 @@
+// Ops that pick elements by their values: the largest, the true ones, or those of a partition.
+#include <cmath>
+
+#include "kernels/indexed.h"
+#include "kernels/range.h"
+#include "plans/core/cut.h"
+#include "plans/core/rule.h"
+#include "plans/core/views.h"
+
+namespace tf_int64::plans {
+namespace {
+
+// A sort keeps two copies of the values and two of their indices.
+constexpr int64_t kSortSpread = 8;
+
+Tensor Shifted(Call& call, const Tensor& indices, int64_t by, const Tensor& out) {
+  const Tensor wide = CastTo(call, indices, Type::kInt64);
+  return Apply(call, "AddV2", {wide, Scalar(call, Type::kInt64, by)}, out);
+}
+
+// Writes those of the int64 `candidates` that `chosen` names, in the output's type.
+void Choose(Call& call, const Tensor& candidates, const Tensor& chosen, const Tensor& out) {
+  const Tensor wide = call.Temporary(Type::kInt64, {chosen.size()});
+  Gather(call.queue(), candidates, chosen, {1, 1, chosen.size(), {candidates.size()}}, wide);
+  CastTo(call, wide, out.dtype, out);
+}
+
+// The best of each stretch go on to a final, in their order, so that ties end as in one run.
+void TopOfLongRow(Call& call, const Tensor& row, const Tensor& values, const Tensor& indices) {
+  const int64_t k = values.size(), step = std::max(call.queue().piece() / kSortSpread, 2 * k);
+  const int64_t count = row.size() / step * k + std::min(row.size() % step, k);
+  if (std::max(count, step) > kSafeLimit) throw Declined();
+  const Tensor best = call.Temporary(row.dtype, {count}),
+               places = call.Temporary(Type::kInt64, {count});
+  const auto top = [&](const Tensor& in, const Tensor& out) {
+    return call.Run("TopKV2", {in, out.size()}, {out})[1];
+  };
+  for (int64_t first = 0; first < row.size(); first += step) {
+    const int64_t length = std::min(step, row.size() - first), at = first / step * k;
+    const Shape kept = {std::min(length, k)};
+    Shifted(call, top(row.View(first, {length}), best.View(at, kept)), first,
+            places.View(at, kept));
+  }
+  Choose(call, places, top(best, values), indices);
+}
+
+// Runs `pick` on each box, and lays its outputs one after the other by their first axis. Their
+// sizes are known only afterwards, so those that there is no room to keep are made twice.
+void JoinPicks(Call& call, const Shape& shape, int64_t limit,
+               const std::function<Tensors(const Box&)>& pick) {
+  std::vector<Tensors> kept;
+  std::vector<Shape> shapes(call.output_count());
+  int64_t room = limit;
+  ForEachBox(shape, limit, [&](const Box& box) {
+    const Tensors picked = pick(box);
+    for (size_t i = 0; i < picked.size(); ++i) {
+      const int64_t before = shapes[i].empty() ? 0 : shapes[i][0];
+      shapes[i] = picked[i].shape;
+      shapes[i][0] += before;
+      room -= picked[i].size();
+    }
+    if (room >= 0) kept.push_back(picked);
+  });
+  Tensors rests;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    call.SetOutputShape(i, shapes[i]);
+    rests.push_back(call.AllocateOutput(i));
+  }
+  size_t number = 0;
+  ForEachBox(shape, limit, [&](const Box& box) {
+    const Tensors picked = number < kept.size() ? std::move(kept[number++]) : pick(box);
+    for (size_t i = 0; i < picked.size(); ++i) {
+      call.queue().NotePiece(rests[i].data);
+      call.queue().CopyBytes(rests[i].data, picked[i].data, picked[i].bytes());
+      rests[i].data += picked[i].bytes();
+    }
+  });
+}
+
+void TopK(Call& call) {
+  const Tensor in = call.input(0), values = call.AllocateOutput(0),
+               indices = call.AllocateOutput(1);
+  if (values.size() == 0) return;
+  const int64_t length = in.shape.back(), rows = in.size() / length, k = values.shape.back();
+  RequireFits(length - 1, indices.dtype, "an index");
+  if (length <= call.limit()) {
+    Cut cut(call, kSortSpread);
+    cut.In(0, in.View(0, {rows, length}), "r.").Out(values.View(0, {rows, k}), "r.");
+    return cut.Out(indices.View(0, {rows, k}), "r.").Run();
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    TopOfLongRow(call, in.View(row * length, {length}), values.View(row * k, {k}),
+                 indices.View(row * k, {k}));
+  }
+}
+
+// Only a call with a very long axis comes here. As for TopK, the best of each stretch meet in a
+// final. The kernel gives each stretch a single thread, so they are short.
+void ArgExtreme(Call& call) {
+  const Shape shape = Around(call.input(0).shape, AxisIn(call.rank(0), call.integers(1).at(0)));
+  const Tensor in = call.input(0).View(0, shape), out = call.AllocateOutput();
+  const int64_t step = DivideUp(call.queue().piece(), 4);
+  const auto extreme = [&](const Tensor& part, const Tensor& place) {
+    return call.RunStock({{0, part}, {1, int64_t{1}}}, {place}, {{"output_type", Type::kInt64}})[0];
+  };
+  RequireFits(shape[1] - 1, out.dtype, "an index");
+  if (shape[1] <= step) {
+    Cut cut(call);
+    return cut.In(0, in, "a.b").Out(out.View(0, {shape[0], shape[2]}), "ab").Run([&](Piece& piece) {
+      call.RunStock({{0, piece.input(0)}, {1, int64_t{1}}}, piece.outputs);
+    });
+  }
+  const int64_t width = std::sqrt(step), stretches = DivideUp(shape[1], width);
+  ForEachBox({shape[0], 1, shape[2]}, 1, [&](const Box& lane) {
+    const Tensor best = call.Temporary(in.dtype, {1, stretches}),
+                 places = call.Temporary(Type::kInt64, {stretches});
+    for (int64_t done = 0, count; done < stretches; done += count) {
+      const int64_t first = done * width, length = std::min(width, shape[1] - first);
+      count = std::min(step, shape[1] - first) / length;
+      const Window window{{lane.origin[0], first, lane.origin[2]}, {1, count * length, 1}};
+      const Tensor part = Read(call, in, window).View(0, {count, length}), at = extreme(part, {});
+      Gather(call.queue(), part, at, {count, 1, 1, {length}}, best.View(done, {count}));
+      const Tensor starts = places.View(done, {count});
+      Range(call.queue(), &first, &width, starts);
+      Apply(call, "AddV2", {starts, at}, starts);
+    }
+    Choose(call, places, extreme(best, {}), out.View(lane.first, {1}));
+  });
+}
+
+// Each element can give an int64 for each axis.
+void Where(Call& call) {
+  const Tensor in = call.input(0);
+  const int64_t spread = 2 * in.rank() * DivideUp(8, in.element_bytes);
+  JoinPicks(call, in.shape, DivideUp(call.queue().piece(), spread), [&](const Box& box) {
+    const Tensor found = call.RunStock({{0, in.View(box.first, box.shape)}}, {})[0];
+    if (found.size()) Apply(call, "AddV2", {found, Upload(call, Type::kInt64, box.origin)}, found);
+    return Tensors{found};
+  });
+}
+
+void Partition(Call& call) {
+  const Tensor data = call.input(0), partitions = call.input(1);
+  const int64_t row = data.size() / std::max<int64_t>(partitions.size(), 1);
+  if (row == 0 || row > kSafeLimit) throw Declined();
+  const int64_t rows = std::max<int64_t>(call.queue().piece() / (2 * row + 2 * kSortSpread), 1);
+  JoinPicks(call, {partitions.size()}, rows, [&](const Box& box) {
+    Shape shape = box.shape;
+    shape.insert(shape.end(), data.shape.begin() + partitions.rank(), data.shape.end());
+    return call.RunStock(
+        {{0, data.View(box.first * row, shape)}, {1, partitions.View(box.first, box.shape)}}, {});
+  });
+}
+
+bool AxesFit(const Inputs& inputs) { return !inputs.has_long_axis(0); }
+
+void SearchSorted(Call& call) {
+  RequireFits(call.dim(0, 1), call.output_type(), "an index");
+  Cut(call).In(0, "r.").In(1, "rv").Out(call.AllocateOutput(), "rv").Run();
+}
+
+}  // namespace
+
+void AddSelectionRules(RuleTable& table) {
+  table.For("TopKV2").Plan("rows", TopK);
+  table.For("ArgMax ArgMin").Plan("reduce", ArgExtreme).PassIf(AxesFit);
+  table.For("Where").Plan("rows", Where);
+  table.For("DynamicPartition").Plan("rows", Partition);
+  table.For("LowerBound UpperBound").Plan("rows", SearchSorted);
+  table.For("Unique UniqueWithCounts").FailsEarly();
+}
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,136 @@
+// Detours for sparse tensors, whose dense shape can overflow a kernel however few their entries.
+
+#include "plans/core/parts.h"
+#include "plans/core/rule.h"
+
+namespace tf_int64::plans {
+namespace {
+
+bool FitsInt64(const Shape& dense) {
+  int64_t size = 1;
+  return std::none_of(dense.begin(), dense.end(),
+                      [&](int64_t side) { return __builtin_mul_overflow(size, side, &size); });
+}
+
+// The shapes are the last third of SparseConcat's inputs. Sizes that overflow stay at the largest.
+Shape SumOfShapes(const CallSizes& call) {
+  const int first = call.input_count() / 3 * 2;
+  Shape sum(call.size(first));
+  for (int i = first; i < call.input_count(); ++i) {
+    for (size_t axis = 0; axis < sum.size(); ++axis) {
+      if (__builtin_add_overflow(sum[axis], call.integer(i, axis), &sum[axis])) {
+        sum[axis] = INT64_MAX;
+      }
+    }
+  }
+  return sum;
+}
+
+// Only the device has the dense shape, so it takes a download to know more.
+bool HasSeveralCoordinates(const CallSizes& call) {
+  return call.rank(0) == 2 && call.dim(0, 0) > 1 && call.dim(0, 1) > 1;
+}
+
+// The GPU sorts by each entry's flat index, in an int64. The CPU compares coordinates.
+void Reorder(Call& call) {
+  if (call.size(2) != call.dim(0, 1)) throw Declined();
+  if (FitsInt64(call.on_host(2) ? call.integers(2) : DownloadIntegers(call, call.input(2)))) {
+    throw Declined();
+  }
+  RunSmallOnHost(call);
+}
+
+// The kernel gives no entries if the slice's end wraps, or its number of elements wraps to 0.
+bool OverflowsSlice(const CallSizes& call) {
+  constexpr int kShape = 2, kStart = 3, kSize = 4;
+  uint64_t elements = 1;
+  for (int64_t axis = 0; axis < call.size(kShape); ++axis) {
+    const int64_t start = call.integer(kStart, axis), side = call.integer(kShape, axis);
+    int64_t end;
+    if (__builtin_add_overflow(start, call.integer(kSize, axis), &end)) return true;
+    if (start < 0 || std::min(end, side) <= start) return false;
+    elements *= std::min(end, side) - start;
+  }
+  return elements == 0;
+}
+
+void RejectSlice(Call&) {
+  throw Overflow(
+      "the slice's end or its number of elements is more than int64 can hold. Give a smaller "
+      "size.");
+}
+
+bool MayOverflowConcat(const CallSizes& call) {
+  const Shape sum = SumOfShapes(call);
+  return !FitsInt64(sum) || std::count(sum.begin(), sum.end(), INT64_MAX);
+}
+
+// The kernel aborts where the CPU's does.
+void CheckConcat(Call& call) {
+  const int first = call.input_count() / 3 * 2;
+  Shape joined = call.integers(first);
+  const int64_t rank = joined.size(), given = call.integer_attribute("concat_dim");
+  if (given < -rank || given >= rank) throw Declined();
+  const int64_t axis = (given + rank) % rank;
+  joined[axis] = SumOfShapes(call)[axis];
+  const bool is_sum = call.input_count() > 3;
+  if (FitsInt64(joined) && !(is_sum && joined[axis] == INT64_MAX)) throw Declined();
+  throw Overflow("the result's dense shape has more elements than int64 can hold.");
+}
+
+// The kernels would leave their outputs unwritten.
+bool HasEntriesButNoRows(const CallSizes& call) {
+  return call.size(1) && call.size(2) && !call.integer(2, 0);
+}
+
+void RejectEntries(Call&) {
+  throw InvalidArgument("the indices are out of range: the dense shape has no rows");
+}
+
+// TensorFlow 2.22 has corrected the next three itself.
+void EmptyFillGradient(Call& call) {
+  if (call.rank(0) != 1 || call.rank(1) != 1 || call.size(1)) throw Declined();
+  Zeros(call, 0, {call.size(0)});
+  Zeros(call, 1, {});
+}
+
+// Entries without coordinates are in order already.
+void EmptyReorder(Call& call) {
+  if (call.rank(0) != 2 || !call.dim(0, 0)) throw Declined();
+  if (call.input(1).shape != Shape{call.dim(0, 0)} || call.size(2)) {
+    throw InvalidArgument("the indices, the values and the shape do not fit together");
+  }
+  Zeros(call, 0, call.input(0).shape);
+  call.SetOutputShape(1, call.input(1).shape);
+  call.AliasOutput(1, 1, 0);
+}
+
+void EmptySparseConcat(Call& call) {
+  for (int count = call.input_count() / 3, i = 0; i < count; ++i) {
+    if (call.rank(i) == 2 && call.dim(i, 1) != call.size(2 * count + i)) {
+      throw InvalidArgument("the indices and the shape differ in rank");
+    }
+  }
+  throw Declined();
+}
+
+}  // namespace
+
+void AddSparseRules(RuleTable& table) {
+  // Each has a loop over all entries that wraps just under 2^31.
+  table
+      .For(
+          "RaggedFillEmptyRows RaggedFillEmptyRowsGrad SparseFillEmptyRows "
+          "SparseFillEmptyRowsGrad SparseReorder SparseReshape")
+      .FailsEarly();
+  table.For("SparseReorder").Hazard(HasSeveralCoordinates, Reorder).WhenEmpty(EmptyReorder);
+  table.For("SparseSlice").Hazard(OverflowsSlice, RejectSlice);
+  table.For("SparseConcat")
+      .Hazard(MayOverflowConcat, CheckConcat)
+      .WhenEmpty(EmptySparseConcat, /*inputs=*/INT32_MAX);
+  table.For("RaggedFillEmptyRows SparseFillEmptyRows").Hazard(HasEntriesButNoRows, RejectEntries);
+  table.For("RaggedFillEmptyRowsGrad SparseFillEmptyRowsGrad")
+      .WhenEmpty(EmptyFillGradient, /*inputs=*/2);
+}
+
+}  // namespace tf_int64::plans

@@ -1,0 +1,173 @@
+#include "runtime/call/piece.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "plans/core/call.h"
+#include "runtime/call/device_with_allocator.h"
+#include "runtime/dispatch/guard.h"
+#include "tensorflow/core/framework/allocation_description.pb.h"
+
+namespace tf_int64 {
+namespace {
+
+class BorrowedBuffer : public tf::TensorBuffer {
+ public:
+  BorrowedBuffer(const Tensor& view, bool updated)
+      : TensorBuffer(view.data), bytes_(view.bytes()), updated_(updated) {}
+  size_t size() const override { return bytes_; }
+  TensorBuffer* root_buffer() override { return this; }
+  void FillAllocationDescription(tf::AllocationDescription*) const override {}
+  // A kernel writes only to a buffer that says so.
+  bool OwnsMemory() const override { return updated_; }
+
+ private:
+  const size_t bytes_;
+  const bool updated_;
+};
+
+class PreallocatingAllocator;
+
+// The running piece's part of the whole output, until its kernel has taken it.
+thread_local const tf::Tensor* preallocated_output;
+// The allocator through which the kernel took it.
+thread_local PreallocatingAllocator* taken_through;
+
+// The MLIR-generated kernels take their output from the device's allocator, not from the context.
+// This one hands them the preallocated output, and ignores it when they free that.
+class PreallocatingAllocator : public tf::Allocator {
+ public:
+  // A buffer keeps a pointer to its allocator, so each of these lives for ever, as `real` does.
+  static PreallocatingAllocator* For(tf::Allocator* real) {
+    static auto* mutex = new std::mutex;
+    static auto* all = new std::map<tf::Allocator*, PreallocatingAllocator>;
+    std::lock_guard lock(*mutex);
+    return &all->try_emplace(real, real).first->second;
+  }
+
+  explicit PreallocatingAllocator(tf::Allocator* real) : real_(real) {}
+  std::string Name() override { return real_->Name(); }
+  tf::AllocatorMemoryType GetMemoryType() const override { return real_->GetMemoryType(); }
+  std::optional<tf::AllocatorStats> GetStats() override { return real_->GetStats(); }
+
+  void* AllocateRaw(size_t alignment, size_t bytes) override {
+    if (!preallocated_output || preallocated_output->TotalBytes() != bytes) {
+      return real_->AllocateRaw(alignment, bytes);
+    }
+    taken_through = this;
+    std::lock_guard lock(mutex_);
+    return *handed_out_.insert(std::exchange(preallocated_output, nullptr)->data());
+  }
+
+  // Tensors, and so all temporaries, come this way.
+  void* AllocateRaw(size_t alignment, size_t bytes, const tf::AllocationAttributes& how) override {
+    return real_->AllocateRaw(alignment, bytes, how);
+  }
+
+  void DeallocateRaw(void* data) override {
+    if (!Forget(data)) real_->DeallocateRaw(data);
+  }
+
+  // False unless `data` is a preallocated output that has been handed out.
+  bool Forget(void* data) {
+    std::lock_guard lock(mutex_);
+    const auto found = handed_out_.find(data);
+    if (found == handed_out_.end()) return false;
+    handed_out_.erase(found);
+    return true;
+  }
+
+ private:
+  tf::Allocator* const real_;
+  std::mutex mutex_;
+  std::multiset<void*> handed_out_;
+};
+
+// A piece is held to the real limit, however low the threshold is.
+class PieceContext : public tf::OpKernelContext {
+ public:
+  PieceContext(Params* params, std::vector<tf::Tensor>& targets)
+      : OpKernelContext(params), targets_(targets) {}
+  using OpKernelContext::allocate_output;
+  using OpKernelContext::allocate_temp;
+
+  absl::Status allocate_output(int index, const tf::TensorShape& shape, tf::Tensor** out,
+                               tf::AllocatorAttributes attributes) override {
+    preallocated_output = nullptr;
+    if (shape.num_elements() > kSafeLimit && !attributes.on_host()) {
+      return Refusal(op_kernel(), {"output", shape}, kSafeLimit);
+    }
+    tf::Tensor reshaped;
+    if (!shape.num_elements() || attributes.on_host() ||
+        !reshaped.CopyFrom(targets_[index], shape)) {
+      return OpKernelContext::allocate_output(index, shape, out, attributes);
+    }
+    outputs_[index] = tf::TensorValue(*out = new tf::Tensor(std::move(reshaped)));
+    return absl::OkStatus();
+  }
+
+  absl::Status allocate_temp(tf::DataType type, const tf::TensorShape& shape, tf::Tensor* out,
+                             tf::AllocatorAttributes attributes,
+                             const tf::AllocationAttributes& how) override {
+    if (shape.num_elements() > kSafeLimit && !IsByteScratch(op_kernel(), type)) {
+      return Refusal(op_kernel(), {"temporary", shape}, kSafeLimit);
+    }
+    return OpKernelContext::allocate_temp(type, shape, out, attributes, how);
+  }
+
+ private:
+  const std::vector<tf::Tensor>& targets_;
+};
+
+}  // namespace
+
+tf::Tensor Borrow(tf::DataType type, const Tensor& view, bool updated) {
+  return {type, tf::TensorShape(view.shape),
+          tf::core::RefCountPtr<tf::TensorBuffer>(new BorrowedBuffer(view, updated))};
+}
+
+absl::StatusOr<std::vector<tf::Tensor>> RunPiece(tf::Device* device, tf::OpKernelContext* whole,
+                                                 tf::OpKernel* kernel,
+                                                 const std::vector<tf::TensorValue>& inputs,
+                                                 std::vector<tf::Tensor> targets) {
+  DeviceWithAllocator preallocating(device, PreallocatingAllocator::For(device->GetAllocator({})));
+  std::vector<tf::AllocatorAttributes> output_attributes(kernel->num_outputs());
+  for (int i = 0; i < kernel->num_outputs(); ++i) {
+    output_attributes[i].set_on_host(kernel->output_memory_types()[i] == tf::HOST_MEMORY);
+  }
+  targets.resize(kernel->num_outputs());
+
+  tf::OpKernelContext::Params params = *whole->params();
+  params.eigen_gpu_device = nullptr;  // The copy would delete the original's.
+  params.op_kernel = kernel;
+  params.device = &preallocating;
+  params.inputs = inputs;
+  params.input_alloc_attrs = {};
+  params.output_attr_array = output_attributes.data();
+  params.forward_from_array = nullptr;
+  params.outputs_required_array = nullptr;
+  params.track_allocations = false;
+
+  PieceContext piece(&params, targets);
+  preallocated_output = targets.size() == 1 && targets[0].NumElements() ? &targets[0] : nullptr;
+  taken_through = nullptr;
+  StockCompute(device, kernel, &piece);
+  preallocated_output = nullptr;
+  // A result at an input's address is returned as that input, and nothing frees it. The allocator
+  // would then ignore the real release of that memory.
+  if (const tf::Tensor* result = taken_through ? piece.mutable_output(0) : nullptr) {
+    const auto is_result = [&](tf::TensorValue input) { return input->SharesBufferWith(*result); };
+    if (std::any_of(inputs.begin(), inputs.end(), is_result)) taken_through->Forget(result->data());
+  }
+  TF_RETURN_IF_ERROR(piece.status());
+  std::vector<tf::Tensor> outputs;
+  for (int i = 0; i < kernel->num_outputs(); ++i) {
+    if (!piece.mutable_output(i)) return absl::InternalError("a piece has no output");
+    outputs.push_back(*piece.mutable_output(i));
+  }
+  return outputs;
+}
+
+}  // namespace tf_int64

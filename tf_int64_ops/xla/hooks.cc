@@ -1,0 +1,47 @@
+#include "xla/hooks.h"
+
+#include "xla/lowerings/lower.h"
+#include "xla/passes/passes.h"
+#include "xla/service/compiler.h"
+
+namespace tf_int64 {
+namespace {
+
+using Module = std::unique_ptr<xla::HloModule>;
+using Options = xla::Compiler::CompileOptions;
+using Executor = stream_executor::StreamExecutor;
+using RunPassesMember = absl::StatusOr<Module> (xla::Compiler::*)(Module, Executor*,
+                                                                  const Options&);
+
+absl::StatusOr<Module> (*stock_run_passes)(xla::Compiler*, Module, Executor*, const Options&);
+
+void (*stock_lower)(tf::Device*, tf::OpKernel*, tf::OpKernelContext*);
+
+void HookedLower(tf::Device* device, tf::OpKernel* kernel, tf::OpKernelContext* context) {
+  LowerOp(device, context, [&] { stock_lower(device, kernel, context); });
+}
+
+absl::StatusOr<Module> HookedRunPasses(xla::Compiler* compiler, Module module, Executor* executor,
+                                       const Options& options) {
+  TF_RETURN_IF_ERROR(passes::RunAll(*module));
+  return stock_run_passes(compiler, std::move(module), executor, options);
+}
+
+}  // namespace
+
+std::vector<Slot> XlaSlots() {
+  const Slot lowering =
+      FindSlot("_ZTVN10tensorflow20XlaCompilationDeviceE",
+               "_ZN10tensorflow20XlaCompilationDevice7ComputeEPNS_8OpKernelEPNS_15OpKernelContextE",
+               &tf::Device::Compute, HookedLower);
+  const Slot compiling = FindSlot<RunPassesMember>(
+      "_ZTVN3xla3gpu13NVPTXCompilerE",
+      "_ZN3xla3gpu11GpuCompiler12RunHloPassesESt10unique_ptrINS_9HloModuleESt14default_deleteIS3_EE"
+      "PN15stream_executor14StreamExecutorERKNS_8Compiler14CompileOptionsE",
+      &xla::Compiler::RunHloPasses, HookedRunPasses);
+  stock_lower = reinterpret_cast<decltype(stock_lower)>(lowering.stock);
+  stock_run_passes = reinterpret_cast<decltype(stock_run_passes)>(compiling.stock);
+  return {lowering, compiling};
+}
+
+}  // namespace tf_int64

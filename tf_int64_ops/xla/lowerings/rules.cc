@@ -1,0 +1,109 @@
+#include "xla/lowerings/rules.h"
+
+#include "runtime/dispatch/guard.h"
+#include "runtime/settings.h"
+
+namespace tf_int64 {
+namespace {
+
+using Context = tf::OpKernelContext;
+
+bool HasLongAxis(const tf::TensorShape& shape, int first_axis) {
+  for (int axis = std::max(first_axis, 0); axis < shape.dims(); ++axis) {
+    if (shape.dim_size(axis) > kStockLimit) return true;
+  }
+  return false;
+}
+
+bool Always(Context&, const tf::TensorShape&) { return true; }
+
+bool HasLongRows(Context& context, const tf::TensorShape& data) {
+  return HasLongAxis(data, context.input(1).dims());
+}
+
+bool HasLongRowsOrInt32Totals(Context& context, const tf::TensorShape& data) {
+  return HasLongRows(context, data) || (context.input(1).NumElements() > kStockLimit &&
+                                        context.expected_output_dtype(0) == tf::DT_INT32);
+}
+
+bool CountsInInt32(Context& context, const tf::TensorShape&) {
+  return context.expected_output_dtype(0) == tf::DT_INT32;
+}
+
+bool HasLongMatrices(Context&, const tf::TensorShape& data) {
+  return HasLongAxis(data, data.dims() - 2);
+}
+
+bool Failed(Context& context, const tf::TensorShape&) { return !context.status().ok(); }
+
+bool FailedOnLongAxis(Context& context, const tf::TensorShape& data) {
+  return Failed(context, data) && HasLongAxis(data, 0);
+}
+
+bool LostParts(Context& context, const tf::TensorShape& data) {
+  if (Failed(context, data)) return HasLongAxis(data, 0);
+  int64_t parts = 0;
+  for (int i = 0; i < context.num_outputs(); ++i) parts += context.mutable_output(i)->NumElements();
+  return parts != data.num_elements();
+}
+
+absl::Status RequireSizeFits(Context& context) {
+  const tf::TensorShape& shape = context.input(0).shape();
+  if (shape.num_elements() <= kStockLimit || context.expected_output_dtype(0) != tf::DT_INT32)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("Size: int32 can't hold the ",
+                                                 WithCommas(shape.num_elements()), " elements of ",
+                                                 shape.DebugString(), ". Use out_type=tf.int64."));
+}
+
+// Stock crashes on its way to this error.
+absl::Status RejectFloat16(Context& context) {
+  if (context.expected_output_dtype(0) != tf::DT_HALF) return absl::OkStatus();
+  return absl::UnimplementedError(
+      "StatefulTruncatedNormal: XLA does not support float16 here. Draw float32, and cast.");
+}
+
+std::map<std::string_view, XlaRule> MakeXlaRules() {
+  std::map<std::string_view, XlaRule> rules;
+  const auto lower = [&](std::string_view op, std::string_view kind, Lowering lowering) {
+    rules[op].kind = kind;
+    rules[op].lowering = lowering;
+  };
+  lower("Mean", "reduce", LowerMean);
+  lower("TopKV2", "rows", LowerTopK);
+  lower("Softmax", "rows", LowerSoftmax);
+  lower("LogSoftmax", "rows", LowerLogSoftmax);
+  lower("SoftmaxCrossEntropyWithLogits", "rows", LowerCrossEntropy);
+  lower("SparseSoftmaxCrossEntropyWithLogits", "rows", LowerSparseCrossEntropy);
+
+  rules["Size"].check = RequireSizeFits;
+  rules["StatefulTruncatedNormal"].check = RejectFloat16;
+
+  rules["UnsortedSegmentSum"].cannot_lower = HasLongRowsOrInt32Totals;
+  rules["UnsortedSegmentProd"].cannot_lower = HasLongRows;
+  rules["UnsortedSegmentMin"].cannot_lower = HasLongRows;
+  rules["UnsortedSegmentMax"].cannot_lower = HasLongRows;
+  rules["DenseBincount"].cannot_lower = CountsInInt32;
+  rules["MatrixBandPart"].cannot_lower = HasLongMatrices;
+  rules["DynamicPartition"].cannot_lower = Always;
+  rules["DynamicPartition"].limit = kStockLimit / 2;  // It becomes a flat tensor of twice the size.
+
+  rules["Where"].went_wrong = Failed;
+  rules["Mean"].went_wrong = FailedOnLongAxis;
+  rules["TopKV2"].went_wrong = FailedOnLongAxis;
+  rules["Split"].went_wrong = LostParts;
+  rules["Split"].data_input = 1;
+  rules["SplitV"].went_wrong = LostParts;
+  return rules;
+}
+
+}  // namespace
+
+const XlaRule& XlaRuleOf(std::string_view op) {
+  static const XlaRule kNone;
+  static const auto* rules = new auto(MakeXlaRules());
+  const auto found = rules->find(op);
+  return found == rules->end() ? kNone : found->second;
+}
+
+}  // namespace tf_int64

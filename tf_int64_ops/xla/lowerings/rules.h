@@ -1,0 +1,29 @@
+// The ops whose lowering by TensorFlow is wrong for some large calls.
+#pragma once
+
+#include "plans/core/limits.h"
+#include "runtime/hook/hook.h"
+#include "xla/lowerings/large.h"
+
+namespace tf_int64 {
+
+// It gets the shape of the call's data.
+using LoweringCondition = bool (*)(tf::OpKernelContext&, const tf::TensorShape&);
+
+struct XlaRule {
+  int data_input = 0;
+  int64_t limit = kStockLimit;  // The conditions are asked above this size of the data.
+  // Asked of every call, at any size.
+  absl::Status (*check)(tf::OpKernelContext&) = nullptr;
+  // Ours, and its name in logs.
+  Lowering lowering = nullptr;
+  std::string_view kind;
+  // Stock's would end the process, wrap with no trace, or fail only later. The call is refused.
+  LoweringCondition cannot_lower = nullptr;
+  // Asked after stock's, whose errors would speak of sizes that the caller never gave. Likewise.
+  LoweringCondition went_wrong = nullptr;
+};
+
+const XlaRule& XlaRuleOf(std::string_view op);
+
+}  // namespace tf_int64
