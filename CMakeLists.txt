@@ -3,7 +3,7 @@ project(tf_int64 LANGUAGES CXX)
 
 option(TF_INT64_KERNELS_ONLY "Build only tf_int64.ops, which needs no TensorFlow" OFF)
 set(TF_INT64_TILE_STEP 0 CACHE STRING "-1 or 1 builds the kernels with smaller or larger tiles")
-set(TF_INT64_OVERLAY "" CACHE FILEPATH "For TensorFlow 2.14.1: the library of patched kernels to install")
+set(TF_INT64_OVERLAY "" CACHE FILEPATH "For the patches' TensorFlow: the library of patched kernels to install")
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -50,12 +50,16 @@ if(NOT TF_INT64_KERNELS_ONLY)
   install(FILES "${CMAKE_BINARY_DIR}/tensorflow_release.txt" DESTINATION tf_int64)
   install(FILES python/tf_int64.pth DESTINATION .) # For `tf-int64 run`.
   # The release that the patches are for gets patched kernels in place of the hook.
-  string(COMPARE EQUAL "${TENSORFLOW_RELEASE}" 2.14.1 USES_PATCHES)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import runpy, sys; print(runpy.run_path(sys.argv[1])['OF_PATCHES'])"
+            "${CMAKE_SOURCE_DIR}/python/tf_int64/_release.py"
+    OUTPUT_VARIABLE RELEASE_OF_PATCHES OUTPUT_STRIP_TRAILING_WHITESPACE)
+  string(COMPARE EQUAL "${TENSORFLOW_RELEASE}" "${RELEASE_OF_PATCHES}" USES_PATCHES)
 endif()
 
 if(TF_INT64_OVERLAY)
   if(NOT USES_PATCHES)
-    message(FATAL_ERROR "TF_INT64_OVERLAY is only for a build against TensorFlow 2.14.1")
+    message(FATAL_ERROR "TF_INT64_OVERLAY is only for a build against TensorFlow ${RELEASE_OF_PATCHES}")
   elseif(NOT EXISTS "${TF_INT64_OVERLAY}")
     message(FATAL_ERROR "TF_INT64_OVERLAY names ${TF_INT64_OVERLAY}, which does not exist")
   endif()

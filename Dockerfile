@@ -48,7 +48,7 @@ ENV PATH=/opt/venv/bin:$PATH:/usr/local/cuda/bin \
     NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 WORKDIR /home/tensorflow
-COPY scripts/verify-node /usr/local/bin/
+COPY tools/image/verify-node /usr/local/bin/
 CMD ["verify-node"]
 
 FROM runtime AS current
@@ -70,15 +70,15 @@ USER tensorflow
 # Each checks its image, then adds the simulator and runs a case above 2^31 elements on it.
 FROM current AS test-current
 USER root
-RUN --mount=type=bind,source=scripts/test-image,target=/test-image /test-image
+RUN --mount=type=bind,source=tools/image/test-image,target=/test-image /test-image
 
 FROM overlay AS test-overlay
 USER root
-RUN --mount=type=bind,source=scripts/test-image,target=/test-image /test-image
+RUN --mount=type=bind,source=tools/image/test-image,target=/test-image /test-image
 
 FROM source AS test-source
 USER root
-RUN --mount=type=bind,source=scripts/test-image,target=/test-image /test-image
+RUN --mount=type=bind,source=tools/image/test-image,target=/test-image /test-image
 
 
 FROM current

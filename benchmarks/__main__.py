@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from tf_int64 import _driver, _host
-from tf_int64.sim import Unavailable
+from tf_int64_sim import Unavailable
 
 from . import parts, report
 

@@ -10,8 +10,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from tf_int64.verify import device
-from tf_int64.verify.data import item_bytes
+from tf_int64_verify import device
+from tf_int64_verify.data import item_bytes
 
 from .kernel_cases import CASES, Case, Shape
 from .timing import Ratio, compare, emit, timer

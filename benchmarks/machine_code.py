@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tf_int64.sim.ptx import registers
+from tf_int64_sim.ptx import registers
 
 # Of one multiprocessor of compute capability 8.0.
 _REGISTERS, _SHARED_BYTES, _WARPS, _BLOCKS, _SCHEDULERS = 65536, 164 * 1024, 64, 32, 4

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from tf_int64 import _host
-from tf_int64.sim import launcher
-from tf_int64.verify import command
+from tf_int64_sim import launcher
+from tf_int64_verify import command
 
 from . import report
 from .kernel_cases import CASES

@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 
 import tf_int64
-from patches.tools import ToolError, host, trees
 from tf_int64 import _host, _release
-from tf_int64.sim import Unavailable
+from tf_int64_sim import Unavailable
+from tools import ToolError, host
+from tools.patches import trees
 
 from . import digests, report, selection, supervisor
 from .store import Store

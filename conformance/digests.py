@@ -11,7 +11,7 @@ from . import ROOT
 _DIGITS = 12
 _PACKAGE = "CMakeLists.txt", "python/**/*", "tf_int64_ops/**/*"
 # What a run on stock depends on too: the simulator, and the code that loads and runs a test.
-_BENCH = "python/tf_int64/sim/**/*", "conformance/upstream.py", "conformance/worker.py"
+_BENCH = "python/tf_int64_sim/**/*", "conformance/upstream.py", "conformance/worker.py"
 
 
 def _of(*parts: bytes) -> str:

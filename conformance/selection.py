@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from patches.tools import ToolError
+from tools import ToolError
 
 from . import TESTS_IN_TREE
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tf_int64 import _host
-from tf_int64.sim import launcher
-from tf_int64.sim.allowance import GIB
+from tf_int64_sim import launcher
+from tf_int64_sim.allowance import GIB
 
 from . import usage, worker
 from .run import FAILURES, Outcome, Run

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_int64.verify.check import Expected
+from tf_int64_verify.check import Expected
 
 from .results import Unusable
 
@@ -25,7 +25,7 @@ Step = dict[str, Any]
 
 def digest() -> str:
     """Of the sources that a bundle's contents, and the code that reads them, come from."""
-    folders = "tf_int64_ops", "evidence", "benchmarks", "python/tf_int64/verify"
+    folders = "tf_int64_ops", "evidence", "benchmarks", "python/tf_int64_verify"
     suffixes = ".cc", ".h", ".cu", ".cuh", ".py"
     found = (path for name in folders for path in (ROOT / name).rglob("*"))
     sources = sorted(path for path in found if path.suffix in suffixes)

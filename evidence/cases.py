@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tf_int64.verify.cases import CASES
-from tf_int64.verify.cases.movement import transposed
-from tf_int64.verify.cases.reduction import summed, sums_of
-from tf_int64.verify.data import PERIOD, Array
-from tf_int64.verify.problem import FLOATS, SIZES, Builder, Case, Given, Maker, Problem
+from tf_int64_verify.cases import CASES
+from tf_int64_verify.cases.movement import transposed
+from tf_int64_verify.cases.reduction import summed, sums_of
+from tf_int64_verify.data import PERIOD, Array
+from tf_int64_verify.problem import FLOATS, SIZES, Builder, Case, Given, Maker, Problem
 
 #: Stock TensorFlow gives wrong values for these above 2^31 elements, and raises nothing.
 STOCK_WRONG = [

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_int64.verify.data import Array
+from tf_int64_verify.data import Array
 
 # The rows repeat with a prime period, and their sums are exact in float16.
 _WIDTH, _PERIOD, _SIDE = 256, 1009, 4

@@ -7,7 +7,7 @@ from ctypes import byref, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 from .bundle import Step
 from .cudnn import Cudnn

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from tf_int64.verify import device
-from tf_int64.verify.data import item_bytes
+from tf_int64_verify import device
+from tf_int64_verify.data import item_bytes
 
 # In each byte, the first makes a small positive number of any real type, and the second a NaN.
 _SMALL, _NAN = 0x2C, 0xFF

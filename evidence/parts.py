@@ -15,8 +15,8 @@ from benchmarks import kernels
 from benchmarks.kernel_cases import CASES
 from benchmarks.parts import PEERS
 from benchmarks.timing import Ratio, compare, timer
-from tf_int64.sim import launcher
-from tf_int64.verify import command, device, worker
+from tf_int64_sim import launcher
+from tf_int64_verify import command, device, worker
 
 from . import in_jax, libraries, tensors
 from .bundle import OTHER_TILES, SHIPPED, Bundle, Step

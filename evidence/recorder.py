@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from tf_int64 import _activation, _dlpack, _host, ops
-from tf_int64.sim import launcher
-from tf_int64.verify import check, command
-from tf_int64.verify.data import Pattern
-from tf_int64.verify.problem import SMALL_THRESHOLD, Case, Problem
+from tf_int64_sim import launcher
+from tf_int64_verify import check, command
+from tf_int64_verify.data import Pattern
+from tf_int64_verify.problem import SMALL_THRESHOLD, Case, Problem
 
 from . import cases
 from .bundle import Bundle, Recording
@@ -45,7 +45,7 @@ class _Recorder:
         """The recording, and where the result was cut."""
         import tensorflow as tf
 
-        from tf_int64.verify import run_op
+        from tf_int64_verify import run_op
 
         gc.collect()  # A traced function can hold its tensors in a cycle.
         self._reader.take()

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tf_int64.verify import device
-from tf_int64.verify.check import Expected
-from tf_int64.verify.data import PERIOD, Pattern, item_bytes
+from tf_int64_verify import device
+from tf_int64_verify.check import Expected
+from tf_int64_verify.data import PERIOD, Pattern, item_bytes
 
 from . import images, libraries
 from .bundle import SHIPPED, Bundle, Recording, Step

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_int64.verify.data import Pattern
+from tf_int64_verify.data import Pattern
 
 from .bundle import LIBRARY, Bundle, Recording, Step
 

@@ -14,7 +14,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from tf_int64 import _driver, _host
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 from .bundle import Bundle
 from .parts import Parts, worker_command

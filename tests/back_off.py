@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 import tf_int64  # noqa: F401
-from tf_int64.demo.gan import FEATURES, NOISE, Gan
+from tf_int64_verify.demo.gan import FEATURES, NOISE, Gan
 
 
 def train(keras, batch):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 COMMAND = str(Path(sys.executable).with_name("tf-int64"))
 TESTS = Path(__file__).parent

@@ -39,7 +39,7 @@ def pytest_configure(config):
     host["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # Children share the card with this process.
     os.environ["TF_INT64_DISABLE"] = "1"
     from tf_int64 import _host
-    from tf_int64.sim import allowance, launcher
+    from tf_int64_sim import allowance, launcher
 
     if _host.is_simulated():
         share = allowance.find(CHILD_SHARE + PYTEST).share / allowance.GIB - PYTEST

@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_int64 import _dlpack
-from tf_int64.verify import check, device
-from tf_int64.verify.data import Pattern, encode
-from tf_int64.verify.problem import Problem
+from tf_int64_verify import check, device
+from tf_int64_verify.data import Pattern, encode
+from tf_int64_verify.problem import Problem
 
 
 def marked(shape, dtype, places=None, values=None):

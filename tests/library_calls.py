@@ -14,9 +14,9 @@ import tf_keras
 from tensorflow.python.framework import ops
 
 from library_special_calls import BY_GROUP
-from tf_int64.verify import cases  # noqa: F401
-from tf_int64.verify.data import Pattern
-from tf_int64.verify.problem import CASES, Given
+from tf_int64_verify import cases  # noqa: F401
+from tf_int64_verify.data import Pattern
+from tf_int64_verify.problem import CASES, Given
 
 #: Each large shape has over 2^31 elements. An image has over 2^24 pixels, and the last a long axis.
 SHAPES = [

@@ -7,7 +7,7 @@ import tensorflow as tf
 from hypothesis import strategies as st
 
 from tf_int64 import _runtime
-from tf_int64.verify import schedule
+from tf_int64_verify import schedule
 
 FLOATS = ["float16", "bfloat16", "float32"]
 #: A few units in the last place. float32's allows for TF32.

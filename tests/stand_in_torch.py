@@ -9,7 +9,7 @@ import types
 
 import tensorflow as tf
 
-from tf_int64.verify.device import copy
+from tf_int64_verify.device import copy
 
 strided = "strided"
 

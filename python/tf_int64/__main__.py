@@ -2,6 +2,6 @@
 
 import sys
 
-from . import _cli
+from _tf_int64_main import cli
 
-sys.exit(_cli.main())
+sys.exit(cli.main())

@@ -6,8 +6,9 @@ import os
 import re
 import signal
 
+from tf_int64_sim import launcher
+
 from . import _libraries, _release
-from .sim import launcher
 
 
 def is_simulated() -> bool:

@@ -1,4 +1,7 @@
-"""Which TensorFlow this copy is built for, and which is installed. It imports neither."""
+"""The one table of supported releases, and which of them this copy is built for.
+
+CMake and `tools/` read this file too, so it imports nothing of ours, nor TensorFlow.
+"""
 
 from pathlib import Path
 
@@ -6,8 +9,8 @@ from pathlib import Path
 OF_PATCHES = "2.14.1"
 #: The version of the distribution that is built from the patched source.
 PATCHED = f"{OF_PATCHES}+int64"
-#: The releases that the hook is for, each with its tf-keras. `build.sh` reads this too, and takes
-#: X.Y for the first that starts so.
+#: The releases that the hook is for, each with its tf-keras. `pyproject.toml` pins the first, and
+#: `build.sh` takes X.Y for the first that starts so.
 OF_HOOK = {"2.22.0": "2.22.0", "2.22.1": "2.22.0", "2.21.0": "2.21.0", "2.20.0": "2.20.1"}
 SUPPORTED = (*OF_HOOK, OF_PATCHES)
 #: The releases on which the corrections to Keras's Python have been tested, the newest last.

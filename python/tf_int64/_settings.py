@@ -1,9 +1,8 @@
 """The environment variables that the import reads. A bad value raises ValueError, naming it."""
 
 import os
-import re
 
-MOST_HOST_MEMORY_GIB = 2**20
+from tf_int64_sim.settings import host_memory_gib
 
 
 def is_disabled() -> bool:
@@ -21,19 +20,6 @@ def split_at() -> int | None:
 def patched_limit() -> int | None:
     """The patched kernels read this one themselves, and could only warn."""
     return _count("TF_GPU_MAX_32BIT_COUNT", 2**31 - 2**24)
-
-
-def host_memory_gib() -> float | None:
-    """The simulator's share of the host's memory."""
-    name = "TF_INT64_HOST_MEMORY"
-    text = os.environ.get(name, "").strip()
-    if not text:
-        return None
-    number = re.fullmatch(r"(?i)([0-9]+(?:\.[0-9]*)?) *(?:G|GB|GiB)?", text)
-    if not number or not 1 <= float(number[1]) <= MOST_HOST_MEMORY_GIB:
-        most = MOST_HOST_MEMORY_GIB
-        raise ValueError(f"{name} must be a number of GiB from 1 up to {most}, not {text!r}")
-    return float(number[1])
 
 
 READERS = is_disabled, logs, split_at, patched_limit, host_memory_gib

@@ -11,13 +11,14 @@ import pytest
 import tensorflow as tf
 
 import tf_int64
-from patches.overlay.toolchain import ARCHITECTURE
-from tf_int64 import _cli, _overlay
+from _tf_int64_main import cli
+from tf_int64 import _overlay
 from tf_int64._doctor import kernel_images
-from tf_int64.sim import launcher
-from tf_int64.verify import command, run_op
-from tf_int64.verify.cases import CASES
-from tf_int64.verify.problem import Case, Problem
+from tf_int64_sim import launcher
+from tf_int64_verify import command, run_op
+from tf_int64_verify.cases import CASES
+from tf_int64_verify.problem import Case, Problem
+from tools.overlay.toolchain import ARCHITECTURE
 
 _random = np.random.default_rng(0)
 
@@ -55,7 +56,7 @@ def test_a_late_import_warns_and_replaces_the_kernels_that_have_run():
     assert [(w.filename, "Import tf_int64 first" in str(w.message)) for w in said] == [
         ("<string>", True)
     ], said
-    from tf_int64.sim.launcher import launches_so_far
+    from tf_int64_sim.launcher import launches_so_far
     before = launches_so_far()
     assert sum(tf.abs(x).numpy()) == sum(traced(x).numpy()) == 3
     assert launches_so_far() - before == {str(tf_int64._overlay.loaded()): 2}
@@ -104,7 +105,7 @@ def test_verify_selects_every_case_but_the_hooks(stock):
 
 def test_the_demo_has_no_keras_3(capsys):
     with pytest.raises(SystemExit, match="2"):
-        _cli.main(["demo", "--keras=3"])
+        cli.main(["demo", "--keras=3"])
     assert "has only Keras 2" in capsys.readouterr().err
 
 
@@ -184,7 +185,7 @@ def test_cudnn_8_never_takes_a_large_tensor():
 
 
 def test_the_doctor_runs_an_op_and_a_convolution():
-    said = python("from tf_int64 import _cli; raise SystemExit(_cli.main(['doctor']))").stdout
+    said = python("from _tf_int64_main import cli; raise SystemExit(cli.main(['doctor']))").stdout
     assert "through the overlay" in said and "an op and a convolution ran right" in said
 
 

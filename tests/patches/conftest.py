@@ -37,7 +37,7 @@ class Project:
         self.patches = self.root / "patches"
         self.pin = self.root / "third_party/tensorflow/source.json"
         skipped = shutil.ignore_patterns("__pycache__", "overlay")
-        for name in ("patches", "third_party"):
+        for name in ("patches", "third_party", "tools"):
             shutil.copytree(ROOT / name, self.root / name, ignore=skipped)
         for name in ("WORKSPACE", ".bazelversion"):
             shutil.copy(ROOT / name, self.root)
@@ -58,7 +58,7 @@ class Project:
 
     def run(self, *arguments, status=0):
         """Returns the command's result, or everything that it printed if it is meant to fail."""
-        result = self.python("-m", "patches.tools", *arguments, status=status)
+        result = self.python("-m", "tools.patches", *arguments, status=status)
         return result.stdout + result.stderr if status else result.stdout
 
     def tree(self, *arguments):
@@ -148,6 +148,6 @@ def bazel():
     if os.environ.get("BAZEL"):
         return os.environ["BAZEL"]
     prefix = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tf-int64/bazel-6"
-    install = [sys.executable, ROOT / "scripts/conda_package.py", prefix, "bazel=6"]
+    install = [sys.executable, ROOT / "tools/conda_package.py", prefix, "bazel=6"]
     subprocess.run(install, check=True)
     return str(prefix / "bin/bazel")

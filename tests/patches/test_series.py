@@ -129,5 +129,5 @@ def test_a_failed_tree_is_not_cached(toy):
 
 
 def test_changed_files(toy):
-    code = "from patches.tools import series; print(*series.changed_files())"
+    code = "from tools.patches import series; print(*series.changed_files())"
     assert toy.python("-c", code).stdout.split() == [toy.KERNEL, "tensorflow/core/new.h"]

@@ -76,7 +76,7 @@ def test_every_step_but_the_compiler_on_the_real_source(project, bazel):
         project.tree(),
         project.tree("--stock"),
     )
-    code = "from patches.tools import series; print(*series.changed_files())"
+    code = "from tools.patches import series; print(*series.changed_files())"
     names = project.python("-c", code).stdout.split()
     assert "tensorflow/core/util/gpu_launch_config.h" in names
     for name in names:

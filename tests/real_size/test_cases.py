@@ -7,9 +7,9 @@ import pytest
 
 from children import host_environment, python
 from on_device import planned_kind
-from tf_int64.verify import schedule
-from tf_int64.verify.command import runnable_cases
-from tf_int64.verify.job import Job, Result
+from tf_int64_verify import schedule
+from tf_int64_verify.command import runnable_cases
+from tf_int64_verify.job import Job, Result
 
 # These need less of the simulator's time or memory than the op table's cases for the same plans.
 CHEAPER = {
@@ -41,8 +41,8 @@ def results(request):
     ]
     script = f"""
     import json
-    from tf_int64.verify.job import Job
-    from tf_int64.verify.supervisor import run_jobs
+    from tf_int64_verify.job import Job
+    from tf_int64_verify.supervisor import run_jobs
     for result in run_jobs({selected}):
         print(json.dumps(vars(result)), flush=True)
     """

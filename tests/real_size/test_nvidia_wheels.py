@@ -12,7 +12,7 @@ import pytest
 
 from children import TESTS, host_environment, run
 from tf_int64 import _libraries, _release
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 pytestmark = pytest.mark.long
 

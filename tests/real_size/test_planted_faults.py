@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from children import COMMAND, TESTS, run
-from tf_int64.sim import launcher
-from tf_int64.verify.schedule import PLANS_AND_KERNELS
+from tf_int64_sim import launcher
+from tf_int64_verify.schedule import PLANS_AND_KERNELS
 
 #: The file, its text without and with the fault, and the case that must notice.
 FAULTS = {

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from children import ON_GPU, TESTS, host_environment, python, run
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 ROOT = TESTS.parent
 PROGRAMS = Path(sys.executable).parent

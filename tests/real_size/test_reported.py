@@ -9,7 +9,7 @@ import tempfile
 import pytest
 
 from children import COMMAND, TESTS, host_environment
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 MODULES = "reported", "below_the_limit", "hidden_sizes"
 NAMES = [

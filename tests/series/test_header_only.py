@@ -3,10 +3,10 @@
 import pytest
 
 from commands import verify
-from patches.overlay import build, toolchain
-from patches.overlay.compiler import Compiler
-from patches.overlay.units import Units
-from patches.tools import series, trees
+from tools.overlay import build, toolchain
+from tools.overlay.compiler import Compiler
+from tools.overlay.units import Units
+from tools.patches import series, trees
 
 CASE = "ResizeNearestNeighbor/float16"
 OP = "tensorflow/core/kernels/image/resize_nearest_neighbor_op"

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from commands import ROOT
-from patches.overlay import machine_code, small_tensors
-from patches.overlay.machine_code import Kernel
+from tools.overlay import machine_code, small_tensors
+from tools.overlay.machine_code import Kernel
 
 pytestmark = pytest.mark.sample
 

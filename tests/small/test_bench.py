@@ -13,7 +13,7 @@ from benchmarks.kernel_cases import CASES
 from benchmarks.machine_code import MachineCode
 from benchmarks.timing import Ratio
 from children import ON_GPU, TESTS, needs_no_gpu, python, run
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 #: One for each of our kernels that a model commonly meets.
 COUNTED_IN_CI = "NHWC to NCHW", "Tile", "Upsample", "Its gradient", "Sum each row", "Gather rows"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import tf_int64
 from on_device import split_at
 from tf_int64._check import survey
-from tf_int64.demo import gan
+from tf_int64_verify.demo import gan
 
 LIMIT = 2**31 - 1
 

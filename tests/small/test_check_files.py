@@ -11,8 +11,8 @@ import keras
 import pytest
 import tensorflow as tf
 
+from _tf_int64_main import cli
 from children import COMMAND, run
-from tf_int64 import _cli
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def check(capfd):
     def call(*arguments):
         capfd.readouterr()
         with mock.patch.dict(os.environ):
-            status = _cli.main(["check", *map(str, arguments)])
+            status = cli.main(["check", *map(str, arguments)])
         logging.disable(logging.NOTSET)
         return status, *capfd.readouterr()
 

@@ -8,12 +8,13 @@ import signal
 
 import pytest
 
+from _tf_int64_main import cli
 from children import COMMAND, python, run
-from tf_int64 import _cli, _host, _release, _run
-from tf_int64.demo import command as demo
-from tf_int64.demo import sizing
-from tf_int64.sim import allowance
-from tf_int64.sim.allowance import GIB
+from tf_int64 import _host, _release, _run
+from tf_int64_sim import allowance
+from tf_int64_sim.allowance import GIB
+from tf_int64_verify.demo import command as demo
+from tf_int64_verify.demo import sizing
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ from tf_int64.sim.allowance import GIB
 )
 def test_bad_arguments_get_a_clear_error(arguments, words, capsys):
     with pytest.raises(SystemExit, match="2"):
-        _cli.main(shlex.split(arguments))
+        cli.main(shlex.split(arguments))
     assert words in capsys.readouterr().err
 
 
@@ -48,7 +49,7 @@ def test_bad_arguments_get_a_clear_error(arguments, words, capsys):
 def test_a_patched_tensorflow_is_not_passed_off_as_stock(command, monkeypatch, capsys):
     monkeypatch.setattr(_release, "installed", lambda: "2.14.1+int64")
     with pytest.raises(SystemExit, match="2"):
-        _cli.main([command, "--stock"])
+        cli.main([command, "--stock"])
     assert "needs a stock TensorFlow" in capsys.readouterr().err
 
 

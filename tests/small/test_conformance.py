@@ -112,7 +112,7 @@ def test_the_digest_follows_the_sources(tmp_path):
     of_plan = after_writing("tf_int64_ops/plans/elementwise/map.cc")
     assert of_plan.package != start.package and of_plan.bench == start.bench
     assert after_writing("python/tf_int64/__pycache__/ops.pyc") == of_plan
-    assert after_writing("python/tf_int64/sim/native/gemm.cc").bench != start.bench
+    assert after_writing("python/tf_int64_sim/native/gemm.cc").bench != start.bench
 
 
 @pytest.mark.parametrize(

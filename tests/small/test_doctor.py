@@ -2,11 +2,12 @@
 
 import pytest
 
+from _tf_int64_main import cli
 from children import COMMAND, ON_GPU, needs_no_gpu, run
-from tf_int64 import _cli, _driver, _release
+from tf_int64 import _driver, _release
 from tf_int64._doctor import command, kernel_images
-from tf_int64.sim import library as simulator_library
-from tf_int64.sim import toolchain
+from tf_int64_sim import library as simulator_library
+from tf_int64_sim import toolchain
 
 
 def test_a_sound_installation_has_no_problem():
@@ -59,7 +60,7 @@ def test_each_problem_comes_with_its_fix(state, fault, fix, monkeypatch, capsys)
     monkeypatch.setattr(_driver, "find", lambda: driver)
     for name, value in state.items():
         monkeypatch.setenv(name, value)
-    assert _cli.main(["doctor"]) == 1
+    assert cli.main(["doctor"]) == 1
     facts, problem = capsys.readouterr().out.split("\nProblem: ")
     assert "Active      no" in facts
     assert fault in problem.partition("\nFix: ")[0] and fix in problem.partition("\nFix: ")[2]

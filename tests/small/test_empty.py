@@ -11,7 +11,7 @@ import tf_keras
 from children import COMMAND, on_gpu, run
 from hidden_sizes import _block_lstm
 from on_device import soft_placement, tensor
-from tf_int64.verify import command, worker
+from tf_int64_verify import command, worker
 
 LIBRARIES = pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
 

@@ -20,7 +20,7 @@ PLANTED = "Transpose/128x256/bool at small, from PTX"
 
 CUPY = """
     import contextlib, numpy as np
-    from tf_int64.verify import device
+    from tf_int64_verify import device
 
     class ndarray(device.Buffer):
         device = contextlib.nullcontext()
@@ -164,7 +164,9 @@ def test_the_parts_fit_a_visit():
 
 
 def test_the_stock_faults_are_those_that_the_op_table_records():
-    rows = map(json.loads, (TESTS.parent / "docs/ops.jsonl").read_text().splitlines())
+    rows = map(
+        json.loads, (TESTS.parent / "python/tf_int64_verify/results.jsonl").read_text().splitlines()
+    )
     wrong = {row["case"] for row in rows if row["stock"] and row["status"] == "wrong"}
     assert wrong >= set(cases.STOCK_WRONG)
 

@@ -8,8 +8,8 @@ import tensorflow as tf
 
 from children import simulate
 from on_device import split_at
-from tf_int64.demo.outcome import DISTINCT, differences
-from tf_int64.demo.step import run_step
+from tf_int64_verify.demo.outcome import DISTINCT, differences
+from tf_int64_verify.demo.step import run_step
 
 CONVOLUTIONS = {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"}
 UPSAMPLING = {2: {"ResizeNearestNeighbor", "ResizeNearestNeighborGrad"}, 3: {"Tile", "Sum"}}

@@ -4,21 +4,53 @@ import pytest
 
 from children import TESTS
 from tf_int64 import _runtime
-from tf_int64.verify import coverage, records, schedule, table
-from tf_int64.verify.cases import CASES
-from tf_int64.verify.job import Job
+from tf_int64_verify import coverage, records, schedule
+from tf_int64_verify.cases import CASES
+from tf_int64_verify.job import Job
+from tools import op_sources
+from tools import op_table as table
 
-DOCS = TESTS.parent / "docs"
-KNOWN, KINDS = records.read(DOCS / "ops.jsonl"), _runtime.kinds()
+KNOWN, KINDS = records.read(table.RECORD), _runtime.kinds()
 
 
 def test_the_page_is_up_to_date():
-    assert table.render(KNOWN, KINDS) == (DOCS / "ops.md").read_text(), "./build.sh ops --no-run"
+    assert table.render(KNOWN, KINDS) == table.PAGE.read_text(), "./build.sh ops --no-run"
 
 
 def test_the_record_holds_no_failure_and_no_case_that_is_gone():
     assert not [job for job, row in KNOWN.items() if table.is_failure(job, row)]
     assert {job.case for job in KNOWN} <= set(CASES)
+
+
+def test_the_readme_has_the_records_counts():
+    right = [job for job, row in KNOWN.items() if row["status"] == "right" and not job.stock]
+    large = [job for job in right if job.size == "2^31"]
+    eager, compiled = (
+        {CASES[x.case].op for x in large if x.mode == mode} for mode in ("eager", "xla")
+    )
+    readme = " ".join((TESTS.parent / "README.md").read_text().split())
+    assert f"[{len(eager)} op types]" in readme and f"{len(compiled)} op types are right" in readme
+
+
+def test_a_result_from_other_sources_is_marked():
+    job = Job("Relu/float16", "2^31", "eager", stock=True)
+
+    def cell(sources):
+        lines = table.render(KNOWN | {job: KNOWN[job] | {"sources": sources}}, KINDS).splitlines()
+        return next(line for line in lines if line.startswith("| `Relu` ")).split(" | ")[3]
+
+    assert cell("000000000000") == cell(op_sources.digest(job)) + " †"
+
+
+def test_a_result_depends_on_its_own_family_and_route():
+    def folders(mode, stock=False):
+        files = op_sources.depends_on(Job("Tile/float16", "2^31", mode, stock))
+        return {file.parent.name for file in files}
+
+    assert {"cases", "copies", "core", "dispatch", "device"} <= folders("eager")
+    assert not {"convolution", "passes"} & folders("eager")
+    assert "passes" in folders("xla") and "device" not in folders("xla")
+    assert folders("eager", stock=True) == {"cases", "tf_int64_verify"}
 
 
 def test_300_op_types_are_verified():
@@ -42,7 +74,7 @@ def test_one_wrong_run_takes_an_op_out_of_the_verified():
     job = Job("Relu/float16", "2^32", "function", stock=False)
     wrong = KNOWN[Job("Relu/float16", "2^31", "eager", stock=False)] | {"status": "wrong"}
     lines = table.render(KNOWN | {job: wrong}, KINDS).splitlines()
-    assert ["| failed |" in line for line in lines if line.startswith("| `Relu` ")] == [True]
+    assert ["| failed" in line for line in lines if line.startswith("| `Relu` ")] == [True]
 
 
 def test_each_kind_of_plan_is_run_at_every_size():

@@ -10,7 +10,7 @@ import stand_in_torch
 from children import simulate
 from on_device import FLOATS, assert_close, tensor
 from tf_int64 import ops
-from tf_int64.verify import device
+from tf_int64_verify import device
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, "float64"])

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from children import simulate
-from tf_int64.sim import library
+from tf_int64_sim import library
 
 pytestmark = pytest.mark.skipif(not library.has_nccl(), reason="this release has NCCL built in")
 

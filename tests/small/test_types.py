@@ -9,10 +9,10 @@ from tensorflow.python.framework import kernels
 
 from on_device import TOLERANCE, assert_close, split_at
 from tf_int64 import _runtime
-from tf_int64.verify import run_op
-from tf_int64.verify.command import runnable_cases
-from tf_int64.verify.data import Pattern
-from tf_int64.verify.problem import SMALL_THRESHOLD
+from tf_int64_verify import run_op
+from tf_int64_verify.command import runnable_cases
+from tf_int64_verify.data import Pattern
+from tf_int64_verify.problem import SMALL_THRESHOLD
 
 #: Their plans do arithmetic of their own, so CI runs them in every type.
 IN_CI = {"Cumsum", "Mean", "Range", "ResourceScatterNdAdd", "UnsortedSegmentMax"}

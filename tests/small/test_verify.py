@@ -10,12 +10,12 @@ import pytest
 from children import COMMAND, ON_GPU, TESTS, needs_no_gpu, run
 from on_device import planned_kind, split_at
 from tf_int64 import _release, _runtime
-from tf_int64.sim import launcher
-from tf_int64.verify import check, command, device, records, supervisor, worker
-from tf_int64.verify.cases import CASES
-from tf_int64.verify.data import Pattern
-from tf_int64.verify.job import Job, Result
-from tf_int64.verify.problem import SIZES, SMALL_THRESHOLD, Case
+from tf_int64_sim import launcher
+from tf_int64_verify import check, command, device, records, supervisor, worker
+from tf_int64_verify.cases import CASES
+from tf_int64_verify.data import Pattern
+from tf_int64_verify.job import Job, Result
+from tf_int64_verify.problem import SIZES, SMALL_THRESHOLD, Case
 
 
 def _small_jobs():

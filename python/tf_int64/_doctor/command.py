@@ -9,9 +9,10 @@ import sys
 from collections import Counter
 from typing import Any
 
+from tf_int64_sim import launcher
+from tf_int64_sim.allowance import GIB
+
 from .. import _driver, _host, _release, _settings
-from ..sim import launcher
-from ..sim.allowance import GIB
 from . import kernel_images
 
 _NO_DEVICE = 100

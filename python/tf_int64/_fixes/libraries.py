@@ -16,8 +16,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
+from tf_int64_sim import Unavailable, cache
+
 from .. import _release
-from ..sim import Unavailable, cache
 from . import of_batches, of_keras
 from .fix import Fix, Unfit, Wrapper
 

@@ -45,7 +45,7 @@ _NARROW = {
 def _too_great(value: Any) -> int:
     """The first number in `value` that int32 can't hold, or 0. A tensor has its own type."""
     if isinstance(value, int | np.integer):
-        return int(value) if abs(value) > MAX else 0
+        return int(value) if abs(int(value)) > MAX else 0
     if isinstance(value, list | tuple):
         return next(filter(None, map(_too_great, value)), 0)
     is_integers = isinstance(value, np.ndarray) and value.dtype.kind in "iu"

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from tf_int64.sim import allowance, cache
-from tf_int64.sim.allowance import GIB
+from tf_int64_sim import allowance, cache
+from tf_int64_sim.allowance import GIB
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from children import COMMAND, host_environment, needs_no_gpu, python, run, simul
 from evidence import images
 from evidence.bundle import LIBRARY
 from tf_int64 import ops
-from tf_int64.sim import launcher, library, toolchain
-from tf_int64.verify import schedule
+from tf_int64_sim import launcher, library, toolchain
+from tf_int64_verify import schedule
 
 pytestmark = needs_no_gpu
 
@@ -82,7 +82,7 @@ def test_it_catches_the_removal_of_our_wait_for_earlier_work(removed, tmp_path):
     script = """
     import numpy as np
     from tf_int64 import ops
-    from tf_int64.verify import device
+    from tf_int64_verify import device
     x, out = device.Buffer((100,), "float16"), device.Buffer((), "float16")
     device.fill(x, 0x40)  # Each is 2.125.
     print(device.read(ops.sum(x, out=out), np.arange(1), "float16")[0])
@@ -110,7 +110,7 @@ def test_the_small_cases_have_no_race(options, allocator):
 def test_the_log_has_the_registers_that_ptxas_reports(tmp_path):
     script = """
     from tf_int64 import ops
-    from tf_int64.verify.device import Buffer
+    from tf_int64_verify.device import Buffer
     given, out = (Buffer((1, side, side, 64), "float16") for side in (8, 4))
     ops.resize_nearest_grad(given, (4, 4), out=out)
     """

@@ -3,7 +3,7 @@
 import pytest
 
 from children import COMMAND, host_environment, python, run
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 PEAK = """
     import re

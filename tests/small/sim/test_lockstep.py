@@ -3,7 +3,7 @@
 import pytest
 
 from children import host_environment, needs_no_gpu, python, run
-from tf_int64.sim import launcher
+from tf_int64_sim import launcher
 
 pytestmark = needs_no_gpu
 
@@ -41,7 +41,7 @@ def test_the_same_bits():
 def test_a_read_beyond_a_tensor_faults():
     script = """
     import tf_int64
-    from tf_int64.verify import device
+    from tf_int64_verify import device
     x, out = device.Buffer((1000, 64), "float32"), device.Buffer((2**19, 128), "float32")
     x._layout.shape[0] = 2**19
     tf_int64.ops.tile(x, [1, 2], out=out)

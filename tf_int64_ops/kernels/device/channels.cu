@@ -79,7 +79,8 @@ struct Lane {
       }
     }
     float* sums = a.sums + 2 * a.all_channels * lane;
-    AddTo(sums, first), AddTo(sums + a.all_channels, second);
+    AddTo(sums, first);
+    AddTo(sums + a.all_channels, second);
   }
 
   __device__ void AddTo(float* sums, const Values& terms) const {

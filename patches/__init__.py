@@ -1,1 +1,0 @@
-"""The patch series for TensorFlow's source, and the tools that keep and prove it."""

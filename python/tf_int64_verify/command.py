@@ -1,0 +1,141 @@
+"""Chooses the jobs, shows their progress and reports."""
+
+import difflib
+import json
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import get_args
+
+from tf_int64 import _host, _release
+
+from . import records
+from .cases import CASES
+from .empty.calls import CALLS
+from .job import Job, Mode, Result
+from .problem import EMPTY, SIZES, Case
+from .supervisor import run_jobs
+
+
+def _is_named(case: Case, name: str) -> bool:
+    return f"{case.name}/".lower().startswith(f"{name}/".lower())
+
+
+def runnable_cases() -> list[Case]:
+    """The cases for the TensorFlow that this copy is built for."""
+    patched = _release.uses_patches()
+    return [
+        case for case in CASES.values() if not (case.needs_hook if patched else case.needs_patches)
+    ]
+
+
+def has_form(name: str, size: str, mode: Mode) -> bool:
+    return not (name in CASES and CASES[name].is_program and (size == EMPTY or mode == "xla"))
+
+
+def select(
+    names: list[str],
+    sizes: list[str],
+    stock: bool,
+    kernels: bool,
+    modes: Sequence[Mode] | None = None,
+) -> list[Job]:
+    """The jobs that a command line asks for. Raises ValueError for a name that means nothing."""
+    if stock and kernels:
+        raise ValueError("--kernels checks our own kernels, so it can't go with --stock")
+    if modes and kernels:
+        raise ValueError("--kernels runs no TensorFlow op, so it can't go with --mode or --xla")
+    for size in sizes:
+        if size not in [EMPTY, *SIZES, "all"]:
+            choices = ", ".join([EMPTY, *SIZES])
+            raise ValueError(f"unknown size {size!r}: choose from {choices} and all")
+    if kernels and EMPTY in sizes:
+        raise ValueError("--size empty checks TensorFlow's ops, so it can't go with --kernels")
+    cases = [case for case in runnable_cases() if not kernels or case.problem("small").kernel]
+    cases += CALLS.values() if EMPTY in sizes else []
+    chosen = {} if names else {case.name: None for case in cases}
+    for name in names:
+        found = [case.name for case in cases if _is_named(case, name)]
+        if not found and not kernels and any(_is_named(case, name) for case in CASES.values()):
+            route = f"the patched kernels, which are for TensorFlow {_release.OF_PATCHES}"
+            raise ValueError(
+                f"{name} is checked only on {'the hook' if _release.uses_patches() else route}; "
+                f"this copy is built for {_release.built_for()}"
+            )
+        if not found:
+            ops = sorted({case.op for case in cases})
+            close = difflib.get_close_matches(name, [*ops, *(case.name for case in cases)], 1)
+            hint = (
+                f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
+            )
+            raise ValueError(f"no case for {name!r}. {hint}")
+        chosen |= dict.fromkeys(found)
+    usual: list[Mode] = ["kernel"] if kernels else ["eager", "function"]
+    modes = [mode for mode in get_args(Mode) if mode in (modes or usual)]
+    wanted = [EMPTY] * (EMPTY in sizes) + [size for size in SIZES if {size, "all"} & set(sizes)]
+    jobs = [
+        Job(name, size, mode, stock)
+        for size in wanted
+        for name in chosen
+        for mode in modes
+        if (size == EMPTY or name not in CALLS) and has_form(name, size, mode)
+    ]
+    if not jobs:
+        raise ValueError(f"{names[0]} has no case of that size and mode")
+    return jobs
+
+
+def _remark(job: Job, result: Result) -> str:
+    if result.overlay_launches is None or job.stock or not _release.uses_patches():
+        return result.detail
+    launches = f"launches: {result.overlay_launches} overlay, {result.stock_launches} stock"
+    return f"{result.detail} ({launches})".lstrip()
+
+
+def run(
+    jobs: list[Job],
+    as_json: bool,
+    record: Path | None = None,
+    sources: Callable[[Job], str] | None = None,
+) -> int:
+    """Succeeds if something ran, and all that ran was right.
+
+    Each result is added to the file `record`, and a job that it holds already is not run again.
+    `sources` names the version of the code that a job depends on, and one of another version is.
+    """
+    progress = sys.stderr if as_json else sys.stdout
+    known = records.read(record) if record else {}
+    if sources:
+        known = {job: row for job, row in known.items() if row.get("sources") == sources(job)}
+    left = [job for job in jobs if job not in known or known[job]["status"] == "skipped"]
+    subject = "stock TensorFlow" if jobs[0].stock else "tf_int64"
+    earlier = f", after {len(jobs) - len(left)} in {record}" if len(left) < len(jobs) else ""
+    target = _host.describe_target()
+    print(f"Checking {subject} on {target}: {len(left)} runs{earlier}.", file=progress)
+    width = max(len(job.case) for job in jobs)
+    results = run_jobs(left)
+    for number, job in enumerate(left, 1):
+        count = f"[{number:{len(str(len(left)))}}/{len(left)}]"
+        label = f"{count} {job.case:{width}}  {job.size}  {job.mode:8}"
+        print(label, end="  ", file=progress, flush=True)
+        started = time.monotonic()
+        result = next(results)
+        seconds = round(time.monotonic() - started, 1)
+        print(
+            f"{result.status:7} {seconds:5.1f} s  {_remark(job, result)}".rstrip(),
+            file=progress,
+            flush=True,
+        )
+        known[job] = records.row(job, result, seconds) | (
+            {"sources": sources(job)} if sources else {}
+        )
+        if record:
+            records.append(record, known[job])
+    rows = [known[job] for job in jobs]
+    counts = Counter(row["status"] for row in rows)
+    print(", ".join(f"{count} {status}" for status, count in counts.items()), file=progress)
+    if as_json:
+        print(json.dumps({"simulated": _host.is_simulated(), "results": rows}, indent=1))
+    return 0 if set(counts) - {"skipped"} == {"right"} else 1

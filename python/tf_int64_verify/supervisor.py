@@ -1,0 +1,72 @@
+"""Runs jobs in a child process, and starts another when one dies."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import select
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+
+from tf_int64 import _host
+from tf_int64_sim import launcher
+
+from .job import Job, Result
+from .problem import EMPTY, SMALL_THRESHOLD
+
+_PATIENCE_SECONDS, _PATIENCE_IF_EMPTY = 1800, 120
+
+
+def _environment(job: Job) -> dict[str, str]:
+    small = job.size in ("small", EMPTY)
+    return _host.child_environment(
+        launcher.Machine(gpus=2, memory_gib=4 if small else 80, poison=small),
+        stock=job.stock or job.mode == "kernel",
+        threshold=SMALL_THRESHOLD if job.size == "small" else None,
+    )
+
+
+def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
+    """The results of the first jobs, up to one after which the process can't be trusted."""
+    command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
+    pipe, environment = subprocess.PIPE, _environment(jobs[0])
+    with (
+        tempfile.TemporaryFile("a+", errors="replace") as log,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=log, env=environment, bufsize=0
+        ) as child,
+    ):
+        assert child.stdin and child.stdout
+        try:
+            for job in jobs:
+                with contextlib.suppress(BrokenPipeError):
+                    child.stdin.write(json.dumps(dataclasses.asdict(job)).encode() + b"\n")
+                patience = _PATIENCE_IF_EMPTY if job.size == EMPTY else _PATIENCE_SECONDS
+                if not select.select([child.stdout], [], [], patience)[0]:
+                    yield Result("crashed", f"no answer in {patience} s")
+                    return
+                if not (line := child.stdout.readline()):
+                    status = child.wait()
+                    log.seek(0)
+                    yield Result("crashed", _host.describe_death(status, log.read()))
+                    return
+                result = Result(**json.loads(line))
+                yield result
+                if result.status not in ("right", "skipped"):
+                    return
+        finally:
+            child.kill()
+
+
+def run_jobs(jobs: Iterable[Job]) -> Iterator[Result]:
+    """A result for each job, in order."""
+    for _, group in itertools.groupby(
+        jobs, lambda job: (job.size == "small", job.size == EMPTY, job.stock, job.mode == "kernel")
+    ):
+        left = list(group)
+        while left:
+            for result in _run_until_trouble(left.copy()):
+                del left[0]
+                yield result

@@ -1,0 +1,63 @@
+"""The child process that runs jobs: a line of JSON in, a line of JSON out."""
+
+import dataclasses
+import gc
+import json
+import os
+import sys
+from typing import get_args
+
+from tf_int64 import _host
+from tf_int64_sim import launcher
+
+from . import device
+from .cases import CASES
+from .job import Job, Mode, Result
+from .problem import EMPTY
+
+# For TensorFlow itself, single pieces and the oracle.
+_HEADROOM = int(2.5 * 2**30)
+_ALWAYS_FITS = 2**24
+
+
+def _too_large(needed: int, room: float, job: Job) -> str:
+    needs, has = ((size + _HEADROOM) / 2**30 for size in (needed, room))
+    smaller = "2^31" if job.size == "2^32" and needed / 2 <= room else "small"
+    return f"needs {needs:.1f} GiB, but has {has:.1f}; --size {smaller} runs the same code"
+
+
+def run_job(job: Job, room: float = float("inf")) -> Result:
+    """Runs `job` if its tensors fit into `room` bytes."""
+    if job.size == EMPTY:
+        from .empty import calls, judge
+
+        return judge.run((CASES | calls.CALLS)[job.case], job.mode)
+    case = CASES[job.case]
+    problem = case.problem(job.size, run=get_args(Mode).index(job.mode))
+    if job.mode == "xla":
+        problem = dataclasses.replace(problem, **problem.under_xla)
+    if (needed := problem.bytes(case.dtype, _host.is_simulated())) > max(room, _ALWAYS_FITS):
+        return Result("skipped", _too_large(needed, room, job))
+    if job.mode == "kernel":
+        from . import run_kernel
+
+        return run_kernel.run(case, problem)
+    from . import run_op
+
+    return run_op.run(case, problem, job.mode)
+
+
+def main() -> None:
+    results = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    room = device.total_memory()
+    if _host.is_simulated():
+        room = min(room, launcher.capacity())
+    for line in sys.stdin:
+        result = run_job(Job(**json.loads(line)), room - _HEADROOM)
+        gc.collect()  # A traced function can hold its tensors in a cycle.
+        print(json.dumps(dataclasses.asdict(result)), file=results, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""Names the version of the code that a recorded run of a case depends on."""
+
+import functools
+import hashlib
+import re
+from pathlib import Path
+
+from tf_int64_verify.cases import CASES
+from tf_int64_verify.job import Job
+
+from . import ROOT
+
+_NATIVE = ROOT / "tf_int64_ops"
+_VERIFY = ROOT / "python/tf_int64_verify"
+#: What makes a case's data, runs it and judges it.
+_HARNESS = "check.py", "data.py", "on_cpu.py", "problem.py", "programs.py", "run_op.py"
+_COMMENT_OR_SPACE = re.compile(r"//.*|\s+")
+
+
+@functools.cache
+def _digest_of(path: Path) -> bytes:
+    """A change to a comment or to the layout of C++ changes no result."""
+    text = path.read_text()
+    code = text if path.suffix == ".py" else _COMMENT_OR_SPACE.sub("", text)
+    return hashlib.sha256(code.encode()).digest()
+
+
+@functools.cache
+def _files(folder: Path) -> list[Path]:
+    return sorted(x for x in folder.rglob("*") if x.suffix in (".cc", ".h", ".cu", ".cuh", ".py"))
+
+
+@functools.cache
+def _families(op: str) -> list[Path]:
+    """The folders with a rule that names the op. Others may run it, but don't decide its calls."""
+    named = re.compile(rf'(?<=[" ]){op}(?=[" ])')
+    sources = (x for x in _files(_NATIVE / "plans") if x.parent.name not in ("plans", "core"))
+    return sorted(
+        {x.parent for x in sources if named.search(x.read_text().partition("RuleTable&")[2])}
+    )
+
+
+def depends_on(job: Job) -> list[Path]:
+    """The simulator is left out: it is the instrument, and each result says if it ran on it."""
+    case = CASES[job.case]
+    builder = getattr(case.build, "func", case.build)  # That of a functools.partial.
+    files = [ROOT / "python" / f"{builder.__module__.replace('.', '/')}.py"]
+    files += [_VERIFY / name for name in _HARNESS]
+    if job.stock:
+        return files
+    folders = [_NATIVE / "plans/core", *_families(case.op), _NATIVE / "runtime"]
+    folders.append(_NATIVE / ("xla" if job.mode == "xla" else "kernels"))
+    if case.is_program:  # It runs several ops, through TensorFlow's Python.
+        folders += [_NATIVE / "plans", ROOT / "python/tf_int64/_fixes"]
+    return files + [path for folder in folders for path in _files(folder)]
+
+
+def digest(job: Job) -> str:
+    return hashlib.sha256(b"".join(map(_digest_of, depends_on(job)))).hexdigest()[:12]

@@ -1,0 +1,57 @@
+"""`./build.sh overlay`: the whole proof of the patch series, or the sample of it that CI runs."""
+
+import shutil
+
+from . import ROOT, host, wheels
+from .environment import Environment
+
+# The tests in tests/overlay run in TensorFlow's own process, and those in tests/series start one.
+_PYTEST = "python", "-B", "-m", "pytest", "-p", "no:cacheprovider", "--noconftest"
+_PATH = "-o", "pythonpath=. tests/overlay tests/series"
+
+
+def install(environment: Environment, sample: bool) -> None:
+    """Checks and compiles the series, or a part of it, and installs the result."""
+    overlay, out = environment.build / "liboverlay.so", environment.build / "dist"
+    wheels.run_tool(environment, "patches", "check")
+    wheels.run_tool(environment, "patches", "audit")
+    wheels.run_tool(environment, "overlay", "build", *["--sample"] * sample, "--out", overlay)
+    shutil.rmtree(out, ignore_errors=True)
+    wheel = wheels.build_for_patches(environment, out, overlay)
+    environment.pip("install", "--no-deps", "--force-reinstall", wheel)
+
+
+def _test_on_device(environment: Environment, *arguments: str, **variables: str) -> None:
+    simulator = [] if host.has_gpu() else ["tf-int64", "sim", "--memory=4", "--poison", "--"]
+    variables |= {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"}
+    environment.run(*simulator, *_PYTEST, *_PATH, *arguments, cwd=ROOT, **variables)
+
+
+def _test_series(environment: Environment, *arguments: str) -> None:
+    environment.run(*_PYTEST, *_PATH, "-v", "-rs", "tests/series", *arguments, cwd=ROOT)
+
+
+def test_sample_at_small_sizes(environment: Environment) -> None:
+    _test_on_device(environment, "-q", "tests/overlay/test_package.py")
+    _test_series(environment, "-m", "sample and not large")
+
+
+def test_sample_at_real_sizes(environment: Environment) -> None:
+    _test_series(environment, "-m", "sample and large")
+
+
+def run(arguments: list[str]) -> None:
+    """Any arguments but a first `--sample` go to pytest, which then runs alone."""
+    sample = arguments[:1] == ["--sample"]
+    with wheels.for_patches() as environment:
+        install(environment, sample)
+        if arguments[sample:]:
+            _test_on_device(environment, *arguments[sample:])
+        elif sample:
+            test_sample_at_small_sizes(environment)
+            test_sample_at_real_sizes(environment)
+        else:
+            _test_on_device(environment, "-q", "tests/overlay")
+            kernels = "tests/overlay", "--ignore=tests/overlay/test_package.py"
+            _test_on_device(environment, "-q", *kernels, TF_GPU_MAX_32BIT_COUNT="100")
+            _test_series(environment)
