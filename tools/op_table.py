@@ -93,7 +93,7 @@ def render(known: dict[Job, Row], kinds: dict[str, str]) -> str:
                 compiled,
             )
             cased.append([f"`{op}`", kinds[op], case.partition("/")[2], *results])
-        elif found := coverage.standing(op, kernels, kinds.get(op)):
+        elif found := coverage.status(op, kernels, kinds.get(op)):
             status = found[0]
             others[found].append(f"`{op}`")
         else:

@@ -3,11 +3,11 @@
 import re
 from typing import Any, Literal
 
-Standing = Literal["guarded", "can't be large"]
+Status = Literal["guarded", "can't be large"]
 
 _NO_PLAN = "It has no plan"
-#: The standing, the reason, and a pattern for the ops.
-_GROUPS: list[tuple[Standing, str, str]] = [
+#: The status, the reason, and a pattern for the ops.
+_GROUPS: list[tuple[Status, str, str]] = [
     ("guarded", f"{_NO_PLAN}; the work is cuFFT's", r"I?R?FFT([23N]D)?"),
     (
         "guarded",
@@ -77,7 +77,7 @@ def gpu_kernels() -> dict[str, list[Any]]:
     return found
 
 
-def standing(op: str, kernels: list[Any], kind: str | None) -> tuple[Standing, str] | None:
+def status(op: str, kernels: list[Any], kind: str | None) -> tuple[Status, str] | None:
     """For an op without a case, whose rule is of that `kind`. None if nothing accounts for it."""
     import tensorflow as tf
     from tensorflow.python.framework import op_def_registry

@@ -6,8 +6,6 @@ import pytest
 import tensorflow as tf
 import tensorflow.experimental.numpy as tnp
 
-from children import on_gpu
-
 N = 2**32 + 8  # In int32 it is 8, for which each of these calls gives a result.
 ONE, SEED = [1.0], [1, 2]
 
@@ -60,13 +58,9 @@ def test_an_eager_call_with_that_many_segments(kind):
         assert reduce(tf.zeros([1, 0]), [0], N).shape == [N, 0]
 
 
-def test_a_slice_of_a_long_axis():
-    script = """
-    import tensorflow as tf, tf_int64
-    x = tf.raw_ops.Empty(shape=[4200, 2**20], dtype=tf.bool, init=True)
-    x = tf.reshape(x, [-1])
-    assert tf.slice(x, [0], [2**32 + 64]).shape == [2**32 + 64]
-    assert tf.slice(x, [2**32 + 64], [-1]).shape == [4200 * 2**20 - 2**32 - 64]
-    assert tf.function(lambda: tf.slice(x, [0], [2**32 + 64]))().shape == [2**32 + 64]
-    """
-    on_gpu(script, "--memory=40")
+@pytest.mark.parametrize("mode", [lambda call: call, tf.function], ids=["eager", "function"])
+def test_a_slice_of_a_long_axis(mode):
+    rows = mode(lambda x, first, count: tf.shape(tf.slice(x, [first, 0], [count, 0]), tf.int64)[0])
+    with tf.device("/CPU:0"):
+        x = tf.zeros([N + 99, 0])
+        assert [rows(x, 0, N), rows(x, N, -1)] == [N, 99]

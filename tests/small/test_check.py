@@ -83,6 +83,12 @@ def test_it_looks_into_functions_loops_and_branches():
     assert report.largest_batch == math.isqrt(LIMIT)
 
 
+def test_a_compiled_op_that_the_runtime_refuses_is_foreseen():
+    compiled = tf.function(lambda x: tf.math.igamma(x, x), [rows(2**20)], jit_compile=True)
+    report = tf_int64.check(compiled, batch=4096, backward=False)
+    assert [(x.op, x.kind) for x in report.crossings] == [("Igamma", "guard")]
+
+
 def test_a_compiled_function_is_left_to_xla():
     compiled = tf.function(lambda x: tf.nn.relu(x), jit_compile=True, input_signature=[rows(2**20)])
     report = tf_int64.check(compiled, batch=4096, backward=False)

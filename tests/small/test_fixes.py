@@ -13,7 +13,15 @@ from tensorflow.python.framework import kernels
 from children import on_gpu
 from int32_scenes import IMAGES, SCENES, VECTOR, VOLUMES
 from tf_int64 import _runtime
-from tf_int64._fixes import FIXES, of_arguments, of_batches, of_keras, of_open_axes, of_tracing
+from tf_int64._fixes import (
+    FIXES,
+    lengths,
+    of_arguments,
+    of_batches,
+    of_keras,
+    of_open_axes,
+    of_tracing,
+)
 from tf_int64._fixes.shape_walk import walk, with_gradient
 
 WRAPPED = OverflowError, ValueError, TypeError, tf.errors.InvalidArgumentError
@@ -74,7 +82,8 @@ def test_no_count_wraps(name):
 
 
 @pytest.mark.parametrize("name", SCENES)
-def test_the_fix_is_still_needed(name):
+def test_the_fix_is_still_needed(name, monkeypatch):
+    monkeypatch.setattr(lengths, "may_be_long", lambda x: False)  # As where none is estimated.
     call, shape = SCENES[name]
     with without(fix_of(name)), pytest.raises(WRAPPED):
         for dynamic in forms(shape):

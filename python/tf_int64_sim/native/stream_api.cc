@@ -24,12 +24,12 @@ SIM_API CUresult cuStreamSynchronize(CUstream stream) {
 
 SIM_API CUresult cuEventSynchronize(CUevent event) {
   NoteWait();
-  return Finish(event->mark);
+  return Finish(event->last().mark);
 }
 
 // A program that polls, or that is called back, waits too.
 SIM_API CUresult cuStreamQuery(CUstream stream) { return Finish(stream); }
-SIM_API CUresult cuEventQuery(CUevent event) { return Finish(event->mark); }
+SIM_API CUresult cuEventQuery(CUevent event) { return Finish(event->last().mark); }
 
 SIM_API CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
   RequireNoCapture(stream, __func__);
@@ -39,7 +39,7 @@ SIM_API CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argu
 }
 
 SIM_API CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
-  OrderAfter(stream, event->mark);
+  OrderAfter(stream, event->last().mark);
   return StickyError();
 }
 
@@ -75,19 +75,20 @@ SIM_API CUresult cuEventDestroy(CUevent event) {
 
 SIM_API CUresult cuEventRecord(CUevent event, CUstream stream) {
   RequireNoCapture(stream, __func__);
-  event->recorded_at = std::make_shared<double>();
-  Enqueue(stream, [time = event->recorded_at](CUstream) {
+  const auto time = std::make_shared<double>();
+  Enqueue(stream, [time](CUstream) {
     *time = ClockMilliseconds() += 0.001;
     return CUDA_SUCCESS;
   });
-  event->mark = MarkOf(stream);
+  event->Set({MarkOf(stream), time});
   return StickyError();
 }
 
 SIM_API CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  if (!start->recorded_at || !end->recorded_at) return CUDA_ERROR_INVALID_HANDLE;
-  Finish(start->mark);
-  Finish(end->mark);
-  *milliseconds = *end->recorded_at - *start->recorded_at;
+  const CUevent_st::Record first = start->last(), second = end->last();
+  if (!first.time || !second.time) return CUDA_ERROR_INVALID_HANDLE;
+  Finish(first.mark);
+  Finish(second.mark);
+  *milliseconds = *second.time - *first.time;
   return StickyError();
 }

@@ -10,6 +10,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 
 #include "machine.h"
 
@@ -44,7 +45,23 @@ void DestroyStream(CUstream stream);
 
 }  // namespace sim
 
+// Several threads may record one event at once, and wait for it.
 struct CUevent_st {
-  sim::Mark mark;
-  std::shared_ptr<double> recorded_at;  // Null until it is first recorded.
+  struct Record {
+    sim::Mark mark;
+    std::shared_ptr<double> time;  // Null until the event is first recorded.
+  };
+
+  Record last() const {
+    std::lock_guard lock(mutex_);
+    return last_;
+  }
+  void Set(Record record) {
+    std::lock_guard lock(mutex_);
+    last_ = std::move(record);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  Record last_;
 };

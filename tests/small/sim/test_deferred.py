@@ -137,3 +137,25 @@ def test_a_block_whose_registers_do_not_fit_is_refused():
     """
     assert simulate(script, "--registers").stdout == "0 701\n"
     assert simulate(script).stdout == "0 0\n"
+
+
+def test_threads_may_record_one_event_at_once(tmp_path):
+    """TensorFlow has one event for each stream, which every thread that waits for it records."""
+    source, built = tmp_path / "record.cc", tmp_path / "record.so"
+    source.write_text(
+        'extern "C" void repeat(int (*record)(void*, void*), void* event, void* stream) {'
+        "  for (int i = 0; i < 1000000; ++i) record(event, stream); }"
+    )
+    run(*toolchain.compiler(), "-shared", "-fPIC", source, "-o", built)
+    script = f"""
+    import ctypes, threading
+    from raw_cuda import *
+    use_device(0)
+    arguments = cuda.cuEventRecord, make(cuda.cuEventCreate, 0), make(cuda.cuStreamCreate, 1)
+    repeat = ctypes.CDLL({str(built)!r}).repeat
+    threads = [threading.Thread(target=repeat, args=arguments) for _ in range(4)]
+    for step in threading.Thread.start, threading.Thread.join:
+        list(map(step, threads))
+    print(cuda.cuEventSynchronize(arguments[1]))
+    """
+    assert simulate(script).stdout == "0\n"

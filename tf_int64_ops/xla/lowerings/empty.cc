@@ -143,7 +143,10 @@ void MaxPoolGradient(EmptyCall& call) {
   try {
     call.RunStock();
   } catch (const Failure& failure) {
-    if (!absl::IsInternal(failure.status) && !absl::IsUnknown(failure.status)) throw;
+    // Stock calls a mismatch unimplemented, as it does explicit padding.
+    if (!absl::IsUnimplemented(failure.status) ||
+        call.attribute<tf::Padding>("padding") == tf::EXPLICIT)
+      throw;
     throw InvalidArgument("the sizes of the images and their windows' results do not fit together");
   }
 }
