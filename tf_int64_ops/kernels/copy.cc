@@ -87,8 +87,9 @@ void StridedCopy(Queue& queue, const char* in, char* out, Axes axes, int element
 Axes DenseOutput(const Shape& shape, const Shape& in_strides, int element_bytes) {
   const Shape out_strides = DenseStrides(shape, element_bytes);
   Axes axes;
-  for (size_t i = 0; i < shape.size(); ++i)
+  for (size_t i = 0; i < shape.size(); ++i) {
     axes.push_back({shape[i], in_strides[i], out_strides[i]});
+  }
   return axes;
 }
 

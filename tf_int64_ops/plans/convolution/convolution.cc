@@ -57,8 +57,9 @@ void EmptyConvolution(Call& call) {
   const int sides = call.rank(1) - 2;
   const int channels = call.rank(0) - 1 - (ChannelsComeFirst(call) ? sides : 0);
   if (sides < 1 || channels < 0) throw Declined();
-  if (!Product(call.input(1).shape, 0, sides + 1))
+  if (!Product(call.input(1).shape, 0, sides + 1)) {
     throw InvalidArgument("the filter must not have zero elements: it has no taps");
+  }
   CheckOwnWindowsFit(call);
   // With two sides, the CPU gives zeros.
   if (sides != 2 && !call.dim(0, channels)) throw InvalidArgument("the images have no channels");
@@ -72,8 +73,9 @@ void EmptyConvolution(Call& call) {
 void EmptyDepthwiseConvolution(Call& call) {
   CheckOwnWindowsFit(call);
   if (!Product(call.output_shape())) throw Declined();
-  if (!call.size(1))
+  if (!call.size(1)) {
     throw InvalidArgument("the filter must not have zero elements: it has no taps");
+  }
   AllZeros(call);  // Padding alone gives these results.
 }
 

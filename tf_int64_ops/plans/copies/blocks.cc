@@ -43,8 +43,9 @@ void MoveBlocks(Call& call, const Tensor& space, const Tensor& batch, bool to_ba
   ForEachBox(sides, 1, [&](const Box& within) {
     char *in = space.data, *out = batch.data + within.first * space.shape[0] * in_batch[0];
     Axes axes;
-    for (int i = 0; i < space.rank(); ++i)
+    for (int i = 0; i < space.rank(); ++i) {
       axes.push_back({space.shape[i], in_space[i], in_batch[i]});
+    }
     for (size_t i = 0; i < sides.size(); ++i) {
       Axis& axis = axes.at(i + 1);
       const int64_t shift = margins.at(2 * i) - within.origin[i];
@@ -61,8 +62,9 @@ void MoveBlocks(Call& call, const Tensor& space, const Tensor& batch, bool to_ba
 void SpaceToDepth(Call& call) { CopyToOutput(call, SpaceToDepthAxes(call, call.input(0))); }
 
 void ImagePatches(Call& call) {
-  if (call.string_attribute("padding") != "VALID")
+  if (call.string_attribute("padding") != "VALID") {
     return CutWindows(call, {{Role::kImages}, Role::kResults});
+  }
   const Tensor in = call.input(0);
   const Shape size = call.integers_attribute("ksizes"), step = call.integers_attribute("strides");
   const Shape rate = call.integers_attribute("rates"), &out = call.output_shape(), s = in.strides();

@@ -17,8 +17,9 @@ Band BandOf(int64_t height, int64_t width, int64_t low, int64_t high) {
 Band ChosenBand(const Call& call, const Shape& matrices, int k_input, const Shape& packed) {
   const Shape k = call.input_count() > k_input ? call.integers(k_input) : Shape{0};
   const size_t rank = matrices.size();
-  if (rank < 2 || packed.empty() || k.empty() || k.size() > 2)
+  if (rank < 2 || packed.empty() || k.empty() || k.size() > 2) {
     throw InvalidArgument("a rank, or k, is wrong");
+  }
   Band band = BandOf(matrices[rank - 2], matrices[rank - 1], k.front(), k.back());
   const int64_t rows = Product(matrices, 0, rank - 2) * (band.high - band.low + 1);
   if (band.low > band.high || band.low <= -band.height || band.high >= band.width ||
@@ -34,8 +35,9 @@ Band ChosenBand(const Call& call, const Shape& matrices, int k_input, const Shap
 }
 
 Tensor Padding(Call& call, int input) {
-  if (call.input_count() > input && call.size(input) != 1)
+  if (call.input_count() > input && call.size(input) != 1) {
     throw InvalidArgument("the padding must be a scalar");
+  }
   return Element(call, call.input(0), call.input_count() > input ? OnHost(call, input) : nullptr);
 }
 

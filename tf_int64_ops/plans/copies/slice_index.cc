@@ -17,8 +17,9 @@ std::vector<SliceTerm> SliceTerms(int rank, const Shape& begins, const Shape& en
   for (size_t i = 0; i < begins.size(); ++i) {
     if (has("ellipsis_mask", i)) {
       int end = rank;
-      for (size_t later = i + 1; later < begins.size(); ++later)
+      for (size_t later = i + 1; later < begins.size(); ++later) {
         end -= !has("new_axis_mask", later);
+      }
       take_whole(end);
     } else if (has("new_axis_mask", i)) {
       terms.push_back({SliceTerm::kNewAxis});

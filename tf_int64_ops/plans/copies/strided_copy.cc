@@ -138,8 +138,9 @@ void SplitBySizes(Call& call) {
   Shape lengths = call.integers(1);
   const auto rest = std::find(lengths.begin(), lengths.end(), -1);
   if (rest != lengths.end()) *rest += call.dim(0, axis) - Dot(lengths, Shape(lengths.size(), 1));
-  if (int64_t(lengths.size()) != call.output_count())
+  if (int64_t(lengths.size()) != call.output_count()) {
     throw InvalidArgument("num_split is not the number of sizes");
+  }
   Divide(call, 0, axis, lengths, true);
 }
 

@@ -50,8 +50,9 @@ const std::map<OpAndInput, Takes>& RankRulesByInput() {
     auto* all = new std::map<OpAndInput, Takes>;
     for (const RankRule& rule : kRankRules) {
       for (std::string_view op : Words(rule.ops)) {
-        for (std::string_view input : Words(rule.inputs))
+        for (std::string_view input : Words(rule.inputs)) {
           all->emplace(std::pair(op, input), rule.takes);
+        }
       }
     }
     return all;

@@ -18,8 +18,9 @@ Lookup RowsOf(const Tensor& table, int64_t entries) {
 void RequireUpdatesFit(const Tensor& table, const Lookup& lookup, Shape leading,
                        const Tensor& updates) {
   leading.insert(leading.end(), table.shape.begin() + lookup.bounds.size(), table.shape.end());
-  if (updates.shape != leading)
+  if (updates.shape != leading) {
     throw InvalidArgument("the updates' shape does not fit the indices and the table");
+  }
 }
 
 void Update(Call& call, const Tensor& table, const Tensor& indices, const Lookup& lookup,

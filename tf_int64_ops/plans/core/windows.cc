@@ -32,8 +32,9 @@ Shape WindowSizes(const Call& call, const WindowedOp& op, int first_axis) {
   for (const char* name : {"ksize", "ksizes"}) {
     if (call.has_attribute(name)) return from(call.integers_attribute(name), first_axis);
   }
-  if (const auto sizes = InputWith(op, Role::kWindowSizes))
+  if (const auto sizes = InputWith(op, Role::kWindowSizes)) {
     return from(call.integers(*sizes), first_axis);
+  }
   const bool sides_last =
       call.has_attribute("filter_format") && call.string_attribute("filter_format")[0] == 'O';
   return from(ShapeOf(call, op, Role::kFilter), sides_last ? 2 : 0);
@@ -76,8 +77,9 @@ std::vector<Slide> SlidesOf(const Call& call, const WindowedOp& op, const Shape&
   for (size_t i = 0, axis = first; i < images.size() - 2; ++i, ++axis) {
     const int64_t stride = strides[axis];
     const int64_t span = (sizes.at(i) - 1) * (rates.empty() ? 1 : rates.at(axis)) + 1;
-    if (stride < 1 || span < 1)
+    if (stride < 1 || span < 1) {
       throw InvalidArgument("strides, rates and windows must be positive");
+    }
     const int64_t pad = padding == "SAME"    ? span - 1
                         : padding == "VALID" ? 0
                                              : pads.at(2 * axis) + pads.at(2 * axis + 1);
@@ -141,8 +143,9 @@ struct Tiling {
   // The core's place within the whole.
   Window Inner() const {
     Window inner = core;
-    for (size_t axis = 0; axis < inner.origin.size(); ++axis)
+    for (size_t axis = 0; axis < inner.origin.size(); ++axis) {
       inner.origin[axis] -= whole.origin[axis];
+    }
     return inner;
   }
 };
@@ -173,8 +176,9 @@ Tensor ReadCore(Call& call, const Tensor& tensor, const Tiling& tile) {
 
 // The shapes of the images and of the windows' results, on which the inputs must agree.
 std::pair<Shape, Shape> CommonShapes(Call& call, const WindowedOp& op) {
-  if (op.output == Role::kImages && op.inputs[0] == Role::kImages)
+  if (op.output == Role::kImages && op.inputs[0] == Role::kImages) {
     call.SetOutputShape(0, call.input(0).shape);
+  }
   for (int i = 0; i < call.input_count(); ++i) {
     const Role role = op.inputs.at(i);
     if ((role == Role::kImages || role == Role::kResults) &&

@@ -56,8 +56,9 @@ void MapReusing(Call& call, int reusable_inputs) {
   const Tensor out = call.AllocateOutput(0, reusable);
   ForEachBox(shape, call.queue().piece(), [&](const Box& box) {
     Replaced parts;
-    for (size_t i = 0; i < inputs.size(); ++i)
+    for (size_t i = 0; i < inputs.size(); ++i) {
       parts.emplace_back(i, PartUnder(box, inputs[i], strides[i]));
+    }
     call.RunStock(parts, {out.View(box.first, box.shape)});
   });
 }

@@ -43,8 +43,9 @@ void DenseUpdate(Call& call) {
     // After the variables come the settings, of which some kernels take one in any shape.
     const bool is_setting = i > 0 && call.rank(i - 1) == 0 && call.size(i) == 1;
     if (call.rank(i) == 0 || is_setting) continue;
-    if (call.input(i).shape != shape)
+    if (call.input(i).shape != shape) {
       throw InvalidArgument("a slot or the gradient does not have the variable's shape");
+    }
     arrays.push_back(i);
   }
   if (arrays.size() < 2) throw InvalidArgument("the gradient does not have the variable's shape");

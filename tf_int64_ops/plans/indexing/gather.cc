@@ -54,8 +54,10 @@ bool GatherPasses(const Inputs& inputs) {
   if (indices.dtype == Type::kInt64) return true;
   if (indices.dtype != Type::kInt32) return false;
   const bool on_axis_0 = inputs.size() < 3 || (inputs[2].size() == 1 && inputs.integers[2] == 0);
-  if (!on_axis_0 || inputs.batch_dims != 0 || table.shape.empty() || table.shape[0] > inputs.limit)
+  if (!on_axis_0 || inputs.batch_dims != 0 || table.shape.empty() ||
+      table.shape[0] > inputs.limit) {
     return false;
+  }
   const int64_t row_bytes = Product(table.shape, 1) * table.element_bytes;
   return table.bytes() / CommonUnit({AddressOf(table.data), row_bytes}) <= inputs.limit;
 }

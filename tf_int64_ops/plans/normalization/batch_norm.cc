@@ -47,8 +47,9 @@ void SetChannelsOutput(Call& call, int output, const Floats& values) {
 
 // As [outer, channels, inner]. All of a call's images have one shape.
 Tensor ImagesIn(const Call& call, int input) {
-  if (call.input(input).shape != call.input(0).shape)
+  if (call.input(input).shape != call.input(0).shape) {
     throw InvalidArgument("the images' shapes differ");
+  }
   if (!call.size(input)) throw Declined();
   Shape shape = AroundChannels(call);
   shape.resize(3, 1);

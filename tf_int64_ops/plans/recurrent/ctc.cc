@@ -8,8 +8,9 @@ namespace {
 // A batch may have no labels, but each of them has two coordinates.
 void EmptyCtcLoss(Call& call) {
   if (!call.size(0)) throw InvalidArgument("the logits have no time steps, samples or classes");
-  if (call.rank(1) != 2 || call.dim(1, 1) != 2)
+  if (call.rank(1) != 2 || call.dim(1, 1) != 2) {
     throw InvalidArgument("the labels must have 2 axes");
+  }
   throw Declined();
 }
 

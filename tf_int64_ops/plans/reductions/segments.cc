@@ -113,8 +113,9 @@ void SparseSegments(Call& call, bool averages) {
 void SparseSegmentsGradient(Call& call, bool averages) {
   const Tensor gradient = AsMatrix(call.input(0));
   int64_t rows = call.integers(3).at(0);
-  if (std::max(call.size(1), gradient.shape[0]) > kSafeLimit || gradient.size() == 0)
+  if (std::max(call.size(1), gradient.shape[0]) > kSafeLimit || gradient.size() == 0) {
     throw Declined();
+  }
   const bool pads = averages && call.output_count() == 2 && WrapsInt16(call);
   const auto prepared = [&](const Tensor& part) {
     return ForLengths(call, pads ? WithRows(call, part, kMostRowsInInt16 + 1) : part, averages);

@@ -16,8 +16,9 @@ namespace {
 tf::TensorShape Checked(const Shape& shape) {
   tf::TensorShape checked;
   Require(tf::TensorShape::BuildTensorShape(shape, &checked));
-  if (checked.num_elements() > INT64_MAX / kAlignment)
+  if (checked.num_elements() > INT64_MAX / kAlignment) {
     throw OutOfMemory("OOM: a tensor is too large for any device");
+  }
   return checked;
 }
 

@@ -188,8 +188,9 @@ Tensors OpCall::RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arg
       }
       continue;
     }
-    if (result.size() != outs[i].size())
+    if (result.size() != outs[i].size()) {
       throw InvalidArgument("the inputs' shapes do not fit together");
+    }
     if (result.data != outs[i].data) CopyBytes(outs[i].data, result.data, result.bytes());
     result = outs[i];
   }

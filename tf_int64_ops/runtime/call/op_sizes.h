@@ -46,8 +46,9 @@ class OpSizes : public Interface {
 
   double product(int input) const final {  // Small calls pay for this one.
     const tf::Tensor& values = tensor(input);
-    if (values.dtype() != tf::DT_INT32 || !HoldsHostIntegers(input))
+    if (values.dtype() != tf::DT_INT32 || !HoldsHostIntegers(input)) {
       return Interface::product(input);
+    }
     const auto* first = static_cast<const int32_t*>(values.data());
     const auto* end = first + values.NumElements();
     return std::count(first, end, 0) ? 0 : std::accumulate(first, end, 1.0, std::multiplies());

@@ -63,8 +63,9 @@ tf::Tensor* LockedVariables::value(int input) const {
 
 tf::DataType VariableType(const tf::OpKernel& kernel) {
   tf::DataType type = tf::DT_INVALID;
-  if (!tf::TryGetNodeAttr(kernel.def(), "T", &type))
+  if (!tf::TryGetNodeAttr(kernel.def(), "T", &type)) {
     tf::TryGetNodeAttr(kernel.def(), "dtype", &type);
+  }
   return type;
 }
 

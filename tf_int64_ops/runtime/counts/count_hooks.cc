@@ -216,8 +216,10 @@ void LearnPositions(tf::OpKernelContext* context) {
     return;
   }
   const tf::Tensor* searched = context->params()->inputs[0].tensor;
-  if (!searched || searched->NumElements() <= kStockLimit || found->NumElements() > kFetchedOfCast)
+  if (!searched || searched->NumElements() <= kStockLimit ||
+      found->NumElements() > kFetchedOfCast) {
     return;
+  }
   const tf::Tensor values = Fetch(context, *found, found->shape());
   for (int64_t i = 0; i < values.NumElements(); ++i) {
     const int64_t value = static_cast<const int64_t*>(values.data())[i];

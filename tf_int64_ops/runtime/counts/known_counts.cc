@@ -100,8 +100,9 @@ int64_t ElementsNear(int64_t value) {
     if (value > known.elements() + kCloseBy) continue;
     if (IsFractionOf(value, known.elements())) return known.elements();
     for (int64_t count : known.products) {
-      if (IsClose(value, count) || (count >= kLongRow && value % count == 0))
+      if (IsClose(value, count) || (count >= kLongRow && value % count == 0)) {
         return known.elements();
+      }
     }
   }
   for (const auto& [derived, elements] : known_counts().derived) {

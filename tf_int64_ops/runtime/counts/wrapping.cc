@@ -72,8 +72,9 @@ int64_t ElementsCounted(const Arithmetic& call) {
       return a.least >= 0 ? BehindOperand(a) : 0;
     case Form::kTotal:
       // A hash of each short row has terms of both signs.
-      if (call.size > kStockLimit)
+      if (call.size > kStockLimit) {
         return a.least >= 0 || call.terms >= kDistinctive ? call.size : 0;
+      }
       return a.least >= 0 ? ElementsBehind(call.size) : 0;
     case Form::kCast:
       // A hash's 32 bits are often cast from int64, and so is each such constant in Python.

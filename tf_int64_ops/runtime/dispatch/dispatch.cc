@@ -174,17 +174,20 @@ bool IsOver(Context* context, const Rule& rule, Bound bound) {
 // Whether a plan or the guard has dealt with the call.
 ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel, Context* context,
                                        const Rule& rule, bool has_hazard) {
-  if (IsEmpty(context, rule) && RanInstead(device, kernel, context, "empty", rule.when_empty))
+  if (IsEmpty(context, rule) && RanInstead(device, kernel, context, "empty", rule.when_empty)) {
     return true;
-  if (has_hazard && rule.detour && RanInstead(device, kernel, context, "detour", rule.detour))
+  }
+  if (has_hazard && rule.detour && RanInstead(device, kernel, context, "detour", rule.detour)) {
     return true;
+  }
   const int64_t limit = Lowered(rule.limit);
   const std::optional<Oversized> large = FindLargeInput(context, limit);
   const int64_t largest =
       std::max(SizeOf(large), IsOver(context, rule, rule.output_bound) ? limit + 1 : 0);
   if (!largest && !has_hazard && !IsOver(context, rule, rule.work_bound)) return false;
-  if (DecideFor(context, largest, Stage::kFirstTry).route != Route::kPlan)
+  if (DecideFor(context, largest, Stage::kFirstTry).route != Route::kPlan) {
     return !PassesGuard(context, large);
+  }
   RunPlan(device, kernel, context, rule, large, /*was_stopped=*/false);
   return true;
 }
@@ -192,8 +195,9 @@ ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel,
 ABSL_ATTRIBUTE_NOINLINE void RunPlanIfStopped(tf::Device* device, tf::OpKernel* kernel,
                                               Context* context) {
   const Rule& rule = RuleOf(kernel->type_string_view());
-  if (rule.plan && WasStopped(context))
+  if (rule.plan && WasStopped(context)) {
     RunPlan(device, kernel, context, rule, std::nullopt, /*was_stopped=*/true);
+  }
 }
 
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline void TryStock(tf::Device* device, tf::OpKernel* kernel,
@@ -260,8 +264,9 @@ absl::Status AdmitOutput(Context* context, const tf::TensorShape& shape,
 
 absl::Status AdmitTemporary(Context* context, tf::DataType type, const tf::TensorShape& shape,
                             tf::AllocatorAttributes attributes) {
-  if (context->params()->op_kernel && IsByteScratch(context->op_kernel(), type))
+  if (context->params()->op_kernel && IsByteScratch(context->op_kernel(), type)) {
     return absl::OkStatus();
+  }
   return AdmitAllocation(context, {"temporary", shape}, attributes);
 }
 

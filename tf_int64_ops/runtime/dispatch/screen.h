@@ -45,16 +45,18 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool IsClear(const tf::OpKernel& kernel,
                                                  const tf::OpKernelContext& context) {
   const Screening screening =
       kScreenings[HashOfName(kernel.type_string_view()) % kScreenings.size()];
-  if (screening == Screening::kNone || screening == Screening::kByRule)
+  if (screening == Screening::kNone || screening == Screening::kByRule) {
     return screening == Screening::kNone;
+  }
   const double limit = Lowered(kHalfLimit);
   const auto inputs = context.params()->inputs;
   double bound = kThreadsPerRow;
   for (size_t i = 0; i < inputs.size() && bound <= limit; ++i) {
     const tf::Tensor& input = *inputs[i].tensor;
     bound *= input.NumElements() + 1;
-    if (screening == Screening::kSizes || kernel.input_memory_types()[i] != tf::HOST_MEMORY)
+    if (screening == Screening::kSizes || kernel.input_memory_types()[i] != tf::HOST_MEMORY) {
       continue;
+    }
     if (input.dtype() != tf::DT_INT32) return false;
     const auto* values = static_cast<const int32_t*>(input.data());
     for (int64_t k = 0; k < input.NumElements() && bound <= limit; ++k) {

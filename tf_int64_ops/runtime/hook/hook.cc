@@ -64,8 +64,9 @@ ABSL_ATTRIBUTE_HOT absl::Status AllocateTemp(Context* context, tf::DataType type
                                              const tf::TensorShape& shape, tf::Tensor* out,
                                              tf::AllocatorAttributes attributes,
                                              const tf::AllocationAttributes& allocation) {
-  if (MayBeLarge(shape))
+  if (MayBeLarge(shape)) {
     return AllocateLargeTemp(context, type, shape, out, attributes, allocation);
+  }
   return context->Context::allocate_temp(type, shape, out, attributes, allocation);
 }
 

@@ -111,8 +111,9 @@ void ConvolutionGradient(EmptyCall& call) {
   const auto dilations = call.attribute<std::vector<int32_t>>("dilations");
   const int rank = strides.size();
   if (rank < 4 || images.dims() != rank || filter.dims() != rank ||
-      dilations.size() != size_t(rank))
+      dilations.size() != size_t(rank)) {
     throw Declined();
+  }
   const bool channels_first = plans::ChannelsComeFirst(call);
   const int64_t in = filter.dim_size(rank - 2),
                 channels = images.dim_size(channels_first ? 1 : rank - 1);
@@ -145,8 +146,9 @@ void MaxPoolGradient(EmptyCall& call) {
   } catch (const Failure& failure) {
     // Stock calls a mismatch unimplemented, as it does explicit padding.
     if (!absl::IsUnimplemented(failure.status) ||
-        call.attribute<tf::Padding>("padding") == tf::EXPLICIT)
+        call.attribute<tf::Padding>("padding") == tf::EXPLICIT) {
       throw;
+    }
     throw InvalidArgument("the sizes of the images and their windows' results do not fit together");
   }
 }
@@ -193,8 +195,9 @@ void AllZeros(EmptyCall& call) {
   const int batch_axes = call.op() == "InTopKV2" ? 1 : result.dims() - call.size(1);
   Sides sides;
   call.AppendSides(0, 0, batch_axes, sides);
-  for (int axis = batch_axes; axis < result.dims(); ++axis)
+  for (int axis = batch_axes; axis < result.dims(); ++axis) {
     sides.push_back({result.dim_size(axis)});
+  }
   call.SetZerosWithLengths(0, sides);
 }
 

@@ -73,11 +73,13 @@ void LowerForGpu(tf::OpKernelContext* context, absl::FunctionRef<void()> stock) 
   const tf::TensorShape shape = context->input(rule.data_input).shape();
   const bool is_exempt = IsExempt(op);
   if (shape.num_elements() > Lowered(kStockLimit) && !is_exempt &&
-      LowerInPlaceOfStock(context, rule))
+      LowerInPlaceOfStock(context, rule)) {
     return;
+  }
   if (shape.num_elements() > rule.limit && !is_exempt) {
-    if (rule.cannot_lower && rule.cannot_lower(*context, shape))
+    if (rule.cannot_lower && rule.cannot_lower(*context, shape)) {
       return RefuseLowering(context, shape);
+    }
     stock();
     if (rule.went_wrong && rule.went_wrong(*context, shape)) RefuseLowering(context, shape);
   } else if (MayMeetEmptyTensor(context)) {

@@ -49,8 +49,9 @@ bool LostParts(Context& context, const tf::TensorShape& data) {
 
 absl::Status RequireSizeFits(Context& context) {
   const tf::TensorShape& shape = context.input(0).shape();
-  if (shape.num_elements() <= kStockLimit || context.expected_output_dtype(0) != tf::DT_INT32)
+  if (shape.num_elements() <= kStockLimit || context.expected_output_dtype(0) != tf::DT_INT32) {
     return absl::OkStatus();
+  }
   return absl::InvalidArgumentError(absl::StrCat("Size: int32 can't hold the ",
                                                  WithCommas(shape.num_elements()), " elements of ",
                                                  shape.DebugString(), ". Use out_type=tf.int64."));

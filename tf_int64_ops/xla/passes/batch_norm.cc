@@ -31,8 +31,9 @@ std::vector<std::pair<HloInstruction*, int64_t>> CorrectionsOfVariance(const Hlo
   constexpr int kVariance = 2;
   std::vector<std::pair<HloInstruction*, int64_t>> found;  // With the place of the other factor.
   for (HloInstruction* variance : norm.users()) {
-    if (variance->opcode() != HloOpcode::kGetTupleElement || variance->tuple_index() != kVariance)
+    if (variance->opcode() != HloOpcode::kGetTupleElement || variance->tuple_index() != kVariance) {
       continue;
+    }
     for (HloInstruction* product : variance->users()) {
       if (product->opcode() == HloOpcode::kMultiply && OpOf(*product) == OpOf(norm)) {
         found.emplace_back(product, 1 - product->operand_index(variance));
