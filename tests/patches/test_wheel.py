@@ -38,7 +38,7 @@ def toolkit():
 
 def require(project, gib):
     """Sets how much disk and memory a build needs, so that this machine's don't matter."""
-    path = project.patches / "tools/requirements.py"
+    path = project.root / "tools/patches/requirements.py"
     path.write_text(re.sub(r"(?m)^(DISK|MEMORY)_GIB = \d+", rf"\1_GIB = {gib}", path.read_text()))
 
 

@@ -114,6 +114,7 @@ def test_an_estimate_that_is_too_high_changes_no_value(jit_compile):
     np.testing.assert_array_equal(gradient(), narrow)
 
 
+@pytest.mark.long
 def test_a_step_that_takes_its_own_batch_from_an_iterator():
     script = """
     import tensorflow as tf, tf_int64
