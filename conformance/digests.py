@@ -9,6 +9,7 @@ from tf_int64 import _host, _release
 from . import ROOT
 
 _DIGITS = 12
+_NOT_SOURCES = ".pyc", ".jsonl"
 _PACKAGE = "CMakeLists.txt", "python/**/*", "tf_int64_ops/**/*"
 # What a run on stock depends on too: the simulator, and the code that loads and runs a test.
 _BENCH = "python/tf_int64_sim/**/*", "conformance/upstream.py", "conformance/worker.py"
@@ -21,7 +22,7 @@ def _of(*parts: bytes) -> str:
 
 def _of_sources(root: Path, patterns: tuple[str, ...]) -> str:
     paths = {path for pattern in patterns for path in root.glob(pattern) if path.is_file()}
-    names = sorted(str(path.relative_to(root)) for path in paths if path.suffix != ".pyc")
+    names = sorted(str(path.relative_to(root)) for path in paths if path.suffix not in _NOT_SOURCES)
     return _of(*(name.encode() + b"\0" + (root / name).read_bytes() for name in names))
 
 
