@@ -1,6 +1,7 @@
 """The virtual environments in the cache, and the checkout's installation in them."""
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -44,6 +45,7 @@ def require_compiler() -> None:
         raise ToolError("a C++ compiler is needed (Debian: apt install g++)")
 
 
+@functools.cache
 def _key_of(python: str | Path) -> str:
     """Names an interpreter, whichever virtual environment it is run from."""
     *identity, headers = host.output(python, "-c", _DESCRIBE).splitlines(keepends=True)

@@ -18,6 +18,15 @@ def cache() -> Path:
 
 
 @contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other processes that lock `path` waiting."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with Path(f"{path}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
 def producing(target: Path) -> Iterator[Path | None]:
     """Makes a cached file or folder once, and all at once, however many processes want it.
 
@@ -27,9 +36,7 @@ def producing(target: Path) -> Iterator[Path | None]:
     if target.exists():
         yield None
         return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with (target.parent / f".{target.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(target.with_name(f".{target.name}")):
         if target.exists():
             yield None
             return
@@ -68,15 +75,6 @@ def succeeds(*command: str | Path, env: dict[str, str] | None = None) -> bool:
 
 def has_gpu() -> bool:
     return succeeds("nvidia-smi")
-
-
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keeps other processes that lock `path` waiting."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with Path(f"{path}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
 
 
 class CommandError(ToolError):

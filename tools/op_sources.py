@@ -31,13 +31,16 @@ def _files(folder: Path) -> list[Path]:
 
 
 @functools.cache
+def _rules_in(path: Path) -> str:
+    return path.read_text().partition("RuleTable&")[2]
+
+
+@functools.cache
 def _families(op: str) -> list[Path]:
     """The folders with a rule that names the op. Others may run it, but don't decide its calls."""
     named = re.compile(rf'(?<=[" ]){op}(?=[" ])')
     sources = (x for x in _files(_NATIVE / "plans") if x.parent.name not in ("plans", "core"))
-    return sorted(
-        {x.parent for x in sources if named.search(x.read_text().partition("RuleTable&")[2])}
-    )
+    return sorted({x.parent for x in sources if named.search(_rules_in(x))})
 
 
 def depends_on(job: Job) -> list[Path]:
