@@ -15,7 +15,7 @@ RUN apt-get update && \
 FROM python AS current-wheel
 RUN apt-get update && apt-get install -y --no-install-recommends g++ python3-dev
 COPY . /src
-RUN /src/build.sh wheel --out /wheels
+RUN /src/build.sh wheel --tensorflow 2.22 --out /wheels
 
 FROM python AS clang
 RUN apt-get update && apt-get install -y --no-install-recommends \
@@ -23,7 +23,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
 COPY . /src
 
 FROM clang AS overlay-wheel
-RUN /src/build.sh wheel --tensorflow 2.14.1 --out /wheels
+RUN /src/build.sh wheel --overlay --out /wheels
 
 FROM ${CUDA_TOOLKIT} AS cuda-toolkit
 
@@ -37,7 +37,7 @@ RUN apt-get install -y --no-install-recommends \
 RUN echo --gcc-install-dir=/usr/lib/gcc/x86_64-linux-gnu/11 >/usr/lib/llvm-16/bin/clang.cfg
 RUN /src/build.sh tensorflow --out /wheels \
     --cudnn /opt/cudnn/lib/python3.11/site-packages/nvidia/cudnn && \
-    /src/build.sh wheel --tensorflow 2.14.1 --no-overlay --out /wheels
+    /src/build.sh wheel --no-overlay --out /wheels
 
 
 FROM python AS runtime

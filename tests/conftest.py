@@ -53,5 +53,5 @@ def pytest_configure(config):
         )
         environment = launcher.environment(machine, environment)
     config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
-    arguments = [sys.executable, "-P", "-m", "pytest", *config.invocation_params.args]
+    arguments = [*_host.module_command("pytest"), *config.invocation_params.args]
     os.execve(sys.executable, arguments, environment)

@@ -1,7 +1,7 @@
-# Each layer sees only those below it: bindings -> xla -> runtime -> plans -> kernels.
+# Each layer sees only those below it: bindings -> xla -> runtime -> release -> plans -> kernels.
 #
-# Most of the build's time goes into TensorFlow's headers. So the files that include them are
-# compiled together (UNITY_BUILD), and their names must differ even in unnamed namespaces.
+# Only the hook's library, of xla/, runtime/ and release/, depends on TensorFlow. It is compiled by
+# python/_tf_int64_hook, which can also do so after the installation.
 
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_INSTALL_RPATH "$ORIGIN")
@@ -26,14 +26,10 @@ endfunction()
 
 file(GLOB device_sources CONFIGURE_DEPENDS kernels/device/*.cu)
 file(GLOB device_headers CONFIGURE_DEPENDS kernels/device/*.h kernels/device/*.cuh)
-if(USES_PATCHES)
-  # The CUDA release of that wheel: a later one's output would need a newer driver.
-  set(nvrtc_options --cuda=11)
-endif()
 add_custom_command(
   OUTPUT images.cc
   COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/kernels/compile_device_code.py" images.cc
-          ${device_sources} ${nvrtc_options} --tile-step=${TF_INT64_TILE_STEP}
+          ${device_sources} --tile-step=${TF_INT64_TILE_STEP}
   DEPENDS kernels/compile_device_code.py ${device_sources} ${device_headers}
   VERBATIM)
 
@@ -49,45 +45,40 @@ install(TARGETS kernels DESTINATION tf_int64)
 add_python_module(_kernels bindings/kernels_module.cc bindings/dlpack.cc)
 target_link_libraries(_kernels PRIVATE kernels)
 
-if(TF_INT64_KERNELS_ONLY OR USES_PATCHES)
+if(TF_INT64_KERNELS_ONLY)
   return()
 endif()
 execute_process(COMMAND ${progress} "compiling six parts, which takes 1 to 3 minutes on two cores")
 
-# These don't link to `kernels` themselves: they would wait for NVRTC before they compiled.
-function(add_layer name what)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
-  add_library(${name} STATIC ${sources})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
-  announce(${name} "${what}")
-endfunction()
+# As objects, they don't wait for NVRTC before they compile. Their names must differ even in unnamed
+# namespaces, since they are compiled as one unit.
+file(GLOB_RECURSE plan_sources CONFIGURE_DEPENDS plans/*.cc)
+add_library(plan_objects OBJECT ${plan_sources})
+set_target_properties(plan_objects PROPERTIES UNITY_BUILD ON CXX_VISIBILITY_PRESET default)
+target_compile_options(plan_objects PRIVATE -fno-semantic-interposition)
+add_library(plans SHARED $<TARGET_OBJECTS:plan_objects>)
+set_target_properties(plans PROPERTIES OUTPUT_NAME tf_int64_plans)
+target_link_libraries(plans PRIVATE kernels)
+announce(plans "the plans")
+install(TARGETS plans DESTINATION tf_int64)
 
-add_layer(xla "the corrections to XLA")
-add_layer(runtime "the hook")
-add_layer(plans "the plans")
-
-# It runs once for each function that XLA compiles, not for each call.
-target_compile_options(xla PRIVATE -O0)
-# A call into TensorFlow then touches no page of stubs.
-target_compile_options(runtime PRIVATE -fno-plt)
-foreach(layer runtime xla)
-  target_include_directories(${layer} SYSTEM PRIVATE "${TENSORFLOW_INCLUDE}"
-                             "${TENSORFLOW_INCLUDE}/external/farmhash_archive/src"
-                             "${TENSORFLOW_INCLUDE}/external/highwayhash")
-  # NDEBUG changes the layout of TensorFlow's classes, so it must be as in the wheel.
-  target_compile_definitions(${layer} PRIVATE NDEBUG EIGEN_MAX_ALIGN_BYTES=64 _GLIBCXX_USE_CXX11_ABI=1)
-endforeach()
-
-# TensorFlow has loaded its libraries by the time that this is imported, so it needs no run path to
-# them. The linker keeps the first copy of an inline function, so the optimized layers come first.
-add_python_module(_runtime bindings/runtime_module.cc)
-target_link_libraries(_runtime PRIVATE runtime plans xla kernels -Wl,--no-as-needed)
-
-# The module needs only to name those libraries, and reading their symbols would take the linker
-# 20 s. So it links to empty ones of the same names.
+# The module only names the hook's library. Python has loaded the right one before it imports this.
 file(CONFIGURE OUTPUT empty.cc CONTENT "")
-foreach(library tensorflow_framework tensorflow_cc)
-  add_library(${library} SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.cc")
-  set_target_properties(${library} PROPERTIES SOVERSION 2)
-  target_link_libraries(_runtime PRIVATE ${library})
-endforeach()
+add_library(tf_int64_hook SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.cc")
+add_python_module(_hook_bindings bindings/runtime_module.cc)
+target_link_libraries(_hook_bindings PRIVATE plans kernels -Wl,--no-as-needed tf_int64_hook)
+
+# Every build runs this, since the installed TensorFlow may have changed. It keeps its own objects.
+if(NOT TF_INT64_HOOKS)
+  set(TF_INT64_HOOKS "${CMAKE_CURRENT_BINARY_DIR}/hooks")
+  add_custom_target(
+    hook ALL
+    COMMAND Python::Interpreter -B -m _tf_int64_hook "${CMAKE_CURRENT_SOURCE_DIR}"
+            "${CMAKE_CURRENT_BINARY_DIR}/hook_objects" "${TF_INT64_HOOKS}"
+    WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}/python" USES_TERMINAL VERBATIM)
+endif()
+install(DIRECTORY "${TF_INT64_HOOKS}/" DESTINATION tf_int64/hooks USE_SOURCE_PERMISSIONS)
+
+# What the import needs to compile a hook for another build.
+install(DIRECTORY release runtime xla DESTINATION tf_int64/sources)
+install(DIRECTORY kernels plans DESTINATION tf_int64/sources FILES_MATCHING PATTERN "*.h")

@@ -12,10 +12,11 @@ function(forbid folder above)
 endfunction()
 
 # XLA's own headers are in xla/ too, and the runtime may include those.
-set(above_runtime "bindings/|xla/(hooks|lowerings/|passes/)")
-set(above_plans "bindings/|runtime/|xla/|tensorflow/")
+set(above_runtime "bindings/|xla/(lowerings/|passes/)")
+set(above_plans "bindings/|runtime/|release/|xla/|tensorflow/")
 forbid(xla "bindings/")
 forbid(runtime "${above_runtime}")
+forbid(release "${above_runtime}|runtime/")
 forbid(plans "${above_plans}")
 forbid(plans/core "plans/([^c]|co[^r])")  # Any family of ops.
 forbid(kernels "${above_plans}|plans/")

@@ -39,11 +39,14 @@ usage: ./build.sh COMMAND [ARGUMENTS...]
   evidence pack|run|report [OPTIONS]
                      pack a bundle without a GPU, run it on one without TensorFlow or a network,
                      and write the results into docs/gpu.md
-  wheel [--tensorflow X.Y] [--no-overlay] [--out DIR]
-                     build our wheel into dist/; for {releases.OF_PATCHES} it has patched kernels
-  releases [X.Y...] [-- ARGUMENTS]
-                     build, install and test the wheel for each release, or for these;
-                     with arguments, run just pytest with them
+  wheel [--tensorflow X.Y]... [--out DIR]
+                     build our wheel into dist/, with a hook for each release, or for these
+  wheel --overlay | --no-overlay
+                     build the one for {releases.OF_PATCHES}: with the patched kernels, or for a
+                     TensorFlow that is built from the patches
+  releases [X.Y...] [--part NAME]... [-- ARGUMENTS]
+                     test the wheel on each release, or on these, and write the table in
+                     docs/install.md; with arguments, run just pytest with them
   image [--target current|overlay|source] [--base IMAGE] [--tag TAG] [--test] [-- OPTIONS]
                      build the container image; OPTIONS go to docker or buildah
 
@@ -84,11 +87,17 @@ def _value(text: str) -> str:
 
 def _wheel(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="./build.sh wheel", allow_abbrev=False)
-    parser.add_argument("--tensorflow", metavar="X.Y", default=releases.USUAL)
-    parser.add_argument("--no-overlay", action="store_true")
+    parser.add_argument("--tensorflow", metavar="X.Y", action="append", default=[])
+    parser.add_argument("--overlay", action=argparse.BooleanOptionalAction)
     parser.add_argument("--out", metavar="DIR", type=_value, default=str(ROOT / "dist"))
     options = parser.parse_args(arguments)
-    wheels.build(releases.resolve(options.tensorflow), Path(options.out), not options.no_overlay)
+    chosen = list(map(releases.resolve, options.tensorflow))
+    if options.overlay is None:
+        wheels.build(chosen or releases.FOR_THIS_PYTHON, Path(options.out))
+    elif set(chosen) - {releases.OF_PATCHES}:
+        parser.error(f"the patches are for TensorFlow {releases.OF_PATCHES} alone")
+    else:
+        wheels.build_patched(Path(options.out), options.overlay)
 
 
 def _image(arguments: list[str]) -> None:

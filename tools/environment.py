@@ -11,21 +11,27 @@ import signal
 import subprocess
 import sys
 import tempfile
-import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from . import ROOT, ToolError, host
+from . import ROOT, ToolError, host, releases
 
 #: What an installation is made from.
-SOURCES = "pyproject.toml", "CMakeLists.txt", "python", "tf_int64_ops"
+SOURCES = "pyproject.toml", "CMakeLists.txt", "python", "tf_int64_ops", "tools/package_metadata.py"
 _STEP = re.compile(
     r" *(tf-int64: |Downloading .*[0-9] MB\)|Installing collected|Building wheel for)"
 )
+# As `python -P -m`, which Python 3.10 lacks.
+_RUN_MODULE = """import sys
+sys.path[:] = filter(None, sys.path)
+import runpy
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)"""
 _DESCRIBE = """import sys, sysconfig
 print(sys.base_prefix, sys.version)
 print(sysconfig.get_path("include"))"""
+_LIST_BUILD_REQUIREMENTS = """import sys, tomli
+print(*tomli.load(open(sys.argv[1], "rb"))["build-system"]["requires"], sep="\\n")"""
 
 
 def _digest(*parts: bytes) -> str:
@@ -60,13 +66,14 @@ def build_folder(python: str | Path = sys.executable) -> Path:
 
 
 class Environment:
-    """For one interpreter, and for a release of TensorFlow or else the checkout's own."""
+    """For one interpreter. Its name is a release of TensorFlow, a job, or none for the usual."""
 
-    def __init__(self, release: str = "", python: str | Path = sys.executable) -> None:
+    def __init__(self, name: str = "", python: str | Path = sys.executable) -> None:
         require_compiler()
         self._base = python
-        self.folder = host.cache() / "-".join(filter(None, ["venv", release, _key_of(python)]))
-        self.build = build_folder(python) / release
+        self.key = _key_of(python)
+        self.folder = host.cache() / "-".join(filter(None, ["venv", name, self.key]))
+        self.build = build_folder(python) / name
         self.python = self.folder / "bin/python"
         self._record = self.folder / "installed"
 
@@ -92,14 +99,14 @@ class Environment:
     def run(self, *command: str | Path, cwd: Path | None = None, **variables: str) -> None:
         host.run(*command, cwd=cwd, env=self.variables(**variables))
 
-    def pip(self, command: str, *arguments: str | Path) -> None:
+    def pip(self, command: str, *arguments: str | Path, **variables: str) -> None:
         """Shows only its downloads, its steps and the build's. If it fails, shows the rest too."""
         line: list[str | Path] = [self.python, "-u", "-m", "pip", command]
         line += ["--verbose", "--disable-pip-version-check"]
         printed = []
         with subprocess.Popen(
             [*line, *arguments],
-            env=self.variables(),
+            env=self.variables(**variables),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -115,16 +122,15 @@ class Environment:
             host.say("".join(printed[-60:]))
             raise ToolError(f"pip failed; all of its output is in {log.name}")
 
-    def install_build_requirements(self, project: Path, *more: str) -> None:
-        described = tomllib.loads((project / "pyproject.toml").read_text())
-        self.pip(
-            "install", "cmake", "ninja", "pip>=23.1", *described["build-system"]["requires"], *more
-        )
+    def install_build_requirements(self, *more: str) -> None:
+        self.pip("install", "cmake", "ninja", "pip>=23.1", "tomli")
+        listed = host.output(self.python, "-c", _LIST_BUILD_REQUIREMENTS, ROOT / "pyproject.toml")
+        self.pip("install", *listed.splitlines(), *more)
 
 
 def module(python: str | Path, name: str) -> list[str | Path]:
     """The command for a module of the checkout, which needs the variables of `in_checkout`."""
-    return [python, "-B", "-P", "-m", name]
+    return [python, "-B", "-c", _RUN_MODULE, name]
 
 
 def in_checkout(variables: dict[str, str]) -> dict[str, str]:
@@ -152,7 +158,8 @@ def set_up() -> Environment:
             folder = environment.folder
             host.say(f"Setting up tf-int64 in {folder}. The first time, that downloads TensorFlow.")
             environment.note_installed("")
-            environment.install_build_requirements(ROOT, *["tensorflow[and-cuda]"] * host.has_gpu())
+            extra = "[and-cuda]" * host.has_gpu()
+            environment.install_build_requirements(f"tensorflow{extra}=={releases.USUAL}")
             build = f"-Cbuild-dir={environment.build}/wheel"
             environment.pip("install", "--no-build-isolation", build, f"{ROOT}[sim,keras2,dev]")
             environment.note_installed(wanted)

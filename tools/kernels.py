@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import ROOT, ToolError, host
-from .environment import build_folder, require_compiler, with_path
+from .environment import build_folder, module, require_compiler, with_path
 
 
 @contextlib.contextmanager
@@ -55,5 +55,5 @@ def verify(arguments: list[str]) -> None:
     if not any(argument.startswith("--size") for argument in arguments):
         arguments = ["--size=2^32", *arguments]
     with importable() as variables:
-        command = sys.executable, "-P", "-m", "tf_int64", "verify", "--kernels"
+        command = *module(sys.executable, "tf_int64"), "verify", "--kernels"
         host.run(*command, *arguments, env=variables)

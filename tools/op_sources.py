@@ -52,6 +52,7 @@ def depends_on(job: Job) -> list[Path]:
     if job.stock:
         return files
     folders = [_NATIVE / "plans/core", *_families(case.op), _NATIVE / "runtime"]
+    folders.append(_NATIVE / "release")
     folders.append(_NATIVE / ("xla" if job.mode == "xla" else "kernels"))
     if case.is_program:  # It runs several ops, through TensorFlow's Python.
         folders += [_NATIVE / "plans", ROOT / "python/tf_int64/_fixes"]

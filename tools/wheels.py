@@ -1,24 +1,26 @@
-"""`./build.sh wheel`: our wheel for one release of TensorFlow."""
+"""`./build.sh wheel`: our wheel for all releases of TensorFlow, or the one for the patches."""
 
 import contextlib
-import json
 import re
 import shutil
 import sys
 import tempfile
-import tomllib
 import zipfile
-from collections.abc import Iterator
-from importlib.metadata import distributions
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from . import ROOT, ToolError, host, releases
+from . import ROOT, ToolError, hooks, host, releases
 from .environment import SOURCES, Environment, in_checkout, module
+from .package_metadata import PURPOSE
 
 #: The patches' TensorFlow lacks cuDNN's headers, which the overlay and the simulator need.
 _CUDNN_FOR_PATCHES = "nvidia-cudnn-cu11==8.7.0.84"
-Project = dict[str, Any]
+
+#: The tag of the oldest TensorFlow's own wheels, and a compiler from conda-forge for that glibc.
+_PLATFORM = "manylinux_2_17_x86_64"
+_TOOLCHAIN = "gxx_impl_linux-64=12", "sysroot_linux-64=2.17"
+#: Such a system's libstdc++ is too old for C++17, so each library has a private copy.
+_LINK_FLAGS = "-static-libstdc++", "-Wl,--exclude-libs,ALL"
 
 
 def can_run_patches(python: str | Path) -> bool:
@@ -45,112 +47,91 @@ def run_tool(environment: Environment, name: str, *arguments: str | Path) -> Non
     host.run(*command, *arguments, env=in_checkout(environment.variables()))
 
 
-def project_for(release: str) -> Project:
-    """`pyproject.toml`, with this release in its pins and in its version."""
-    text = (ROOT / "pyproject.toml").read_text()
-    described = tomllib.loads(text)
-    project = described["project"]
-
-    def pinned(requirements: list[str]) -> list[str]:
-        pin = re.compile(r"^(tensorflow(\[.*\])?)==.*")
-        return [pin.sub(rf"\1=={release}", requirement) for requirement in requirements]
-
-    extras, building = project["optional-dependencies"], described["build-system"]
-    building["requires"] = pinned(building["requires"])
-    project["dependencies"] = pinned(project["dependencies"])
-    extras["cuda"] = pinned(extras["cuda"])
-    # An older TensorFlow has Keras 2 for its own.
-    extras["keras2"] = (
-        [f"tf-keras=={releases.OF_HOOK[release]}"] if release in releases.OF_HOOK else []
-    )
-    if release != releases.USUAL:
-        project["version"] += f"+tf{release}"
-    return described | {"tool": {"scikit-build": described["tool"]["scikit-build"]}}
-
-
-def _inline(value: Any) -> str:
-    """In TOML, whose other values are written as JSON's are."""
-    if not isinstance(value, dict):
-        return json.dumps(value)
-    return "{" + ", ".join(f"{json.dumps(key)} = {_inline(x)}" for key, x in value.items()) + "}"
-
-
-def as_toml(project: Project) -> str:
-    return "".join(f"{key} = {_inline(value)}\n" for key, value in project.items())
-
-
-def _copy_sources(environment: Environment, project: Project) -> Path:
+def _copy_sources(environment: Environment) -> Path:
     copy = environment.build / "source"
     shutil.rmtree(copy, ignore_errors=True)
-    copy.mkdir()
     for name in *SOURCES, "LICENSE", "NOTICE", "README.md":
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy2)(ROOT / name, copy / name)
-    (copy / "pyproject.toml").write_text(as_toml(project))
     return copy
 
 
-def _build(environment: Environment, source: Path, out: Path, *options: str) -> Path:
-    build = f"-Cbuild-dir={environment.build}/wheel"
-    environment.pip(
-        "wheel", "--no-deps", "--no-build-isolation", build, *options, "-w", out, source
-    )
+def _build(
+    environment: Environment, source: Path, out: Path, purpose: str, settings: dict[str, str | Path]
+) -> Path:
+    """`out` holds no other wheel. The settings are CMake's."""
+    options = ["--no-deps", "--no-build-isolation", f"-Cbuild-dir={environment.build}/wheel"]
+    options += [f"-Ccmake.define.{name}={value}" for name, value in settings.items()]
+    environment.pip("wheel", *options, "-w", out, source, **{PURPOSE: purpose})
     (made,) = out.glob("*.whl")
     return made
 
 
 def build_for_patches(environment: Environment, out: Path, overlay: Path | None) -> Path:
-    """`out` holds no other wheel."""
-    (site,) = environment.folder.glob("lib/*/site-packages")
-    (tensorflow,) = distributions(name="tensorflow", path=[str(site)])
-    described = project_for(releases.OF_PATCHES)
-    project = described["project"]
-    project["dependencies"] = [f"tensorflow=={releases.OF_PATCHES}", "numpy<2"]
-    extras = project["optional-dependencies"]
-    extras["sim"].append(_CUDNN_FOR_PATCHES)
-    # The libraries of tensorflow[and-cuda], whose TensorRT can't be installed on Python 3.11.
-    of_cuda = (re.match(r"(nvidia-\S+) \((.*)\).*and-cuda", x) for x in tensorflow.requires or ())
-    extras["cuda"] = [found[1] + found[2] for found in of_cuda if found]
-    source = _copy_sources(environment, described)
-    if (
-        overlay
-    ):  # It is compiled from TensorFlow's source, and the libraries whose headers that uses.
+    """It has no hook. Where it needs one, as beside another release, the import compiles that."""
+    source = _copy_sources(environment)
+    if overlay:
+        # It is compiled from TensorFlow's source, and the libraries whose headers that uses.
+        (notices,) = environment.folder.glob(
+            "lib/*/site-packages/tensorflow/THIRD_PARTY_NOTICES.txt"
+        )
         with (source / "NOTICE").open("ab") as notice:
-            notice.write((site / "tensorflow/THIRD_PARTY_NOTICES.txt").read_bytes())
-    return _build(environment, source, out, f"-Ccmake.define.TF_INT64_OVERLAY={overlay or ''}")
+            notice.write(notices.read_bytes())
+    no_hooks = environment.build / "no hooks"
+    no_hooks.mkdir(exist_ok=True)
+    settings = {"TF_INT64_OVERLAY": overlay or "", "TF_INT64_HOOKS": no_hooks}
+    return _build(environment, source, out, "patches", settings)
 
 
-def _audit(environment: Environment, wheel: Path, out: Path) -> Path:
+def _build_with_hooks(environment: Environment, out: Path, chosen: Sequence[str]) -> Path:
+    environment.install_build_requirements("py-rattler")
+    toolchain = host.cache() / "manylinux"
+    environment.run("python", ROOT / "tools/conda_package.py", toolchain, *_TOOLCHAIN)
+    compiler = toolchain / "bin/x86_64-conda-linux-gnu-g++"
+    compiled = environment.build / "hooks"
+    shutil.rmtree(compiled, ignore_errors=True)
+    hooks.build(environment, chosen, compiled, [str(compiler)], _LINK_FLAGS)
+    settings: dict[str, str | Path] = {
+        "TF_INT64_HOOKS": compiled,
+        "CMAKE_CXX_COMPILER": compiler,
+        "CMAKE_CXX_FLAGS": "-idirafter /usr/include",  # Debian has a header of Python's there.
+        "CMAKE_SHARED_LINKER_FLAGS": " ".join(_LINK_FLAGS),
+        "CMAKE_MODULE_LINKER_FLAGS": " ".join(_LINK_FLAGS),
+    }
+    return _build(environment, _copy_sources(environment), out, "any", settings)
+
+
+def _audit(environment: Environment, wheel: Path, out: Path, *options: str) -> Path:
     """Checks that it needs no library but the system's and TensorFlow's; CUDA's are opened by name.
 
-    The copy in `out` has the manylinux tag that this host's libraries allow.
+    The copy in `out` has the manylinux tag that its symbols allow.
     """
     environment.pip("install", "auditwheel", "patchelf")
-    excluded = "--exclude=libtensorflow_*", "--exclude=_pywrap_*"
-    host.output("auditwheel", "repair", *excluded, "-w", out, wheel, env=environment.variables())
-    (audited,) = out.glob("*.whl")
-    with zipfile.ZipFile(audited) as archive:
-        if added := [name for name in archive.namelist() if re.search(r"\.libs/.", name)]:
-            raise ToolError(f"auditwheel added these libraries: {', '.join(added)}")
-    return audited
+    excluded = [f"--exclude={x}*" for x in ("libtensorflow_", "_pywrap_", "libtf_int64_")]
+    with tempfile.TemporaryDirectory() as scratch:
+        command = "auditwheel", "repair", *excluded, *options, "-w", scratch, wheel
+        host.output(*command, env=environment.variables())
+        (audited,) = Path(scratch).glob("*.whl")
+        with zipfile.ZipFile(audited) as archive:
+            if added := [name for name in archive.namelist() if re.search(r"\.libs/.", name)]:
+                raise ToolError(f"auditwheel added these libraries: {', '.join(added)}")
+        out.mkdir(parents=True, exist_ok=True)
+        made = Path(shutil.move(audited, out / audited.name))
+    print(f"Built {made}")
+    return made
 
 
-def build(release: str, out: Path, with_overlay: bool = True) -> Path:
-    out.mkdir(parents=True, exist_ok=True)
-    is_patched = release == releases.OF_PATCHES
-    with (
-        for_patches() if is_patched else Environment(release).held() as environment,
-        tempfile.TemporaryDirectory() as scratch,
-    ):
-        if is_patched:
-            overlay = environment.build / "liboverlay.so" if with_overlay else None
-            if overlay:
-                run_tool(environment, "overlay", "build", "--out", overlay)
-            made = build_for_patches(environment, Path(scratch), overlay)
-        else:
-            source = _copy_sources(environment, project_for(release))
-            environment.install_build_requirements(source)
-            made = _build(environment, source, Path(scratch))
-        audited = _audit(environment, made, Path(scratch, "audited"))
-        shutil.move(audited, out / audited.name)
-    print(f"Built {out / audited.name}")
-    return out / audited.name
+def build(chosen: Sequence[str], out: Path) -> Path:
+    """The wheel with a hook for each of these releases."""
+    with Environment("wheel").held() as environment, tempfile.TemporaryDirectory() as scratch:
+        made = _build_with_hooks(environment, Path(scratch), chosen)
+        return _audit(environment, made, out, f"--plat={_PLATFORM}")
+
+
+def build_patched(out: Path, with_overlay: bool) -> Path:
+    """The wheel for the patches' release: with the overlay, or for a TensorFlow that has them."""
+    with for_patches() as environment, tempfile.TemporaryDirectory() as scratch:
+        overlay = environment.build / "liboverlay.so" if with_overlay else None
+        if overlay:
+            run_tool(environment, "overlay", "build", "--out", overlay)
+        return _audit(environment, build_for_patches(environment, Path(scratch), overlay), out)

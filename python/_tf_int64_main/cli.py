@@ -141,7 +141,7 @@ def _add_demo(parser: argparse.ArgumentParser) -> None:
         "--keras",
         type=int,
         choices=[2, 3],
-        default=2 if _release.uses_patches() else 3,
+        default=2 if _release.has_own_keras_2() else 3,
         help="Keras 3, or Keras 2: tf-keras, or TensorFlow 2.14.1's own (default: %(default)s)",
     )
     add("--stock", action="store_true", help="run without the package, to show the crash")
@@ -151,8 +151,8 @@ def _add_demo(parser: argparse.ArgumentParser) -> None:
 def _demo(options: argparse.Namespace) -> int:
     from tf_int64_verify.demo import command
 
-    if options.keras == 3 and _release.uses_patches():
-        options.parser.error(f"TensorFlow {_release.OF_PATCHES} has only Keras 2; omit --keras 3")
+    if options.keras == 3 and _release.has_own_keras_2():
+        options.parser.error(f"TensorFlow {_release.installed()} has only Keras 2; omit --keras 3")
     return command.run(options.batch, options.keras, options.stock)
 
 

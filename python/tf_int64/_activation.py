@@ -18,7 +18,7 @@ def hook() -> Any:
 def activate() -> None:
     if _settings.is_disabled():
         if _libraries.EVEN_IF_DISABLED in os.environ:
-            _libraries.load()
+            _libraries.load(_release.installed() or "")
         return
     _settings.check()
     if importlib.util.find_spec("tensorflow") is None:
@@ -28,8 +28,8 @@ def activate() -> None:
     check_release(tf.__version__)
     if not _has_driver() or not tf.test.is_built_with_cuda():
         return
-    _libraries.load()
-    if not _release.uses_patches():
+    _libraries.load(tf.__version__)
+    if not (tf.__version__ == _release.OF_PATCHES and _release.uses_patches()):
         _install_hook()
         from . import _fixes
 
@@ -48,8 +48,8 @@ def _install_hook() -> None:
         _runtime.install_hook()
     except (ImportError, RuntimeError) as error:
         raise ImportError(
-            f"tf_int64 can't attach to this TensorFlow: {error}. It needs the stock wheel from "
-            "PyPI. Set TF_INT64_DISABLE=1 to run without it."
+            f"tf_int64 can't attach to this TensorFlow: {error}. "
+            "Set TF_INT64_DISABLE=1 to run without it."
         ) from error
     _hook = _runtime
 

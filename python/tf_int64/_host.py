@@ -5,10 +5,21 @@ import dataclasses
 import os
 import re
 import signal
+import sys
 
 from tf_int64_sim import launcher
 
 from . import _libraries, _release
+
+_RUN_MODULE = """import sys
+sys.path[:] = filter(None, sys.path)
+import runpy
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)"""
+
+
+def module_command(name: str) -> list[str]:
+    """As `python -P -m`, which Python 3.10 lacks: no file in the current folder is imported."""
+    return [sys.executable, "-c", _RUN_MODULE, name]
 
 
 def is_simulated() -> bool:

@@ -15,16 +15,16 @@ _CUDNN_PARTS = "ops_infer", "ops_train", "cnn_infer", "cnn_train", "adv_infer", 
 # By release: the library that TensorFlow asks for, and the files beside it to load first.
 _NEEDED = {
     # Its search path lacks cuSOLVER's wheel, and without that library it lists no GPU.
-    "2.21.0": ("cusolver/lib/libcusolver.so.11", ["libcusolver.so.11"]),
+    "2.21": ("cusolver/lib/libcusolver.so.11", ["libcusolver.so.11"]),
     # Parts of cuDNN 8.7 look for an optional `libnvrtc.so` as they load, which no wheel has. If
     # cuDNN loads such a part itself, it takes that failure for the part's own, and aborts.
-    "2.14.1": ("cudnn/lib/libcudnn.so.8", [f"libcudnn_{part}.so.8" for part in _CUDNN_PARTS]),
+    "2.14": ("cudnn/lib/libcudnn.so.8", [f"libcudnn_{part}.so.8" for part in _CUDNN_PARTS]),
 }
 
 
-def load() -> None:
+def load(version: str) -> None:
     """Call it before TensorFlow lists its devices. It does not initialize CUDA."""
-    asked_for, files = _NEEDED.get(_release.built_for() or "", ("", []))
+    asked_for, files = _NEEDED.get(_release.minor_of(version), ("", []))
     if not files or not (library := _in_wheels(asked_for)) or _is_overridden(library):
         return
     for name in files:

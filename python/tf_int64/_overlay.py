@@ -1,7 +1,6 @@
 """Loads the overlay: patched GPU kernels that outrank those of the stock TensorFlow 2.14.1."""
 
 import ctypes
-import os
 import warnings
 from pathlib import Path
 
@@ -50,17 +49,10 @@ def _check_build() -> None:
 
 
 def _find() -> Path:
-    chosen = os.environ.get("TF_INT64_OVERLAY")
-    path = Path(chosen or Path(__file__).with_name("liboverlay.so")).absolute()
-    if path.is_file():
-        return path
-    if chosen:
-        raise ImportError(f"TF_INT64_OVERLAY names {chosen}, which is not a file")
-    raise ImportError(
-        f"this copy of tf_int64 has no overlay, which stock TensorFlow {_release.OF_PATCHES} "
-        f"needs. Install the wheel from `./build.sh wheel --tensorflow {_release.OF_PATCHES}`. "
-        + _WAY_OUT
-    )
+    path = _release.overlay_path()
+    if path is None or not path.is_file():
+        raise ImportError(f"TF_INT64_OVERLAY names {path}, which is not a file")
+    return path
 
 
 def _forget_stock_kernels() -> None:

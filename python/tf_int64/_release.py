@@ -1,40 +1,59 @@
-"""The one table of supported releases, and which of them this copy is built for.
+"""The one table of supported releases, and which of them is installed.
 
-CMake and `tools/` read this file too, so it imports nothing of ours, nor TensorFlow.
+The build and `tools/` read this file too, so it imports nothing of ours, nor TensorFlow.
 """
 
+import os
+import re
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
-#: The release that the patches are for. A build for any other has the hook in their place.
+
+class Minor(NamedTuple):
+    #: Those on PyPI, the newest last. The wheel has a hook for each.
+    releases: tuple[str, ...]
+    #: None where Keras 2 is TensorFlow's own.
+    tf_keras: str | None
+    #: The last that it has a wheel for.
+    python: tuple[int, int]
+
+
+MINORS = {
+    "2.14": Minor(("2.14.0", "2.14.1"), None, (3, 11)),
+    "2.15": Minor(("2.15.0", "2.15.0.post1", "2.15.1"), None, (3, 11)),
+    "2.16": Minor(("2.16.1", "2.16.2"), "2.16.0", (3, 12)),
+    "2.17": Minor(("2.17.0", "2.17.1"), "2.17.0", (3, 12)),
+    "2.18": Minor(("2.18.0", "2.18.1"), "2.18.0", (3, 12)),
+    "2.19": Minor(("2.19.0", "2.19.1"), "2.19.0", (3, 12)),
+    "2.20": Minor(("2.20.0",), "2.20.1", (3, 13)),
+    "2.21": Minor(("2.21.0",), "2.21.0", (3, 13)),
+    "2.22": Minor(("2.22.0", "2.22.1"), "2.22.0", (3, 14)),
+}
+OLDEST, *_, NEWEST = MINORS
+REQUIREMENT = f"tensorflow>={OLDEST},<2.{int(NEWEST.split('.')[1]) + 1}"
+#: The release that `build.sh` develops against, and on which the recorded results were made.
+USUAL = "2.22.0"
+#: The release that the patches are for.
 OF_PATCHES = "2.14.1"
 #: The version of the distribution that is built from the patched source.
 PATCHED = f"{OF_PATCHES}+int64"
-#: The releases that the hook is for, each with its tf-keras. `pyproject.toml` pins the first, and
-#: `build.sh` takes X.Y for the first that starts so.
-OF_HOOK = {"2.22.0": "2.22.0", "2.22.1": "2.22.0", "2.21.0": "2.21.0", "2.20.0": "2.20.1"}
-SUPPORTED = (*OF_HOOK, OF_PATCHES)
 #: The releases on which the corrections to Keras's Python have been tested, the newest last.
 TESTED_KERAS = {
     "keras": ("3.12.0", "3.13.2", "3.14.0", "3.15.1", "3.16.0"),
-    "tf_keras": tuple(sorted(set(OF_HOOK.values()))),
+    "tf_keras": ("2.20.1", "2.21.0", "2.22.0"),
 }
 
 
-def built_for() -> str | None:
-    record = Path(__file__).with_name("tensorflow_release.txt")
-    return record.read_text().strip() if record.exists() else None
+def minor_of(version: str) -> str:
+    """ "2.17" for "2.17.0+nv24.12"."""
+    return ".".join(re.findall(r"\d+", version)[:2])
 
 
-def keras_to_install(library: str) -> str:
-    """The requirement for the best tested release of "keras" or "tf_keras"."""
-    if library == "keras":
-        return f"keras=={TESTED_KERAS['keras'][-1]}"
-    return f"tf-keras=={OF_HOOK[built_for() or '']}"
-
-
-def uses_patches() -> bool:
-    """Whether large tensors go to patched kernels, in an overlay or in TensorFlow itself."""
-    return built_for() == OF_PATCHES
+def for_this_python() -> list[str]:
+    """The releases that PyPI has for it."""
+    served = (minor for minor in MINORS.values() if sys.version_info[:2] <= minor.python)
+    return [release for minor in served for release in minor.releases]
 
 
 def installed() -> str | None:
@@ -47,24 +66,54 @@ def installed() -> str | None:
         return None
 
 
+def public_version() -> str | None:
+    """The same without its local part."""
+    return version.partition("+")[0] if (version := installed()) else None
+
+
+def tf_keras_for(version: str) -> str | None:
+    """The requirement for the tf-keras that leaves this TensorFlow in place."""
+    minor = minor_of(version)
+    return f"tf-keras~={minor}.0" if MINORS[minor].tf_keras else None
+
+
+def has_own_keras_2() -> bool:
+    """Whether `keras` is Keras 2, so that there is no Keras 3."""
+    minor = MINORS.get(minor_of(installed() or ""))
+    return minor is not None and minor.tf_keras is None
+
+
+def keras_to_install(library: str) -> str:
+    """The requirement for the best tested release of "keras" or "tf_keras"."""
+    minor = minor_of(installed() or USUAL)
+    if library == "tf_keras" or has_own_keras_2():
+        return f"{library.replace('_', '-')}~={minor}.0"
+    return f"keras=={TESTED_KERAS['keras'][-1]}"
+
+
+def overlay_path() -> Path | None:
+    """The library of patched kernels that the user has chosen, or else that of this wheel."""
+    if chosen := os.environ.get("TF_INT64_OVERLAY"):
+        return None if chosen == "0" else Path(chosen).absolute()
+    own = Path(__file__).with_name("liboverlay.so")
+    return own if own.exists() else None
+
+
 def is_patched() -> bool:
     """Whether the installed TensorFlow is built from the patched source."""
     return installed() == PATCHED
 
 
-def mismatch(running: str) -> tuple[str, str] | None:
-    """Why this copy does not fit that release, and what to do about it."""
-    built = built_for()
-    if built is None:
-        return "this copy of tf_int64 is not built", "Run `pip install .` in its clone"
-    if running == built and running in SUPPORTED:
+def uses_patches() -> bool:
+    """Whether large tensors go to patched kernels, in an overlay or in TensorFlow itself."""
+    return public_version() == OF_PATCHES and (overlay_path() is not None or is_patched())
+
+
+def mismatch(version: str) -> tuple[str, str] | None:
+    """Why the package does not fit that release, and what to do about it."""
+    if minor_of(version) in MINORS:
         return None
-    fault = f"tf_int64 was built for TensorFlow {built}, but this is TensorFlow {running}"
-    if running in SUPPORTED:
-        wheel = f"Install the wheel from `./build.sh wheel --tensorflow {running}`"
-        return fault, f"{wheel}, or run `pip install tensorflow=={built}`"
-    working = f"It works with {', '.join(sorted(OF_HOOK, reverse=True))} and {OF_PATCHES}"
-    if built not in SUPPORTED:
-        wheel = "install one of those, and the wheel from `./build.sh wheel --tensorflow X.Y`"
-        return f"tf_int64 does not support TensorFlow {running}", f"{working}: {wheel}"
-    return fault, f"{working}, each with a wheel of its own. Run `pip install tensorflow=={built}`"
+    return (
+        f"tf_int64 works with TensorFlow {OLDEST} to {NEWEST}, but this is TensorFlow {version}",
+        f'Run `pip install "{REQUIREMENT}"`',
+    )

@@ -62,7 +62,7 @@ def select(
             route = f"the patched kernels, which are for TensorFlow {_release.OF_PATCHES}"
             raise ValueError(
                 f"{name} is checked only on {'the hook' if _release.uses_patches() else route}; "
-                f"this copy is built for {_release.built_for()}"
+                f"this is TensorFlow {_release.installed()}"
             )
         if not found:
             ops = sorted({case.op for case in cases})

@@ -17,7 +17,7 @@ _LONGEST_LINE = 2**20
 
 
 def _setting() -> Row:
-    return {"simulated": _host.is_simulated(), "tensorflow": _release.built_for()}
+    return {"simulated": _host.is_simulated(), "tensorflow": _release.public_version()}
 
 
 def row(job: Job, result: Result, seconds: float) -> Row:

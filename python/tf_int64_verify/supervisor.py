@@ -6,7 +6,6 @@ import itertools
 import json
 import select
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 
@@ -30,7 +29,7 @@ def _environment(job: Job) -> dict[str, str]:
 
 def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
     """The results of the first jobs, up to one after which the process can't be trusted."""
-    command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
+    command = _host.module_command(f"{__package__}.worker")
     pipe, environment = subprocess.PIPE, _environment(jobs[0])
     with (
         tempfile.TemporaryFile("a+", errors="replace") as log,

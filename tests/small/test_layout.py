@@ -4,10 +4,10 @@ import ast
 import json
 import shutil
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 
 from children import TESTS, run
 from tools import releases, wheels

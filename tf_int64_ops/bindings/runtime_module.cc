@@ -1,23 +1,23 @@
-// tf_int64._runtime: the hook and its settings. It links to TensorFlow.
+// The hook and its settings, which Python uses as tf_int64._runtime. It needs the hook's library
+// for the running build of TensorFlow to be loaded first.
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include <map>
 
 #include "plans/rules.h"
-#include "runtime/counts/known_counts.h"
 #include "runtime/runtime.h"
-#include "xla/hooks.h"
 
 namespace py = pybind11;
 using namespace tf_int64;
 
-PYBIND11_MODULE(_runtime, module) {
+PYBIND11_MODULE(_hook_bindings, module) {
   py::class_<Event>(module, "Event")
       .def_readonly("op", &Event::op)
       .def_readonly("kind", &Event::kind)
       .def_readonly("cuts", &Event::cuts);
-  module.def("install_hook", [] { InstallHook(XlaSlots); });
+  module.def("install_hook", InstallHook);
+  module.def("self_test", SelfTest);
   module.def("set_hooked", SetHooked);
   module.def("log_large_calls", LogLargeCalls);
   py::class_<Sketch::Input>(module, "Input").def(py::init<std::optional<Shape>, int, Shape>());
@@ -29,8 +29,7 @@ PYBIND11_MODULE(_runtime, module) {
   module.def("split_at", SplitAt);
   module.def("exempt", Exempt);
   // One byte. Each call of a `tf.function` reads it, and a function of ours would take far longer.
-  module.attr("knows_counts") =
-      py::memoryview::from_memory(static_cast<const void*>(&knows_counts), 1);
+  module.attr("knows_counts") = py::memoryview::from_memory(KnowsCountsByte(), 1);
   module.def("is_count", IsCount);
   module.def("forget_counts", ForgetCounts);
   module.def("start_trace", StartTrace);

@@ -12,27 +12,24 @@ _MACHINE_CODE = (90, 80, 70, 60)
 _PTX = 80
 
 
-def _load_nvrtc(major: str | None) -> ctypes.CDLL:
-    """NVRTC from a Python package if there is one, or else from a CUDA toolkit."""
+def _load_nvrtc() -> ctypes.CDLL:
+    """The oldest NVRTC of a Python package if there is one, or else that of a CUDA toolkit."""
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     folders = [
         Path(entry, "nvidia", name, "lib") for name in ("cuda_nvrtc", "cu13") for entry in sys.path
     ]
-    suffix = f".so.{major or ''}*"
     for folder in [*folders, toolkit / "lib64"]:
-        for library in sorted(folder.glob(f"libnvrtc{suffix}")):
-            for builtins in folder.glob(f"libnvrtc-builtins{suffix}"):
+        for library in sorted(folder.glob("libnvrtc.so.*")):
+            for builtins in folder.glob("libnvrtc-builtins.so.*"):
                 ctypes.CDLL(str(builtins))
             return ctypes.CDLL(str(library))
-    sys.exit(
-        f"NVRTC was not found: pip install nvidia-cuda-nvrtc-cu{major or 12}, or set CUDA_HOME"
-    )
+    sys.exit("NVRTC was not found: pip install nvidia-cuda-nvrtc-cu11, or set CUDA_HOME")
 
 
 class _Compiler:
-    def __init__(self, major: str | None, tile_step: int) -> None:
+    def __init__(self, tile_step: int) -> None:
         self._flags = ["--std=c++17", f"-DTF_INT64_TILE_STEP={tile_step}"]
-        self._nvrtc = _load_nvrtc(major)
+        self._nvrtc = _load_nvrtc()
 
     def architectures(self) -> set[int]:
         count = ctypes.c_int()
@@ -68,10 +65,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("sources", type=Path, nargs="+")
-    parser.add_argument("--cuda", metavar="MAJOR", help="take only an NVRTC of this release")
     parser.add_argument("--tile-step", type=int, default=0, help="as in device/tuning.h")
     options = parser.parse_args()
-    compiler = _Compiler(options.cuda, options.tile_step)
+    compiler = _Compiler(options.tile_step)
     targets = [f"sm_{sm}" for sm in _MACHINE_CODE if sm in compiler.architectures()]
     arrays, rows = [], []
     for source in options.sources:

@@ -1,4 +1,4 @@
-// The runtime as the bindings see it. This header includes none of TensorFlow's.
+// What the hook's library exports, for the bindings. This header includes none of TensorFlow's.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +8,15 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/hook/slots.h"
-
+#pragma GCC visibility push(default)
 namespace tf_int64 {
 
 // Routes every GPU op through the runtime. It installs all of the hook or, throwing, none of it.
-// `more_slots` finds those of the layers above this one. A second call does nothing.
-void InstallHook(std::vector<Slot> (*more_slots)());
+// A second call does nothing.
+void InstallHook();
+
+// The name of each hooked function, and whether a call to it arrives at its hook.
+std::vector<std::pair<std::string, bool>> SelfTest();
 
 // Takes the installed hook out, or puts it back, so that a benchmark can time both in one process.
 // No op may be running.
@@ -28,6 +30,8 @@ void Exempt(const std::string& op);
 
 // Whether this number comes from the shape of a large tensor that the process has met.
 bool IsCount(int64_t value);
+// A byte that is 0 until the process has met one.
+const void* KnowsCountsByte();
 // Makes it as if the process had met no large tensor.
 void ForgetCounts();
 
@@ -64,3 +68,4 @@ std::optional<std::string> Forecast(const Sketch& sketch);
 void DropFirstPiece(const std::string& op);
 
 }  // namespace tf_int64
+#pragma GCC visibility pop

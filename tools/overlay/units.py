@@ -1,10 +1,11 @@
 """Which of the patched tree's files are compiled, and which of those make up the overlay."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomllib
 
 from .compiler import is_cuda
 from .includes import Includes

@@ -2,9 +2,10 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import tomllib
 
 from .. import ToolError
 from . import sites

@@ -53,20 +53,21 @@ class _Examination:
         return allows
 
     def tensorflow(self) -> bool:
-        installed, built_for = _release.installed(), _release.built_for()
+        installed = _release.installed()
         self.facts["Python"] = f"{platform.python_version()} ({sys.executable})"
-        self.facts["tf_int64"] = f"{_version('tf-int64')}, built for TensorFlow {built_for}"
+        self.facts["tf_int64"] = _version("tf-int64") or "not installed"
         self.facts["TensorFlow"] = installed or "not installed"
         for title, name in ("Keras", "keras"), ("tf-keras", "tf-keras"):
             if version := _version(name):
                 self.facts[title] = version
-        install = f'pip install "tensorflow[and-cuda]=={built_for}"'
+        with_cuda = _release.REQUIREMENT.replace("tensorflow", "tensorflow[and-cuda]")
+        install = f'pip install "{with_cuda}"'
         for other in filter(_version, ["tensorflow-cpu", "tf-nightly"]):
             fix = f"Run `pip uninstall {other} tensorflow`, and then `{install}`"
             return self.problem(f"{other} is installed, and takes the stock wheel's place", fix)
         if installed is None:
             return self.problem("TensorFlow is not installed", f"Run `{install}`")
-        mismatch = _release.mismatch(installed.partition("+")[0])
+        mismatch = _release.mismatch(installed)
         return self.problem(*mismatch) if mismatch else True
 
     def gpus(self) -> bool:
@@ -95,7 +96,8 @@ class _Examination:
             f"compute capability {card.capability[0]}.{card.capability[1]}"
             for card, count in Counter(driver.cards).items()
         )
-        needed, release = (11, 450) if _release.uses_patches() else (12, 525)
+        is_oldest = _release.minor_of(_release.installed() or "") == "2.14"
+        needed, release = (11, 450) if is_oldest else (12, 525)
         if driver.cuda[0] < needed:
             fault = f"The driver is too old for CUDA {needed}"
             return self.problem(fault, f"Install NVIDIA's driver {release} or later")
@@ -114,7 +116,7 @@ class _Examination:
 
     def activation(self) -> bool:
         environment = os.environ | {"TF_INT64_DISABLE": "1", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
-        command = [sys.executable, "-P", "-m", f"{__package__}.probe"]
+        command = _host.module_command(f"{__package__}.probe")
         child = subprocess.run(
             command, env=environment, capture_output=True, text=True, errors="replace"
         )

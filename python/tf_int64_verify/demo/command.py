@@ -38,7 +38,7 @@ def _say(text: str) -> None:
 
 
 def _needs_tf_keras(keras: int) -> bool:
-    return keras == 2 and not _release.uses_patches()
+    return keras == 2 and not _release.has_own_keras_2()
 
 
 @dataclass
@@ -56,7 +56,7 @@ class _Steps:
         )
         environment["KERAS_BACKEND"] = "tensorflow"
         environment["TF_USE_LEGACY_KERAS"] = str(int(_needs_tf_keras(self.keras)))
-        command = [sys.executable, "-P", "-m", f"{__package__}.step", str(out), *options]
+        command = [*_host.module_command(f"{__package__}.step"), str(out), *options]
         command += [f"--keras={self.keras}", f"--batch={batch}"]
         if not on_cpu:
             command.append(f"--like={self.folder / 'oracle.npz'}")

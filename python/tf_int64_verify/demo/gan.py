@@ -16,7 +16,7 @@ LOSS_SCALE = 4096.0
 
 class Gan:
     def __init__(self, keras_version: int, policy: str, dropout: float = 0.25) -> None:
-        is_bundled = keras_version == 3 or _release.uses_patches()
+        is_bundled = keras_version == 3 or _release.has_own_keras_2()
         keras = importlib.import_module("keras" if is_bundled else "tf_keras")
         keras.mixed_precision.set_global_policy(policy)
         self.generator = _generator(keras)

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from tf_int64 import _host
+
 from ..data import Array
 from ..job import Mode
 from ..problem import Problem
@@ -59,7 +61,7 @@ class Cpu:
         """None if the call crashes."""
         if self._child is None:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                _host.module_command(__name__),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

@@ -1,5 +1,6 @@
 #include "runtime/call/describe.h"
 
+#include "release/framework.h"
 #include "runtime/settings.h"
 #include "tensorflow/core/framework/resource_handle.h"
 #include "tensorflow/core/util/determinism.h"
@@ -50,8 +51,7 @@ std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context) {
   tf::TryGetNodeAttr(context->op_kernel().def(), "padding", &inputs.padding);
   std::string hint;
   tf::TryGetNodeAttr(context->op_kernel().def(), "communication_hint", &hint);
-  const tf::ConfigProto* config = context->session_config();
-  inputs.uses_nccl = hint == "nccl" || (config && config->experimental().collective_nccl());
+  inputs.uses_nccl = hint == "nccl" || release::SessionUsesNccl(*context);
   for (const tf::TensorValue& input : context->params()->inputs) {
     const bool has_integer = tf::DataTypeIsInteger(input->dtype()) && input->NumElements() &&
                              context->input_memory_type(inputs.size()) == tf::HOST_MEMORY;

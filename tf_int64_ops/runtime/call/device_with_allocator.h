@@ -5,6 +5,18 @@
 
 namespace tf_int64 {
 
+// Every allocation from it fails.
+class NoMemory : public tf::Allocator {
+ public:
+  static NoMemory* Get() {
+    static auto* one = new NoMemory;
+    return one;
+  }
+  std::string Name() override { return "no memory"; }
+  void* AllocateRaw(size_t, size_t) override { return nullptr; }
+  void DeallocateRaw(void*) override {}
+};
+
 class DeviceWithAllocator : public tf::Device {
  public:
   DeviceWithAllocator(tf::Device* real, tf::Allocator* allocator)

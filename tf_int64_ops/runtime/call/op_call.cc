@@ -2,13 +2,12 @@
 
 #include "absl/strings/match.h"
 #include "plans/core/ranks.h"
+#include "release/framework.h"
 #include "runtime/call/describe.h"
 #include "runtime/settings.h"
 #include "tensorflow/core/framework/shape_inference.h"
 #include "tensorflow/core/kernels/tensor_list.h"
 #include "tensorflow/core/public/version.h"
-#include "xla/stream_executor/stream.h"
-#include "xla/stream_executor/stream_executor.h"
 
 namespace tf_int64 {
 namespace {
@@ -58,7 +57,7 @@ absl::StatusOr<std::vector<tf::TensorShape>> ShapesAsKernelReadsThem(
 
 OpCall::OpCall(tf::Device* device, tf::OpKernel* kernel, tf::OpKernelContext* context)
     : OpSizes(context),
-      Queue(StreamOf(device, context)->platform_specific_handle().stream, PieceSize()),
+      Queue(release::HandleOf(StreamOf(device, context)), PieceSize()),
       device_(device),
       kernel_(kernel),
       output_shapes_(context->num_outputs()) {}
@@ -132,7 +131,7 @@ tf::TensorShape OpCall::LargestOutput() const {
 
 absl::StatusOr<bool> OpCall::RunPlan(std::string_view kind, const Plan& plan) {
   // The hook is outside the device's own Compute, which would have done this.
-  const auto active = StreamOf(device_, context_)->parent()->Activate();
+  const auto active = release::Activate(StreamOf(device_, context_));
   const std::string& op = kernel_->type_string();
   drops_piece_ = DropsFirstPiece(op);
   try {

@@ -1,10 +1,6 @@
 // A TensorFlow op call, behind the interface that rules use.
 #pragma once
 
-#include <algorithm>
-#include <functional>
-#include <numeric>
-
 #include "runtime/call/describe.h"
 #include "runtime/call/variables.h"
 #include "runtime/settings.h"
@@ -42,16 +38,6 @@ class OpSizes : public Interface {
     const tf::Tensor& values = tensor(input);
     if (values.dtype() == tf::DT_INT32) return static_cast<const int32_t*>(values.data())[index];
     return IntegerAt(values.data(), TypeOf(values.dtype()), index);
-  }
-
-  double product(int input) const final {  // Small calls pay for this one.
-    const tf::Tensor& values = tensor(input);
-    if (values.dtype() != tf::DT_INT32 || !HoldsHostIntegers(input)) {
-      return Interface::product(input);
-    }
-    const auto* first = static_cast<const int32_t*>(values.data());
-    const auto* end = first + values.NumElements();
-    return std::count(first, end, 0) ? 0 : std::accumulate(first, end, 1.0, std::multiplies());
   }
 
   int64_t limit() const final { return threshold; }

@@ -85,43 +85,54 @@ class PreallocatingAllocator : public tf::Allocator {
   std::multiset<void*> handed_out_;
 };
 
-// A piece is held to the real limit, however low the threshold is.
-class PieceContext : public tf::OpKernelContext {
- public:
-  PieceContext(Params* params, std::vector<tf::Tensor>& targets)
-      : OpKernelContext(params), targets_(targets) {}
-  using OpKernelContext::allocate_output;
-  using OpKernelContext::allocate_temp;
-
-  absl::Status allocate_output(int index, const tf::TensorShape& shape, tf::Tensor** out,
-                               tf::AllocatorAttributes attributes) override {
-    preallocated_output = nullptr;
-    if (shape.num_elements() > kSafeLimit && !attributes.on_host()) {
-      return Refusal(op_kernel(), {"output", shape}, kSafeLimit);
-    }
-    tf::Tensor reshaped;
-    if (!shape.num_elements() || attributes.on_host() ||
-        !reshaped.CopyFrom(targets_[index], shape)) {
-      return OpKernelContext::allocate_output(index, shape, out, attributes);
-    }
-    outputs_[index] = tf::TensorValue(*out = new tf::Tensor(std::move(reshaped)));
-    return absl::OkStatus();
-  }
-
-  absl::Status allocate_temp(tf::DataType type, const tf::TensorShape& shape, tf::Tensor* out,
-                             tf::AllocatorAttributes attributes,
-                             const tf::AllocationAttributes& how) override {
-    if (shape.num_elements() > kSafeLimit && !IsByteScratch(op_kernel(), type)) {
-      return Refusal(op_kernel(), {"temporary", shape}, kSafeLimit);
-    }
-    return OpKernelContext::allocate_temp(type, shape, out, attributes, how);
-  }
-
- private:
-  const std::vector<tf::Tensor>& targets_;
+struct RunningPieces {
+  std::mutex mutex;
+  std::map<const tf::OpKernelContext*, Piece*> by_context;
 };
+RunningPieces& running_pieces = *new RunningPieces;
 
 }  // namespace
+
+Piece::Piece(tf::OpKernelContext::Params* params, const std::vector<tf::Tensor>& targets)
+    : context_(params), targets_(targets) {
+  std::lock_guard lock(running_pieces.mutex);
+  running_pieces.by_context[&context_] = this;
+  any_is_running_ = true;
+}
+
+Piece::~Piece() {
+  std::lock_guard lock(running_pieces.mutex);
+  running_pieces.by_context.erase(&context_);
+  any_is_running_ = !running_pieces.by_context.empty();
+}
+
+Piece* Piece::Of(const tf::OpKernelContext* context) {
+  std::lock_guard lock(running_pieces.mutex);
+  const auto found = running_pieces.by_context.find(context);
+  return found == running_pieces.by_context.end() ? nullptr : found->second;
+}
+
+absl::Status Piece::AllocateOutput(int index, const tf::TensorShape& shape, tf::Tensor** out,
+                                   tf::AllocatorAttributes attributes) {
+  preallocated_output = nullptr;
+  if (shape.num_elements() > kSafeLimit && !attributes.on_host()) {
+    return Refusal(context_.op_kernel(), {"output", shape}, kSafeLimit);
+  }
+  tf::Tensor reshaped;
+  if (!shape.num_elements() || attributes.on_host() || !reshaped.CopyFrom(targets_[index], shape)) {
+    return context_.OpKernelContext::allocate_output(index, shape, out, attributes);
+  }
+  context_.release_output(index);  // As in stock's allocation, an earlier output is dropped.
+  context_.set_output(index, std::move(reshaped));
+  *out = context_.mutable_output(index);
+  return absl::OkStatus();
+}
+
+absl::Status Piece::AdmitTemporary(tf::DataType type, const tf::TensorShape& shape) const {
+  const tf::OpKernel& kernel = context_.op_kernel();
+  if (shape.num_elements() <= kSafeLimit || IsByteScratch(kernel, type)) return absl::OkStatus();
+  return Refusal(kernel, {"temporary", shape}, kSafeLimit);
+}
 
 tf::Tensor Borrow(tf::DataType type, const Tensor& view, bool updated) {
   return {type, tf::TensorShape(view.shape),
@@ -150,7 +161,8 @@ absl::StatusOr<std::vector<tf::Tensor>> RunPiece(tf::Device* device, tf::OpKerne
   params.outputs_required_array = nullptr;
   params.track_allocations = false;
 
-  PieceContext piece(&params, targets);
+  Piece running(&params, targets);
+  tf::OpKernelContext& piece = running.context();
   preallocated_output = targets.size() == 1 && targets[0].NumElements() ? &targets[0] : nullptr;
   taken_through = nullptr;
   StockCompute(device, kernel, &piece);

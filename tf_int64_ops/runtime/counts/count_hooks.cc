@@ -1,17 +1,18 @@
 #include "runtime/counts/count_hooks.h"
 
+#include <map>
 #include <set>
 #include <utility>
 
 #include "plans/rules.h"
+#include "release/framework.h"
 #include "runtime/call/describe.h"
 #include "runtime/counts/known_counts.h"
 #include "runtime/counts/true_results.h"
 #include "runtime/dispatch/guard.h"
+#include "runtime/hook/self_test.h"
 #include "tensorflow/core/framework/shape_inference.h"
 #include "tensorflow/core/public/version.h"
-#include "xla/stream_executor/stream.h"
-#include "xla/stream_executor/stream_executor.h"
 
 namespace tf_int64 {
 namespace {
@@ -29,8 +30,8 @@ tf::Tensor Fetch(tf::OpKernelContext* context, const tf::Tensor& x, const tf::Te
   const size_t bytes = fetched.TotalBytes();
   const char* end = static_cast<const char*>(x.data()) + x.TotalBytes();
   stream_executor::Stream* stream = StreamOf(context->device(), context);
-  const auto active = stream->parent()->Activate();
-  const driver::Handle handle = stream->platform_specific_handle().stream;
+  const auto active = release::Activate(stream);
+  const driver::Handle handle = release::HandleOf(stream);
   const bool failed = driver::DownloadAsync.Try(fetched.data(), end - bytes, bytes, handle) ||
                       driver::SynchronizeStream.Try(handle);
   return failed ? tf::Tensor() : fetched;
@@ -52,6 +53,7 @@ tf::Tensor FirstInputOnHost(const CountingOp& op, tf::OpKernelContext* context) 
 
 ABSL_ATTRIBUTE_NOINLINE void ComputeWithCheck(Compute stock, tf::OpKernel* kernel,
                                               tf::OpKernelContext* context) {
+  if (AnswersSelfTest()) return;
   if (ComputesInInt32(*kernel) && context->input(0).NumElements()) {
     std::vector<tf::Tensor> inputs = {
         FirstInputOnHost(*FindCountingOp(kernel->type_string_view()), context)};
@@ -78,6 +80,7 @@ absl::Status RequireShapeFits(const tf::OpKernel& kernel, const tf::Tensor& x) {
 void ComputeAndLearn(Compute stock, tf::OpKernel* kernel, tf::OpKernelContext* context) {
   for (const tf::TensorValue& input : context->params()->inputs) {
     if (ABSL_PREDICT_TRUE(input->NumElements() <= kStockLimit)) continue;
+    if (AnswersSelfTest()) return;
     LearnShapeOf(input->shape());
     if (kernel->type_string() != "Reshape" && kernel->output_type(0) == tf::DT_INT32) {
       context->SetStatus(RequireShapeFits(*kernel, *input.tensor));
@@ -122,27 +125,34 @@ tf::NodeDef SampleNode(std::string_view op, tf::DataType type, tf::DataType othe
   return node;
 }
 
-// Null if the device has no such kernel.
-void** ComputeSlotOf(const tf::NodeDef& node, const char* device_type) {
-  if (!tf::KernelDefAvailable(device_type, node)) return nullptr;
+// The vtables of classes of kernel, each with a name.
+using KernelClasses = std::map<void**, std::string>;
+
+// Adds nothing if the device has no such kernel.
+void AddClassOf(const tf::NodeDef& node, const char* device_type, KernelClasses& classes) {
+  if (!tf::KernelDefAvailable(device_type, node)) return;
   tf::DeviceBase device(tf::Env::Default());
   absl::Status status;
   const std::unique_ptr<tf::OpKernel> kernel =
       tf::CreateOpKernel(device_type, &device, nullptr, node, TF_GRAPH_DEF_VERSION, &status);
   if (!status.ok()) throw std::runtime_error(status.ToString());
-  return SlotOf(*kernel, &tf::OpKernel::Compute);
+  void** vtable = *reinterpret_cast<void***>(kernel.get());
+  classes.emplace(vtable, absl::StrCat(node.op(), "'s kernel for the ", device_type));
 }
 
-// Gives each of `addresses` one of the `count` hooks from `first` on.
-void AddSlots(const std::set<void**>& addresses, size_t first, size_t count,
-              std::vector<Slot>& slots) {
+// Gives each of `classes` one of the `count` hooks from `first` on.
+void AddSlots(const KernelClasses& classes, size_t first, size_t count, std::vector<Slot>& slots) {
   constexpr auto kHooks = AllHooks(std::make_index_sequence<stock_computes.size()>());
   const size_t end = first + count;
-  for (void** address : addresses) {
-    if (!address) continue;
+  const auto compute = [](tf::OpKernel& kernel, tf::OpKernelContext& context) {
+    kernel.Compute(&context);
+  };
+  for (const auto& [vtable, name] : classes) {
+    void** address = vtable + IndexOf(&tf::OpKernel::Compute);
     if (first == end) throw std::runtime_error("it has more kernels for int32 than are known");
     stock_computes[first] = reinterpret_cast<Compute>(*address);
-    slots.push_back({address, *address, reinterpret_cast<void*>(kHooks[first++])});
+    slots.push_back({name, address, *address, reinterpret_cast<void*>(kHooks[first++]),
+                     OnStandIn<tf::OpKernel>(vtable, compute)});
   }
 }
 
@@ -161,18 +171,18 @@ void LearnInferredShapes(tf::shape_inference::InferenceContext* context) {
 }  // namespace
 
 std::vector<Slot> CountingKernelSlots() {
-  std::set<void**> counting, showing;
+  KernelClasses counting, showing;
   for (const char* device : {tf::DEVICE_CPU, tf::DEVICE_GPU}) {
     for (const CountingOp& op : kCountingOps) {
       for (tf::DataType other : {tf::DT_INT32, tf::DT_INT64, tf::DT_FLOAT, tf::DT_DOUBLE}) {
         if (op.form != Form::kCast && !tf::DataTypeIsInteger(other)) continue;
-        counting.insert(ComputeSlotOf(SampleNode(op.name, tf::DT_INT32, other), device));
+        AddClassOf(SampleNode(op.name, tf::DT_INT32, other), device, counting);
       }
     }
   }
   for (const char* op : {"Shape", "ShapeN", "Size", "Reshape"}) {
     for (tf::DataType index : {tf::DT_INT32, tf::DT_INT64}) {
-      showing.insert(ComputeSlotOf(SampleNode(op, tf::DT_FLOAT, index), tf::DEVICE_CPU));
+      AddClassOf(SampleNode(op, tf::DT_FLOAT, index), tf::DEVICE_CPU, showing);
     }
   }
   std::vector<Slot> slots;

@@ -120,6 +120,15 @@ int64_t LargestKnownSize() {
 
 bool IsCount(int64_t value) { return ElementsBehind(value) != 0; }
 
+const void* KnowsCountsByte() { return &knows_counts; }
+
+AsIfCountsWereKnown::AsIfCountsWereKnown() { knows_counts = true; }
+
+AsIfCountsWereKnown::~AsIfCountsWereKnown() {
+  std::lock_guard lock(known_counts().mutex);
+  knows_counts = !known_counts().shapes.empty();
+}
+
 void ForgetCounts() {
   std::lock_guard lock(known_counts().mutex);
   known_counts().shapes.clear();

@@ -13,6 +13,12 @@ namespace tf_int64 {
 // Until it is set, no arithmetic is looked at.
 inline std::atomic<bool> knows_counts{false};
 
+// For the self-test: sets that flag while it lives.
+struct AsIfCountsWereKnown {
+  AsIfCountsWereKnown();
+  ~AsIfCountsWereKnown();
+};
+
 // Learns every product of these sides, if all of them together pass int32. The latest tensors'
 // counts are kept.
 void LearnShape(std::vector<int64_t> sides);

@@ -10,6 +10,7 @@
 #include "runtime/dispatch/guard.h"
 #include "runtime/dispatch/rejection.h"
 #include "runtime/dispatch/screen.h"
+#include "runtime/hook/self_test.h"
 #include "runtime/settings.h"
 
 namespace tf_int64 {
@@ -56,11 +57,6 @@ class PastItsPlan {
   const Context* const context_;
 };
 
-// `status_` is protected, and a failed status can't be replaced through the public members.
-struct StatusAccess : Context {
-  static void Clear(Context* context) { context->*& StatusAccess::status_ = absl::OkStatus(); }
-};
-
 Decision DecideFor(Context* context, int64_t largest, Stage stage) {
   return DecideCall(context->op_kernel().type_string(), OpSizes<CallSizes>(context), largest,
                     stage);
@@ -93,7 +89,7 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
 // Whether the stock kernel was stopped. The context is then put back as it was before.
 bool WasStopped(Context* context) {
   if (!context->status().GetPayload(kStopForPlan)) return false;
-  StatusAccess::Clear(context);
+  ReplaceStatus(context, absl::OkStatus());
   context->ResetOutputs(context->num_outputs());
   return true;
 }
@@ -141,8 +137,7 @@ void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const R
   if (PassesGuard(context, large)) StockCompute(device, kernel, context);
   // A kernel may ask for its large output before it checks its inputs. No smaller batch cures that.
   if (absl::IsInvalidArgument(shapes) && absl::IsResourceExhausted(context->status())) {
-    StatusAccess::Clear(context);
-    context->SetStatus(shapes);
+    ReplaceStatus(context, shapes);
   }
 }
 
@@ -220,6 +215,7 @@ ABSL_ATTRIBUTE_NOINLINE void RunByRule(tf::Device* device, tf::OpKernel* kernel,
 
 ABSL_ATTRIBUTE_NOINLINE void RunAndLearn(tf::Device* device, tf::OpKernel* kernel,
                                          Context* context) {
+  if (AnswersSelfTest()) return;
   LearnShapesOfInputs(*context);
   RunByRule(device, kernel, context, false);
   LearnPositions(context);
@@ -240,6 +236,7 @@ ABSL_ATTRIBUTE_HOT void Dispatch(tf::Device* device, tf::OpKernel* kernel, Conte
 
 void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* context,
                    tf::AsyncOpKernel::DoneCallback done) {
+  if (AnswersSelfTest()) return;
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockComputeAsync(device, kernel, context, std::move(done));
   if (Intercept(device, kernel, context, rule, HasHazard(context, rule))) {

@@ -6,13 +6,6 @@
 namespace tf_int64 {
 namespace {
 
-class NoMemory : public tf::Allocator {
- public:
-  std::string Name() override { return "no memory"; }
-  void* AllocateRaw(size_t, size_t) override { return nullptr; }
-  void DeallocateRaw(void*) override {}
-};
-
 // Such a kernel needs no memory to do harm.
 bool WritesToAnInput(const tf::OpKernel& kernel) {
   const auto is_state = [](tf::DataType type) {
@@ -30,8 +23,7 @@ absl::Status AsStockRejects(tf::Device* device, tf::OpKernelContext* context,
   // A second reference keeps the kernel from taking an input's memory for its output.
   std::vector<tf::Tensor> held;
   for (const tf::TensorValue& input : context->params()->inputs) held.push_back(*input.tensor);
-  static auto* const no_memory = new NoMemory;
-  DeviceWithAllocator starved(device, no_memory);
+  DeviceWithAllocator starved(device, NoMemory::Get());
   tf::OpKernelContext::Params params = *context->params();
   params.eigen_gpu_device = nullptr;  // The copy would delete the original's.
   params.device = &starved;

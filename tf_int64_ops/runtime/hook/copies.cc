@@ -1,34 +1,40 @@
 #include "runtime/hook/copies.h"
 
-#include "xla/stream_executor/stream.h"
+#include <tuple>
+
+#include "release/framework.h"
+#include "runtime/hook/self_test.h"
 
 namespace tf_int64 {
 namespace {
 
-using stream_executor::Stream;
-#if __has_include("xla/stream_executor/device_address.h")
-using Memory = stream_executor::DeviceAddressBase;
-constexpr char kCopy[] =
-    "_ZN15stream_executor3gpu10CudaStream6MemcpyEPNS_17DeviceAddressBaseERKS2_m";
-#else
-using Memory = stream_executor::DeviceMemoryBase;
-constexpr char kCopy[] =
-    "_ZN15stream_executor3gpu10CudaStream6MemcpyEPNS_16DeviceMemoryBaseERKS2_m";
-#endif
-using CopyMember = absl::Status (Stream::*)(Memory*, const Memory&, uint64_t);
+using release::DeviceCopy;
 
-absl::Status (*stock_copy)(Stream*, Memory*, const Memory&, uint64_t);
+template <class Member>
+struct CopyHook;
 
-absl::Status CopyUnlessEmpty(Stream* stream, Memory* to, const Memory& from, uint64_t bytes) {
-  return bytes ? stock_copy(stream, to, from, bytes) : absl::OkStatus();
-}
+template <class Result, class... Parameters>
+struct CopyHook<Result (DeviceCopy::Owner::* const)(Parameters...)> {
+  static inline Result (*stock)(DeviceCopy::Owner*, Parameters...);
+
+  static Result CopyUnlessEmpty(DeviceCopy::Owner* owner, Parameters... arguments) {
+    const uint64_t bytes = std::get<sizeof...(arguments) - 1>(std::tie(arguments...));
+    if (bytes) return stock(owner, arguments...);
+    AnswersSelfTest();
+    return DeviceCopy::Success();
+  }
+};
 
 }  // namespace
 
 Slot DeviceCopySlot() {
-  const Slot slot = FindSlot<CopyMember>("_ZTVN15stream_executor3gpu10CudaStreamE", kCopy,
-                                         &Stream::Memcpy, CopyUnlessEmpty);
-  stock_copy = reinterpret_cast<decltype(stock_copy)>(slot.stock);
+  using Hook = CopyHook<decltype(DeviceCopy::kMember)>;
+  const Slot slot = FindSlot<DeviceCopy::Owner>(
+      DeviceCopy::kVtable, DeviceCopy::kFunction, DeviceCopy::kMember, Hook::CopyUnlessEmpty,
+      [](DeviceCopy::Owner& owner, tensorflow::OpKernelContext&) {
+        DeviceCopy::CopyNothing(owner);
+      });
+  Hook::stock = reinterpret_cast<decltype(Hook::stock)>(slot.stock);
   return slot;
 }
 

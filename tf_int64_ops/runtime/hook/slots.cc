@@ -1,12 +1,16 @@
 #include "runtime/hook/slots.h"
 
+#include <cxxabi.h>
 #include <dlfcn.h>
 #include <elf.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <map>
+#include <memory>
 #include <stdexcept>
 #include <vector>
 
@@ -33,21 +37,71 @@ bool IsWritable(const void* address) {
                      [&](const auto& range) { return range.first <= at && at < range.second; });
 }
 
+constexpr char kFramework[] = "libtensorflow_framework.so.2", kKernels[] = "libtensorflow_cc.so.2";
+
+void* Loaded(const char* name) {
+  void* library = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+  if (!library) throw std::runtime_error(std::string("it has not loaded ") + name);
+  return library;
+}
+
+// Without its parameters.
+std::string Demangled(const char* function) {
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(function, nullptr, nullptr, nullptr), std::free);
+  return {text.get(), std::strcspn(text.get(), "(")};
+}
+
+// The entry for `function` in the library's table of imports, or null.
+void** ImportOf(void* library, const char* function, const void* stock) {
+  const link_map* map = nullptr;
+  if (dlinfo(library, RTLD_DI_LINKMAP, &map)) return nullptr;
+  std::map<int64_t, uintptr_t> tags;  // The loader has made their addresses absolute.
+  for (const Elf64_Dyn* tag = map->l_ld; tag->d_tag; ++tag) tags[tag->d_tag] = tag->d_un.d_ptr;
+  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(tags[DT_SYMTAB]);
+  const auto* names = reinterpret_cast<const char*>(tags[DT_STRTAB]);
+  const auto* entries = reinterpret_cast<const Elf64_Rela*>(tags[DT_JMPREL]);
+  for (size_t i = 0, count = tags[DT_PLTRELSZ] / sizeof *entries; i < count; ++i) {
+    auto** address = reinterpret_cast<void**>(map->l_addr + entries[i].r_offset);
+    // The libraries are bound as they load. Reading every name would touch megabytes of pages.
+    if (*address != stock) continue;
+    if (!std::strcmp(names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name, function)) {
+      return address;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
-Slot FindSlotAt(const char* vtable, const char* function, uintptr_t member, void* hook) {
-  // A search of this library takes in the framework's too. Releases differ in which one has XLA.
-  void* library = dlopen("libtensorflow_cc.so.2", RTLD_NOW | RTLD_NOLOAD);
-  auto** slots = static_cast<void**>(library ? dlsym(library, vtable) : nullptr);
-  void *stock = slots ? dlsym(library, function) : nullptr, *symbol = nullptr;
+Slot FindSlotAt(const char* vtable, const char* function, size_t index, void* hook) {
+  // Releases differ in which library has a class. Where both do, the framework's is in use.
+  void* library = Loaded(kFramework);
+  if (!dlsym(library, vtable)) library = Loaded(kKernels);
+  auto** words = static_cast<void**>(dlsym(library, vtable));
+  void *stock = dlsym(library, function), *symbol = nullptr;
   Dl_info unused;
-  if (stock && dladdr1(slots, &unused, &symbol, RTLD_DL_SYMENT) && symbol) {
-    void** end = slots + static_cast<Elf64_Sym*>(symbol)->st_size / sizeof(void*);
-    void** found = std::find(slots, end, stock);
-    // A pointer to a virtual member is 1 plus its byte offset, after the table's two header words.
-    if (found != end && found == slots + 2 + member / sizeof(void*)) return {found, stock, hook};
+  if (words && stock && dladdr1(words, &unused, &symbol, RTLD_DL_SYMENT) && symbol) {
+    constexpr size_t kHeaderWords = 2;  // The offset of the whole object, and its type.
+    const size_t size = static_cast<Elf64_Sym*>(symbol)->st_size / sizeof(void*);
+    void** slot = words + kHeaderWords + index;
+    if (kHeaderWords + index < size && *slot == stock) {
+      return {Demangled(function), slot, stock, hook, {}};
+    }
   }
-  throw std::runtime_error(std::string("this build of TensorFlow has no slot for ") + function);
+  throw std::runtime_error("it has no slot for " + Demangled(function));
+}
+
+std::vector<Slot> FindImports(const char* function, void* hook) {
+  void* stock = dlsym(Loaded(kFramework), function);
+  std::vector<Slot> slots;
+  for (const char* library : {kFramework, kKernels}) {
+    const std::string name = Demangled(function) + " in " + library;
+    void** address = stock ? ImportOf(Loaded(library), function, stock) : nullptr;
+    if (!address) throw std::runtime_error("it has no entry for " + name);
+    slots.push_back({name, address, stock, hook, {}});
+  }
+  return slots;
 }
 
 bool Write(void** slot, void* value) {

@@ -1,6 +1,6 @@
 #include "runtime/hook/zeros.h"
 
-#include "xla/stream_executor/stream.h"
+#include "release/framework.h"
 
 namespace tf_int64 {
 
@@ -18,13 +18,6 @@ bool IsLargeZeros(const tf::TensorProto& constant) {
   return bare.ByteSizeLong() == constant.ByteSizeLong();
 }
 
-// Releases differ in the name of this type.
-template <class Extent>
-static Extent ExtentFor(absl::Status (stream_executor::Stream::*)(Extent*, uint64_t),
-                        const tf::Tensor& tensor) {
-  return Extent(tensor.data(), tensor.TotalBytes());
-}
-
 absl::Status MakeZeros(tf::Device* device, const tf::TensorProto& constant, tf::Tensor* made) {
   const tf::TensorShape shape(constant.tensor_shape());
   *made = tf::Tensor(device->GetAllocator({}), constant.dtype(), shape);
@@ -33,8 +26,8 @@ absl::Status MakeZeros(tf::Device* device, const tf::TensorProto& constant, tf::
         absl::StrCat("OOM when allocating a constant of shape ", shape.DebugString()));
   }
   stream_executor::Stream* stream = device->tensorflow_accelerator_device_info()->stream;
-  auto memory = ExtentFor(&stream_executor::Stream::MemZero, *made);
-  TF_RETURN_IF_ERROR(stream->MemZero(&memory, memory.size()));
+  const release::DeviceMemory memory(made->data(), made->TotalBytes());
+  TF_RETURN_IF_ERROR(release::FillWithZeros(stream, memory));
   return stream->BlockHostUntilDone();
 }
 

@@ -1,71 +1,36 @@
 #include "xla/lowerings/counts.h"
 
-#include <mutex>
-
-#include "kernels/driver.h"
 #include "plans/core/call.h"
+#include "release/host_check.h"
+#include "release/xla.h"
 #include "runtime/counts/count_hooks.h"
 #include "runtime/counts/known_counts.h"
 #include "runtime/counts/true_results.h"
 #include "tensorflow/compiler/tf2xla/lib/broadcast.h"
-#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
-#include "xla/ffi/api/ffi.h"
-#include "xla/hlo/builder/lib/arithmetic.h"
-#include "xla/hlo/builder/lib/constants.h"
-
-extern "C" const XLA_FFI_Api* XLA_FFI_GetApi();
 
 namespace tf_int64 {
 namespace {
 
-namespace ffi = xla::ffi;
 using xla::XlaOp;
 
-constexpr char kCheckTarget[] = "tf_int64_require_count_fits";
 // XLA's interpreter, which gives a constant's values, is slow.
 constexpr int64_t kLargestEvaluated = 1 << 12;
 
 // An `Arithmetic` as the compiled function hands it over: a vector of doubles.
 struct Summary {
+  static constexpr char kTarget[] = "tf_int64_require_count_fits";
   double op, size, terms, is_no_hash;
   Extremes first, second, result;
-};
 
-ffi::Error CheckSummary(const Summary& summary) {
-  const absl::Status status = RequireCountFits({&kCountingOps[static_cast<int>(summary.op)],
-                                                {summary.first, summary.second},
-                                                summary.result,
-                                                static_cast<int64_t>(summary.size),
-                                                static_cast<int64_t>(summary.terms),
-                                                summary.is_no_hash != 0});
-  return status.ok() ? ffi::Error::Success()
-                     : ffi::Error::InvalidArgument(std::string(status.message()));
-}
-
-ffi::Error CheckOnHost(ffi::AnyBuffer buffer) {
-  return CheckSummary(*static_cast<const Summary*>(buffer.untyped_data()));
-}
-
-ffi::Error CheckFromCard(driver::Handle stream, ffi::AnyBuffer buffer) {
-  Summary summary;
-  const auto* from = static_cast<const char*>(buffer.untyped_data());
-  if (driver::DownloadAsync.Try(&summary, from, sizeof summary, stream) ||
-      driver::SynchronizeStream.Try(stream)) {
-    return ffi::Error::Internal("the card failed before a count could be checked");
+  absl::Status Check() const {
+    return RequireCountFits({&kCountingOps[static_cast<int>(op)],
+                             {first, second},
+                             result,
+                             static_cast<int64_t>(size),
+                             static_cast<int64_t>(terms),
+                             is_no_hash != 0});
   }
-  return CheckSummary(summary);
-}
-
-XLA_FFI_DEFINE_HANDLER(kHostHandler, CheckOnHost, ffi::Ffi::Bind().Arg<ffi::AnyBuffer>());
-XLA_FFI_DEFINE_HANDLER(
-    kCardHandler, CheckFromCard,
-    ffi::Ffi::Bind().Ctx<ffi::PlatformStream<driver::Handle>>().Arg<ffi::AnyBuffer>());
-
-// One that fails shows when the function is compiled.
-void RegisterHandlers() {
-  ffi::Ffi::RegisterStaticHandler(XLA_FFI_GetApi(), kCheckTarget, "Host", kHostHandler);
-  ffi::Ffi::RegisterStaticHandler(XLA_FFI_GetApi(), kCheckTarget, "CUDA", kCardHandler);
-}
+};
 
 // The parts of a summary that are computed on the card. An absent one is 0.
 struct Computed {
@@ -158,12 +123,7 @@ void AddCheck(const CountingOp& op, const Computed& computed, int64_t size,
     add_extremes(x.valid() ? x : zero);
   }
   for (XlaOp& field : fields) field = xla::Reshape(xla::ConvertElementType(field, xla::F64), {1});
-
-  static std::once_flag registered;
-  std::call_once(registered, RegisterHandlers);
-  xla::CustomCall(builder, kCheckTarget, {xla::ConcatInDim(builder, fields, 0)},
-                  xla::ShapeUtil::MakeNil(), "", /*has_side_effect=*/true, {}, nullptr,
-                  xla::SCHEDULE_NONE, xla::API_VERSION_TYPED_FFI);
+  release::HostCheck<Summary>::Add(xla::ConcatInDim(builder, fields, 0));
 }
 
 // The values of those inputs that are small constants.

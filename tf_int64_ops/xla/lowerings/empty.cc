@@ -2,11 +2,10 @@
 
 #include "plans/core/views.h"
 #include "plans/core/windows.h"
+#include "release/xla.h"
 #include "runtime/call/op_sizes.h"
-#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
 #include "tensorflow/core/framework/kernel_shape_util.h"
 #include "tensorflow/core/kernels/conv_grad_shape_utils.h"
-#include "xla/hlo/builder/lib/constants.h"
 #include "xla/lowerings/lengths.h"
 
 namespace tf_int64 {
@@ -211,7 +210,8 @@ void TridiagonalProduct(EmptyCall& call) {
   const int rank = call.rank(3);
   if (rank < 2 || call.dim(3, rank - 2)) throw Declined();
   tf::TensorShape diagonal = call.shape(3);
-  diagonal.set_dim(rank - 2, 1), diagonal.set_dim(rank - 1, 0);
+  diagonal.set_dim(rank - 2, 1);
+  diagonal.set_dim(rank - 1, 0);
   for (int i : {0, 1, 2}) {
     if (call.shape(i) != diagonal) throw Declined();
   }

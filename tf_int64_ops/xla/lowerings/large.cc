@@ -1,9 +1,6 @@
 #include "xla/lowerings/large.h"
 
 #include "runtime/settings.h"
-#include "xla/hlo/builder/lib/arithmetic.h"
-#include "xla/hlo/builder/lib/constants.h"
-#include "xla/hlo/builder/lib/sorting.h"
 
 namespace tf_int64 {
 namespace {

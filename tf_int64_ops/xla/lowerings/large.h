@@ -1,7 +1,7 @@
 // Our own lowerings, of the large calls that TensorFlow's get wrong.
 #pragma once
 
-#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
+#include "release/xla.h"
 
 namespace tf_int64 {
 

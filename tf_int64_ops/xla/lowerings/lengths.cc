@@ -1,7 +1,5 @@
 #include "xla/lowerings/lengths.h"
 
-#include "xla/hlo/builder/lib/constants.h"
-
 namespace tf_int64 {
 namespace {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plans/copies/slice_index.h"
-#include "xla/hlo/builder/xla_builder.h"
+#include "release/xla.h"
 
 namespace tf_int64 {
 

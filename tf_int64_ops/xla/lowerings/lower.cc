@@ -37,11 +37,6 @@ absl::Status GuardUnderXla(tf::OpKernelContext* context) {
       WithCommas(decision.guard_limit), ". Work on a part at a time, or turn jit_compile off."));
 }
 
-// `SetStatus` would keep the first error.
-void ReplaceStatus(tf::OpKernelContext* context, const absl::Status& status) {
-  const_cast<absl::Status&>(context->status()) = status;
-}
-
 void RefuseLowering(tf::OpKernelContext* context, const tf::TensorShape& shape) {
   const std::string& op = context->op_kernel().type_string();
   Record({op, "guard", {}, shape.DebugString() + " under XLA"});
@@ -77,9 +72,7 @@ void LowerForGpu(tf::OpKernelContext* context, absl::FunctionRef<void()> stock) 
     return;
   }
   if (shape.num_elements() > rule.limit && !is_exempt) {
-    if (rule.cannot_lower && rule.cannot_lower(*context, shape)) {
-      return RefuseLowering(context, shape);
-    }
+    if (IsRefusedByXlaRule(op, OpSizes<CallSizes>(context))) return RefuseLowering(context, shape);
     stock();
     if (rule.went_wrong && rule.went_wrong(*context, shape)) RefuseLowering(context, shape);
   } else if (MayMeetEmptyTensor(context)) {

@@ -8,40 +8,40 @@ namespace {
 
 using Context = tf::OpKernelContext;
 
-bool HasLongAxis(const tf::TensorShape& shape, int first_axis) {
-  for (int axis = std::max(first_axis, 0); axis < shape.dims(); ++axis) {
-    if (shape.dim_size(axis) > kStockLimit) return true;
+bool HasLongAxis(const tf::TensorShape& shape) {
+  return absl::c_any_of(shape.dim_sizes(), [](int64_t side) { return side > kStockLimit; });
+}
+
+bool HasLongAxis(const CallSizes& call, int first_axis) {
+  for (int axis = std::max(first_axis, 0); axis < call.rank(0); ++axis) {
+    if (call.dim(0, axis) > kStockLimit) return true;
   }
   return false;
 }
 
-bool Always(Context&, const tf::TensorShape&) { return true; }
+bool Always(const CallSizes&) { return true; }
 
-bool HasLongRows(Context& context, const tf::TensorShape& data) {
-  return HasLongAxis(data, context.input(1).dims());
+constexpr int kSegmentIds = 1, kWeights = 2;
+
+bool HasLongRows(const CallSizes& call) { return HasLongAxis(call, call.rank(kSegmentIds)); }
+
+bool HasLongRowsOrInt32Totals(const CallSizes& call) {
+  return HasLongRows(call) ||
+         (call.size(kSegmentIds) > kStockLimit && call.input_type(0) == Type::kInt32);
 }
 
-bool HasLongRowsOrInt32Totals(Context& context, const tf::TensorShape& data) {
-  return HasLongRows(context, data) || (context.input(1).NumElements() > kStockLimit &&
-                                        context.expected_output_dtype(0) == tf::DT_INT32);
-}
+bool CountsInInt32(const CallSizes& call) { return call.input_type(kWeights) == Type::kInt32; }
 
-bool CountsInInt32(Context& context, const tf::TensorShape&) {
-  return context.expected_output_dtype(0) == tf::DT_INT32;
-}
-
-bool HasLongMatrices(Context&, const tf::TensorShape& data) {
-  return HasLongAxis(data, data.dims() - 2);
-}
+bool HasLongMatrices(const CallSizes& call) { return HasLongAxis(call, call.rank(0) - 2); }
 
 bool Failed(Context& context, const tf::TensorShape&) { return !context.status().ok(); }
 
 bool FailedOnLongAxis(Context& context, const tf::TensorShape& data) {
-  return Failed(context, data) && HasLongAxis(data, 0);
+  return Failed(context, data) && HasLongAxis(data);
 }
 
 bool LostParts(Context& context, const tf::TensorShape& data) {
-  if (Failed(context, data)) return HasLongAxis(data, 0);
+  if (Failed(context, data)) return HasLongAxis(data);
   int64_t parts = 0;
   for (int i = 0; i < context.num_outputs(); ++i) parts += context.mutable_output(i)->NumElements();
   return parts != data.num_elements();
@@ -105,6 +105,12 @@ const XlaRule& XlaRuleOf(std::string_view op) {
   static const auto* rules = new auto(MakeXlaRules());
   const auto found = rules->find(op);
   return found == rules->end() ? kNone : found->second;
+}
+
+bool IsRefusedByXlaRule(const std::string& op, const CallSizes& call) {
+  const XlaRule& rule = XlaRuleOf(op);
+  return rule.cannot_lower && call.size(rule.data_input) > rule.limit && !IsExempt(op) &&
+         rule.cannot_lower(call);
 }
 
 }  // namespace tf_int64

@@ -1,14 +1,12 @@
 // The ops whose lowering by TensorFlow is wrong for some large calls.
 #pragma once
 
+#include "plans/core/call_sizes.h"
 #include "plans/core/limits.h"
 #include "runtime/hook/hook.h"
 #include "xla/lowerings/large.h"
 
 namespace tf_int64 {
-
-// It gets the shape of the call's data.
-using LoweringCondition = bool (*)(tf::OpKernelContext&, const tf::TensorShape&);
 
 struct XlaRule {
   int data_input = 0;
@@ -19,11 +17,14 @@ struct XlaRule {
   Lowering lowering = nullptr;
   std::string_view kind;
   // Stock's would end the process, wrap with no trace, or fail only later. The call is refused.
-  LoweringCondition cannot_lower = nullptr;
+  bool (*cannot_lower)(const CallSizes&) = nullptr;
   // Asked after stock's, whose errors would speak of sizes that the caller never gave. Likewise.
-  LoweringCondition went_wrong = nullptr;
+  bool (*went_wrong)(tf::OpKernelContext&, const tf::TensorShape& data) = nullptr;
 };
 
 const XlaRule& XlaRuleOf(std::string_view op);
+
+// By its `cannot_lower`. The lowering and `check` both ask this.
+bool IsRefusedByXlaRule(const std::string& op, const CallSizes& call);
 
 }  // namespace tf_int64

@@ -91,7 +91,8 @@ absl::StatusOr<HloInstruction*> Piece(HloInstruction* whole, const SharedAxis& a
     const int64_t last_pixel = whole->operand(0)->shape().dimensions(axis.images) - 1;
     first = std::min(DivideUp(std::max<int64_t>(from, 0), spacing), last_pixel);
     end = std::clamp(to / spacing, first, last_pixel) + 1;
-    side.set_padding_low(first * spacing - from), side.set_padding_high(to - (end - 1) * spacing);
+    side.set_padding_low(first * spacing - from);
+    side.set_padding_high(to - (end - 1) * spacing);
   }
   TF_ASSIGN_OR_RETURN(HloInstruction * images,
                       Slice(whole->mutable_operand(0), axis.images, first, end));

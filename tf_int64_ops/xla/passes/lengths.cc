@@ -1,5 +1,6 @@
 // XLA's simplifier would fold an empty tensor into a constant, and lose a length of it that depends
 // on data. This turns that pass off for a program with such a tensor.
+#include "release/xla.h"
 #include "xla/passes/passes.h"
 
 namespace tf_int64::passes {
@@ -14,8 +15,7 @@ absl::Status KeepLengthsOfEmptyTensors(xla::HloModule& module) {
       const xla::Shape& shape = instruction->shape();
       if (!xla::ShapeUtil::IsZeroElementArray(shape) || shape.is_static()) continue;
       // The simplifier's later runs come after the lengths have become values.
-      module.mutable_config().mutable_debug_options().add_xla_disable_hlo_passes(
-          "pre-spmd-partitioner/algsimp");
+      release::DisablePass(module, "pre-spmd-partitioner/algsimp");
       return absl::OkStatus();
     }
   }

@@ -2,6 +2,7 @@
 #include "runtime/call/describe.h"
 #include "runtime/dispatch/guard.h"
 #include "runtime/settings.h"
+#include "xla/lowerings/rules.h"
 
 namespace tf_int64 {
 namespace {
@@ -64,8 +65,10 @@ class SketchSizes final : public CallSizes {
 }  // namespace
 
 std::optional<std::string> Forecast(const Sketch& sketch) {
+  const SketchSizes call(sketch);
+  if (sketch.is_compiled && IsRefusedByXlaRule(sketch.op, call)) return "guard";
   const Stage stage = sketch.is_compiled ? Stage::kCompiled : Stage::kFirstTry;
-  switch (DecideCall(sketch.op, SketchSizes(sketch), sketch.largest, stage).route) {
+  switch (DecideCall(sketch.op, call, sketch.largest, stage).route) {
     case Route::kPass:
       return "pass";
     case Route::kPlan:

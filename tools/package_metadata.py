@@ -1,0 +1,60 @@
+"""The requirements that depend on the installed TensorFlow. `pyproject.toml` has the others.
+
+pip would replace a user's TensorFlow to satisfy the newest tf-keras, or an `and-cuda` extra that
+names TensorRT. So a build from source pins its extras to the release that it finds. A wheel for
+several releases can't, and has no `keras2` extra.
+
+scikit-build-core loads this file by its path.
+"""
+
+import os
+import re
+import runpy
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+_PYTHON = Path(__file__).parents[1] / "python"
+_TABLE = runpy.run_path(str(_PYTHON / "tf_int64/_release.py"))
+_of_target = runpy.run_path(str(_PYTHON / "_tf_int64_hook/installation.py"))["of_target"]
+#: `./build.sh wheel` sets this to "any", or to "patches" for the wheel that has the overlay.
+PURPOSE = "TF_INT64_WHEEL_FOR"
+
+
+def requirements(version: str | None, of_tensorflow: Sequence[str] = ()) -> dict[str, Any]:
+    """For an environment with this TensorFlow, or with none."""
+    if version and (mismatch := _TABLE["mismatch"](version)):
+        sys.exit(f"{mismatch[0]}, and leaves it as it is. {mismatch[1]}.")
+    needed = [_TABLE["REQUIREMENT"]]
+    extras = {"cuda": ["tensorflow[and-cuda]"], "keras2": ["tf-keras"]}
+    if version:
+        # Some releases' TensorRT can't be installed, and no op of ours needs it.
+        of_cuda = (re.match(r"(nvidia-[^;]+);.*and-cuda", line) for line in of_tensorflow)
+        extras["cuda"] = [found[1].strip() for found in of_cuda if found]
+        extras["keras2"] = list(filter(None, [_TABLE["tf_keras_for"](version)]))
+        if _TABLE["minor_of"](version) == _TABLE["minor_of"](_TABLE["OF_PATCHES"]):
+            needed.append("numpy<2")  # That release has no upper bound, and fails to import.
+    return {"dependencies": needed, "optional-dependencies": extras}
+
+
+def dynamic_metadata(settings: Mapping[str, Any], project: Mapping[str, Any]) -> dict[str, Any]:
+    if os.environ.get(PURPOSE) == "any":
+        fields = requirements(None)
+        del fields["optional-dependencies"]["keras2"]
+        return fields
+    version, _, of_tensorflow = _of_target() or (None, None, [])
+    fields = requirements(version, of_tensorflow)
+    if os.environ.get(PURPOSE) == "patches":
+        fields["dependencies"].append(f"tensorflow=={_TABLE['OF_PATCHES']}")
+    return fields
+
+
+def dynamic_wheel(settings: Mapping[str, Any]) -> dict[str, bool]:
+    """An installer must not take an sdist's own list for that of its wheel."""
+    return {"dependencies": True, "optional-dependencies": True}
+
+
+def get_requires_for_dynamic_metadata(settings: Mapping[str, Any]) -> list[str]:
+    """In an empty environment pip is going to take the newest release, so the build does too."""
+    return [] if os.environ.get(PURPOSE) or _of_target() else [_TABLE["REQUIREMENT"]]
