@@ -49,6 +49,7 @@ int64_t LaunchLimit(const Shape& sizes, int64_t limit) {
 device::Span SpanOf(const char* in, const Axes& axes, int64_t bytes) {
   const char *begin = in, *end = in + bytes;
   for (const Axis& axis : axes) (axis.in < 0 ? begin : end) += (axis.size - 1) * axis.in;
+  // In two's complement, the low bits of -address are the distance to the next multiple.
   const char* first_chunk = begin + (-AddressOf(begin) & (device::kVectorBytes - 1));
   const uint64_t chunks = std::max<int64_t>(end - first_chunk, 0) / device::kVectorBytes;
   return {begin, end, first_chunk, chunks * device::kVectorBytes};
@@ -57,7 +58,7 @@ device::Span SpanOf(const char* in, const Axes& axes, int64_t bytes) {
 int CommonUnit(std::initializer_list<int64_t> numbers) {
   int64_t bits = device::kVectorBytes;
   for (int64_t number : numbers) bits |= number;
-  return bits & -bits;
+  return bits & -bits;  // The lowest bit that is set in any of them.
 }
 
 int CommonUnit(const Axes& axes, std::initializer_list<int64_t> numbers) {

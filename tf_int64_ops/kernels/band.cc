@@ -10,21 +10,22 @@ void Run(Queue& queue, const std::string& kernel, int vector, int64_t rows, int6
          const Band& band, const Tensor& inside, bool packed, const Tensor& outside,
          const Tensor& out) {
   if (out.size() == 0) return;
+  enum { kMatrices, kRows, kColumns };
   const Shape units = {out.size() / rows / columns, rows, columns / vector};
   const int per_block = device::kBlockThreads * (vector > 1 ? 1 : device::kCopiesPerThread);
   ForEachBox(units, DivideUp(queue.piece(), vector), [&](const Box& box) {
     device::BandArguments arguments{inside.data,
                                     out.View(box.first * vector, {}).data,
                                     static_cast<device::Index>(Product(box.shape)),
-                                    device::Divisor::Of(box.shape[1]),
-                                    device::Divisor::Of(box.shape[2]),
-                                    box.origin[0],
-                                    box.origin[1],
-                                    box.origin[2],
+                                    device::Divisor::Of(box.shape[kRows]),
+                                    device::Divisor::Of(box.shape[kColumns]),
+                                    box.origin[kMatrices],
+                                    box.origin[kRows],
+                                    box.origin[kColumns],
                                     band,
                                     packed,
                                     outside.data,
-                                    outside.size() == 1 ? 0 : out.element_bytes};
+                                    /*outside_stride=*/outside.size() == 1 ? 0 : out.element_bytes};
     queue.NotePiece(arguments.out);
     queue.Launch("band", kernel + std::to_string(out.element_bytes),
                  DivideUp(arguments.count, per_block), &arguments);
@@ -45,8 +46,8 @@ void WriteMatrices(Queue& queue, const Band& band, const Tensor& inside, bool pa
 
 void WriteDiagonals(Queue& queue, const Band& band, const Tensor& matrices, const Tensor& padding,
                     const Tensor& out) {
-  Run(queue, "diagonals_", 1, band.high - band.low + 1, band.longest, band, matrices, false,
-      padding, out);
+  Run(queue, "diagonals_", /*vector=*/1, band.high - band.low + 1, band.longest, band, matrices,
+      /*packed=*/false, padding, out);
 }
 
 }  // namespace tf_int64

@@ -9,6 +9,8 @@ namespace {
 
 using device::Divisor;
 
+enum { kOuter, kChannels, kInner };
+
 // A mapping thread writes this many vectors, which pays for loading their channels' factors.
 constexpr int64_t kVectorsPerThread = 128;
 
@@ -18,7 +20,7 @@ class Layout {
   Layout(const ChannelInputs& in, const ChannelFormula& formula, const char* out,
          const char* gradient_out)
       : in_(in), units(in.x.shape) {
-    const int axis = units[2] > 1 ? 2 : 1, bytes = in.x.element_bytes;
+    const int axis = units[kInner] > 1 ? kInner : kChannels, bytes = in.x.element_bytes;
     const int unit =
         CommonUnit({units[axis] * bytes, AddressOf(in.x.data), AddressOf(in.gradient),
                     AddressOf(in.activated), AddressOf(in.addend), AddressOf(out),
@@ -26,7 +28,7 @@ class Layout {
                     AddressOf(formula.deviation_factor), AddressOf(formula.constant)});
     if (unit < device::kVectorBytes) return;
     count_ = unit / bytes;
-    channels_ = axis == 1 ? count_ : 1;
+    channels_ = axis == kChannels ? count_ : 1;
     units[axis] /= count_;
   }
 
@@ -35,31 +37,31 @@ class Layout {
     return array ? array + box.first * count_ * in_.x.element_bytes : nullptr;
   }
 
-  int64_t FirstChannel(const Box& box) const { return box.origin[1] * channels_; }
+  int64_t FirstChannel(const Box& box) const { return box.origin[kChannels] * channels_; }
 
   const float* Channels(const char* values, const Box& box) const {
     return values ? reinterpret_cast<const float*>(values) + FirstChannel(box) : nullptr;
   }
 
   device::ChannelArguments ArgumentsOf(const Box& box) const {
-    device::ChannelArguments a{};
-    a.x = Part(in_.x.data, box);
-    a.gradient = Part(in_.gradient, box);
-    a.activated = Part(in_.activated, box);
-    a.addend = Part(in_.addend, box);
-    a.mean = Channels(in_.mean, box);
-    a.count = box.shape[0] * box.shape[2];
-    a.channels = Divisor::Of(box.shape[1]);
-    a.inner = Divisor::Of(box.shape[2]);
-    return a;
+    device::ChannelArguments arguments{};
+    arguments.x = Part(in_.x.data, box);
+    arguments.gradient = Part(in_.gradient, box);
+    arguments.activated = Part(in_.activated, box);
+    arguments.addend = Part(in_.addend, box);
+    arguments.mean = Channels(in_.mean, box);
+    arguments.count = box.shape[kOuter] * box.shape[kInner];
+    arguments.channels = Divisor::Of(box.shape[kChannels]);
+    arguments.inner = Divisor::Of(box.shape[kInner]);
+    return arguments;
   }
 
-  void Launch(Queue& queue, const std::string& pass, device::ChannelArguments a,
+  void Launch(Queue& queue, const std::string& pass, device::ChannelArguments arguments,
               int64_t lanes) const {
-    a.lanes = Divisor::Of(lanes);
+    arguments.lanes = Divisor::Of(lanes);
     queue.Launch("channels",
                  pass + VectorName(in_.x.dtype, count_) + "x" + std::to_string(channels_),
-                 DivideUp(a.channels.value * lanes, device::kBlockThreads), &a);
+                 DivideUp(arguments.channels.value * lanes, device::kBlockThreads), &arguments);
   }
 
   // A warp that reads along the inner axis is to stay within one channel, and to start on a sector.
@@ -83,8 +85,8 @@ class Layout {
 class JoinedRows {
  public:
   JoinedRows(Queue& queue, const Tensor& x) : queue_(queue), x_(x) {
-    const int64_t wanted = RowsInWholeVectors(x.shape[1] * x.element_bytes);
-    if (x.shape[2] == 1 && x.shape[0] >= wanted * kMinJoinedRows) count_ = wanted;
+    const int64_t wanted = RowsInWholeVectors(x.shape[kChannels] * x.element_bytes);
+    if (x.shape[kInner] == 1 && x.shape[kOuter] >= wanted * kMinJoinedRows) count_ = wanted;
   }
 
   int64_t count() const { return count_; }
@@ -92,18 +94,18 @@ class JoinedRows {
   // A value for each channel, for each of the joined rows.
   const char* Repeated(const char* values) const {
     if (!values || count_ == 1) return values;
-    const int64_t bytes = x_.shape[1] * sizeof(float);
+    const int64_t bytes = x_.shape[kChannels] * sizeof(float);
     char* repeated = queue_.Scratch(count_ * bytes);
-    StridedCopy(queue_, values, repeated, {{count_, 0, bytes}, {bytes, 1, 1}}, 1);
+    StridedCopy(queue_, values, repeated, {{count_, 0, bytes}, {bytes, 1, 1}}, /*element_bytes=*/1);
     return repeated;
   }
 
   // Calls `visit(inputs, offset in bytes)` for the joined rows, and then for any left over.
   template <class Visit>
   void ForEachPart(ChannelInputs in, Visit visit) const {
-    const int64_t channels = x_.shape[1], rest = x_.shape[0] % count_;
+    const int64_t channels = x_.shape[kChannels], rest = x_.shape[kOuter] % count_;
     in.mean = Repeated(in.mean);
-    in.x.shape = {x_.shape[0] / count_, count_ * channels, x_.shape[2]};
+    in.x.shape = {x_.shape[kOuter] / count_, count_ * channels, x_.shape[kInner]};
     visit(in, 0);
     if (!rest) return;
     const int64_t offset = in.x.bytes();
@@ -124,25 +126,25 @@ class JoinedRows {
 
 void ChannelSums(Queue& queue, const ChannelInputs& whole, const Tensor& out) {
   const JoinedRows joined(queue, whole.x);
-  Tensor partial = out.View(0, {0, 2, joined.count(), whole.x.shape[1]});
-  int64_t& lanes = partial.shape[0];
+  Tensor partial = out.View(0, {0, 2, joined.count(), whole.x.shape[kChannels]});
+  int64_t& lanes = partial.shape.front();  // Each lane has sums of its own.
   joined.ForEachPart(whole, [&](const ChannelInputs& in, int64_t offset) {
-    const Layout layout(in, {}, nullptr, nullptr);
+    const Layout layout(in, /*formula=*/{}, /*out=*/nullptr, /*gradient_out=*/nullptr);
     const Shape& units = layout.units;
     if (offset == 0) {
-      lanes = layout.Lanes(
-          std::min(device::kBusyThreads / units[1], units[0] * units[2] / kMinTermsPerThread));
+      lanes = layout.Lanes(std::min(device::kBusyThreads / units[kChannels],
+                                    units[kOuter] * units[kInner] / kMinTermsPerThread));
       partial.data = queue.Scratch(partial.bytes());
       queue.FillBytes(partial.data, 0, partial.bytes());
     }
     ForEachBox(units, layout.Limit(queue), [&](const Box& box) {
-      device::ChannelArguments a = layout.ArgumentsOf(box);
-      a.sums = reinterpret_cast<float*>(partial.data) + layout.FirstChannel(box);
-      a.all_channels = Product(partial.shape, 2);
-      layout.Launch(queue, "channel_sums_", a, offset ? 1 : lanes);
+      device::ChannelArguments arguments = layout.ArgumentsOf(box);
+      arguments.sums = reinterpret_cast<float*>(partial.data) + layout.FirstChannel(box);
+      arguments.all_channels = Product(partial.shape, 2);
+      layout.Launch(queue, "channel_sums_", arguments, offset ? 1 : lanes);
     });
   });
-  Sum(queue, partial, {true, false, true, false}, out);
+  Sum(queue, partial, /*summed=*/{true, false, true, false}, out);
 }
 
 void ChannelMap(Queue& queue, const ChannelInputs& whole, const ChannelFormula& given, char* out,
@@ -155,15 +157,16 @@ void ChannelMap(Queue& queue, const ChannelInputs& whole, const ChannelFormula& 
     char *results = out + offset, *gradients = gradient_out ? gradient_out + offset : nullptr;
     const Layout layout(in, formula, results, gradients);
     ForEachBox(layout.units, layout.Limit(queue), [&](const Box& box) {
-      device::ChannelArguments a = layout.ArgumentsOf(box);
-      a.gradient_factor = layout.Channels(formula.gradient_factor, box);
-      a.deviation_factor = layout.Channels(formula.deviation_factor, box);
-      a.constant = layout.Channels(formula.constant, box);
-      a.rectifies = formula.rectifies;
-      a.out = layout.Part(results, box);
-      a.gradient_out = layout.Part(gradients, box);
+      device::ChannelArguments arguments = layout.ArgumentsOf(box);
+      arguments.gradient_factor = layout.Channels(formula.gradient_factor, box);
+      arguments.deviation_factor = layout.Channels(formula.deviation_factor, box);
+      arguments.constant = layout.Channels(formula.constant, box);
+      arguments.rectifies = formula.rectifies;
+      arguments.out = layout.Part(results, box);
+      arguments.gradient_out = layout.Part(gradients, box);
       queue.NotePiece(layout.Part(results, box));
-      layout.Launch(queue, "channel_map_", a, layout.Lanes(DivideUp(a.count, kVectorsPerThread)));
+      layout.Launch(queue, "channel_map_", arguments,
+                    layout.Lanes(DivideUp(arguments.count, kVectorsPerThread)));
     });
   });
 }

@@ -71,6 +71,8 @@ void StridedCopy(Queue& queue, const char* in, char* out, Axes axes, int element
     return CopyRuns(queue, in, out, ShortestOutside(axes, device::kMaxAxes), unit);
   }
 
+  // It is a transpose if the output is contiguous along the last axis, b, and the input along
+  // another, a.
   const Axis b = axes.back();
   const auto found =
       std::find_if(axes.begin(), axes.end() - 1, [&](Axis x) { return x.in == unit; });

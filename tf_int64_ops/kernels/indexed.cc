@@ -5,6 +5,9 @@
 namespace tf_int64 {
 namespace {
 
+// The axes of the work. The last runs over the units of an entry.
+enum { kBatch, kOuter, kEntries, kInner, kWorkAxes };
+
 // A thread takes up to this many units of an entry, which pays for finding its place. The threads
 // of an entry still cover whole cache lines. Where it starts anywhere, they are whole warps, since
 // each request then touches one sector more.
@@ -35,32 +38,35 @@ void Run(Queue& queue, const std::string& kernel, int unit, const Tensor& table,
   const Shape in_dense = DenseStrides(units, dense.size() == 1 ? 0 : unit);
   const Shape in_indices = {lookup.entries * entry, 0, entry, 0};
 
-  device::IndexedArguments a{};
-  a.depth = depth;
-  a.wide_indices = indices.element_bytes == 8;
-  a.wraps = lookup.wraps;
-  a.combine = combine;
-  std::copy(lookup.bounds.begin(), lookup.bounds.end(), a.bound);
-  std::copy_n(DenseStrides(lookup.bounds, row_bytes).begin(), depth, a.step);
-  std::copy_n(in_table.begin(), 4, a.table_stride);
-  std::copy_n(in_dense.begin(), 4, a.dense_stride);
-  std::copy_n(in_indices.begin(), 4, a.index_stride);
+  device::IndexedArguments arguments{};
+  arguments.depth = depth;
+  arguments.wide_indices = indices.element_bytes == sizeof(int64_t);
+  arguments.wraps = lookup.wraps;
+  arguments.combine = combine;
+  std::copy(lookup.bounds.begin(), lookup.bounds.end(), arguments.bound);
+  std::copy_n(DenseStrides(lookup.bounds, row_bytes).begin(), depth, arguments.step);
+  std::copy_n(in_table.begin(), kWorkAxes, arguments.table_stride);
+  std::copy_n(in_dense.begin(), kWorkAxes, arguments.dense_stride);
+  std::copy_n(in_indices.begin(), kWorkAxes, arguments.index_stride);
   if (chunked) {
-    a.input = SpanOf(*chunked);
-    a.table_stride[3] = a.dense_stride[3] = 0;
+    arguments.input = SpanOf(*chunked);
+    arguments.table_stride[kInner] = arguments.dense_stride[kInner] = 0;
   }
   ForEachBox(units, queue.piece(), [&](const Box& box) {
-    a.table = table.data + lookup.first_column * table.element_bytes + Dot(box.origin, in_table);
-    a.dense = dense.data + Dot(box.origin, in_dense);
-    a.indices = indices.data + Dot(box.origin, in_indices);
+    arguments.table =
+        table.data + lookup.first_column * table.element_bytes + Dot(box.origin, in_table);
+    arguments.dense = dense.data + Dot(box.origin, in_dense);
+    arguments.indices = indices.data + Dot(box.origin, in_indices);
     Shape threads = box.shape;
-    a.entry_bytes = box.shape[3] * unit;
-    a.inner = chunked ? ChunksOf(a.entry_bytes, unit) : box.shape[3];
-    threads[3] = ThreadsPerEntry(a.inner, unit, chunked);
-    a.count = Product(threads);
-    for (int axis = 0; axis < 4; ++axis) a.size[axis] = device::Divisor::Of(threads[axis]);
-    queue.NotePiece(a.dense);
-    queue.Launch("indexed", kernel, DivideUp(a.count, device::kBlockThreads), &a);
+    arguments.entry_bytes = box.shape[kInner] * unit;
+    arguments.inner = chunked ? ChunksOf(arguments.entry_bytes, unit) : box.shape[kInner];
+    threads[kInner] = ThreadsPerEntry(arguments.inner, unit, chunked);
+    arguments.count = Product(threads);
+    for (int axis = 0; axis < kWorkAxes; ++axis) {
+      arguments.size[axis] = device::Divisor::Of(threads[axis]);
+    }
+    queue.NotePiece(arguments.dense);
+    queue.Launch("indexed", kernel, DivideUp(arguments.count, device::kBlockThreads), &arguments);
   });
 }
 
@@ -71,7 +77,7 @@ void Move(Queue& queue, const std::string& name, const Tensor& table, const Tens
   const bool is_chunked = unit < device::kVectorBytes && dense.size() > 1 &&
                           lookup.columns * table.element_bytes >= kMinChunkedRun;
   Run(queue, name + (is_chunked ? "_runs_" : "_") + std::to_string(unit), unit, table, indices,
-      lookup, dense, {}, is_chunked ? &input : nullptr);
+      lookup, dense, Combine::kAssign, is_chunked ? &input : nullptr);
 }
 
 }  // namespace

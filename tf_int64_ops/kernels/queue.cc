@@ -37,8 +37,9 @@ Handle FindKernel(const std::string& module_name, const std::string& kernel) {
 }  // namespace
 
 void Queue::Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments) {
-  driver::LaunchKernel(FindKernel(module, kernel), blocks, 1, 1, device::kBlockThreads, 1, 1, 0,
-                       stream_, &arguments, nullptr);
+  driver::LaunchKernel(FindKernel(module, kernel), /*grid*/ blocks, 1, 1,
+                       /*block*/ device::kBlockThreads, 1, 1, /*shared bytes*/ 0, stream_,
+                       &arguments, nullptr);
 }
 
 void Queue::CopyBytes(char* to, const char* from, int64_t bytes) {

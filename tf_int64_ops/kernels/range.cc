@@ -7,19 +7,19 @@
 namespace tf_int64 {
 
 void Range(Queue& queue, const void* start, const void* delta, const Tensor& out) {
-  device::RangeArguments a{};
-  std::memcpy(a.start, start, out.element_bytes);
-  std::memcpy(a.delta, delta, out.element_bytes);
+  device::RangeArguments arguments{};
+  std::memcpy(arguments.start, start, out.element_bytes);
+  std::memcpy(arguments.delta, delta, out.element_bytes);
   ForEachBox({out.size()}, queue.piece(), [&](const Box& box) {
     char* const part = out.View(box.first, {}).data;
-    a.out = part;
-    a.count = box.shape[0];
-    a.first = box.first;
+    arguments.out = part;
+    arguments.count = box.shape[0];
+    arguments.first = box.first;
     queue.NotePiece(part);
     queue.Launch("range", "range_" + TypeName(out.dtype),
-                 DivideUp(a.count * int64_t{out.element_bytes},
+                 DivideUp(arguments.count * int64_t{out.element_bytes},
                           device::kBlockThreads * device::kVectorBytes),
-                 &a);
+                 &arguments);
   });
 }
 

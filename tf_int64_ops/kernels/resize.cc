@@ -9,6 +9,7 @@ using device::Divisor;
 using device::ResizeArguments;
 using device::ResizedAxis;
 
+enum { kBatch, kHeight, kWidth, kChannels };
 enum class Method { kNearest, kBilinear };
 
 // Up to this width, float32 places a column to within a quarter of a pixel, as a tile's size needs.
@@ -16,6 +17,9 @@ constexpr int kMostTiledColumns = 1 << 22;
 // A row of the gradient's tile has a thread for each element, and at least four pixels.
 constexpr int kMostTiledChannels = device::kBlockThreads / 4;
 
+// The scale is original / resized. With `align_corners` the first and the last pixels line up, so
+// each size counts one less. As in TensorFlow it is a float32, and a side may have up to 2^31 - 1
+// pixels.
 ResizedAxis MakeAxis(int64_t original, int64_t resized, Sampling sampling, Method method) {
   if (sampling.align_corners && sampling.half_pixel_centers) {
     throw InvalidArgument("If half_pixel_centers is True, align_corners must be False.");
@@ -26,10 +30,10 @@ ResizedAxis MakeAxis(int64_t original, int64_t resized, Sampling sampling, Metho
   const int inset = sampling.align_corners && resized > 1;
   const float centre = sampling.half_pixel_centers ? 0.5f : 0.f;
   const bool nearest = method == Method::kNearest;
-  return {(original - inset) / static_cast<float>(resized - inset),
+  return {/*scale=*/(original - inset) / static_cast<float>(resized - inset),
           centre,
-          nearest ? 0 : centre,
-          nearest && sampling.align_corners,
+          /*shift=*/nearest ? 0 : centre,
+          /*rounds=*/nearest && sampling.align_corners,
           static_cast<int>(original),
           static_cast<int>(resized)};
 }
@@ -38,40 +42,41 @@ ResizedAxis MakeAxis(int64_t original, int64_t resized, Sampling sampling, Metho
 ResizeArguments Common(const Tensor& in, const Shape& original, const Shape& resized,
                        Sampling sampling, Method method) {
   const Shape strides = in.strides();
-  ResizeArguments a{};
-  a.in_sample_stride = strides[0];
-  a.in_row_stride = strides[1];
-  a.in_column_stride = strides[2];
-  a.y = MakeAxis(original[1], resized[1], sampling, method);
-  a.x = MakeAxis(original[2], resized[2], sampling, method);
-  return a;
+  ResizeArguments arguments{};
+  arguments.in_sample_stride = strides[kBatch];
+  arguments.in_row_stride = strides[kHeight];
+  arguments.in_column_stride = strides[kWidth];
+  arguments.y = MakeAxis(original[kHeight], resized[kHeight], sampling, method);
+  arguments.x = MakeAxis(original[kWidth], resized[kWidth], sampling, method);
+  return arguments;
 }
 
-void PlaceAt(const Box& box, const Tensor& in, ResizeArguments& a) {
-  a.in = in.data + box.origin[0] * a.in_sample_stride;
-  a.count = Product(box.shape);
-  a.rows = Divisor::Of(box.shape[1]);
-  a.first_row = box.origin[1];
-  a.columns = Divisor::Of(box.shape[2]);
-  a.first_column = box.origin[2];
+void PlaceAt(const Box& box, const Tensor& in, ResizeArguments& arguments) {
+  arguments.in = in.data + box.origin[kBatch] * arguments.in_sample_stride;
+  arguments.count = Product(box.shape);
+  arguments.rows = Divisor::Of(box.shape[kHeight]);
+  arguments.first_row = box.origin[kHeight];
+  arguments.columns = Divisor::Of(box.shape[kWidth]);
+  arguments.first_column = box.origin[kWidth];
 }
 
 int WidestUnit(const Tensor& in, const Tensor& out) {
-  return CommonUnit({AddressOf(in.data), AddressOf(out.data), in.shape[3] * in.element_bytes});
+  return CommonUnit(
+      {AddressOf(in.data), AddressOf(out.data), in.shape[kChannels] * in.element_bytes});
 }
 
 // Launches `kernel` over the output, in units that take `unit` bytes of the input.
 void Run(Queue& queue, const char* module, const std::string& kernel, int units_per_block, int unit,
-         const Tensor& in, const Tensor& out, ResizeArguments a) {
+         const Tensor& in, const Tensor& out, ResizeArguments arguments) {
   Shape units = out.shape;
-  units[3] = units[3] * in.element_bytes / unit;
+  units[kChannels] = units[kChannels] * in.element_bytes / unit;
   ForEachBox(units, queue.piece(), [&](const Box& box) {
-    PlaceAt(box, in, a);
-    a.in += box.origin[3] * unit;
-    a.channels = Divisor::Of(box.shape[3]);
-    a.out = out.data + box.first * (unit * out.element_bytes / in.element_bytes);
-    queue.NotePiece(a.out);
-    queue.Launch(module, kernel, DivideUp(a.count, units_per_block), &a);
+    PlaceAt(box, in, arguments);
+    arguments.in += box.origin[kChannels] * unit;
+    arguments.channels = Divisor::Of(box.shape[kChannels]);
+    arguments.out = out.data + box.first * (unit * out.element_bytes / in.element_bytes);
+    queue.NotePiece(arguments.out);
+    queue.Launch(module, kernel, DivideUp(arguments.count, units_per_block), &arguments);
   });
 }
 
@@ -79,69 +84,72 @@ void Run(Queue& queue, const char* module, const std::string& kernel, int units_
 void RunTiles(Queue& queue, const char* module, const std::string& kernel, int tile_rows,
               int64_t most_columns, int unit, const Tensor& in, const Tensor& out,
               const ResizeArguments& common) {
-  const int64_t width = out.shape[2];
+  const int64_t width = out.shape[kWidth];
   // Tiles are about equally wide, and if they can, start a whole number of vectors into a row.
-  const int64_t step = RowsInWholeVectors(out.shape[3] * out.element_bytes);
+  const int64_t step = RowsInWholeVectors(out.shape[kChannels] * out.element_bytes);
   if (most_columns >= step) most_columns -= most_columns % step;
   const int64_t even = DivideUp(width, DivideUp(width, most_columns));
   const int columns = std::min(DivideUp(even, step) * step, most_columns);
 
-  device::ResizeTileArguments a{common, SpanOf(in), columns};
-  a.box.channels = Divisor::Of(in.shape[3] * in.element_bytes / unit);
-  const Shape tiles = {out.shape[0], DivideUp(out.shape[1], tile_rows), DivideUp(width, columns)};
+  device::ResizeTileArguments arguments{common, SpanOf(in), columns};
+  arguments.box.channels = Divisor::Of(in.shape[kChannels] * in.element_bytes / unit);
+  const Shape tiles = {out.shape[kBatch], DivideUp(out.shape[kHeight], tile_rows),
+                       DivideUp(width, columns)};
   const Shape strides = out.strides();
-  const int64_t limit = DivideUp(queue.piece(), tile_rows * columns * out.shape[3]);
+  const int64_t limit = DivideUp(queue.piece(), tile_rows * columns * out.shape[kChannels]);
   ForEachBox(tiles, limit, [&](const Box& box) {
-    PlaceAt(box, in, a.box);
-    a.box.out = out.data + box.origin[0] * strides[0];
-    queue.NotePiece(a.box.out + box.origin[1] * tile_rows * strides[1] +
-                    box.origin[2] * columns * strides[2]);
-    queue.Launch(module, kernel, a.box.count, &a);
+    PlaceAt(box, in, arguments.box);
+    arguments.box.out = out.data + box.origin[kBatch] * strides[kBatch];
+    queue.NotePiece(arguments.box.out + box.origin[kHeight] * tile_rows * strides[kHeight] +
+                    box.origin[kWidth] * columns * strides[kWidth]);
+    queue.Launch(module, kernel, arguments.box.count, &arguments);
   });
 }
 
 // The most resized columns in a tile, or 0 if tiles would not serve.
-int64_t ResizeTileColumns(const ResizeArguments& a, int unit) {
-  const int64_t pixel = a.in_column_stride;
-  const bool skips_sectors = (a.x.scale - 1) * pixel > device::kSectorBytes;
+int64_t ResizeTileColumns(const ResizeArguments& arguments, int unit) {
+  const int64_t pixel = arguments.in_column_stride;
+  const bool skips_sectors = (arguments.x.scale - 1) * pixel > device::kSectorBytes;
   if (unit == device::kVectorBytes || pixel == 0 || skips_sectors ||
-      std::max(a.x.original, a.x.resized) > kMostTiledColumns) {
+      std::max(arguments.x.original, arguments.x.resized) > kMostTiledColumns) {
     return 0;
   }
   // n resized columns come from at most n * scale + 3 original ones.
-  const double fitting = (device::kResizeSourceBytes / pixel - 3) / std::max(a.x.scale, 1e-6f);
+  const double fitting =
+      (device::kResizeSourceBytes / pixel - 3) / std::max(arguments.x.scale, 1e-6f);
   const int64_t columns = std::min<double>(fitting, device::kResizeTileUnits * unit / pixel);
-  return std::min<int64_t>(columns, a.x.resized) * pixel >= kMinChunkedRun ? columns : 0;
+  return std::min<int64_t>(columns, arguments.x.resized) * pixel >= kMinChunkedRun ? columns : 0;
 }
 
 void Gradient(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling, Method method) {
-  const ResizeArguments a = Common(in, out.shape, in.shape, sampling, method);
+  const ResizeArguments arguments = Common(in, out.shape, in.shape, sampling, method);
   const std::string name = method == Method::kNearest ? "nearest_gradient_" : "bilinear_gradient_";
   const bool in_vectors = WidestUnit(in, out) == device::kVectorBytes;
   // Where pixels are narrow, neighbouring windows are too far apart for a warp to read together.
-  const bool is_scattered = a.in_column_stride < device::kSectorBytes && in.shape[2] > out.shape[2];
-  if ((is_scattered || !in_vectors) && in.shape[3] <= kMostTiledChannels &&
-      in.shape[2] * in.shape[3] >= device::kBlockThreads / 2) {
+  const bool is_scattered =
+      arguments.in_column_stride < device::kSectorBytes && in.shape[kWidth] > out.shape[kWidth];
+  if ((is_scattered || !in_vectors) && in.shape[kChannels] <= kMostTiledChannels &&
+      in.shape[kWidth] * in.shape[kChannels] >= device::kBlockThreads / 2) {
     return RunTiles(queue, "resize_gradient", name + TypeName(out.dtype) + "_tile",
-                    device::kGradientTileRows, device::kBlockThreads / out.shape[3],
-                    in.element_bytes, in, out, a);
+                    device::kGradientTileRows, device::kBlockThreads / out.shape[kChannels],
+                    in.element_bytes, in, out, arguments);
   }
   const int unit = in_vectors ? device::kVectorBytes : in.element_bytes;
   Run(queue, "resize_gradient", name + VectorName(out.dtype, unit / in.element_bytes),
-      device::kBlockThreads, unit, in, out, a);
+      device::kBlockThreads, unit, in, out, arguments);
 }
 
 }  // namespace
 
 void ResizeNearest(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling) {
   const int unit = WidestUnit(in, out);
-  const ResizeArguments a = Common(in, in.shape, out.shape, sampling, Method::kNearest);
-  if (const int64_t columns = ResizeTileColumns(a, unit)) {
+  const ResizeArguments arguments = Common(in, in.shape, out.shape, sampling, Method::kNearest);
+  if (const int64_t columns = ResizeTileColumns(arguments, unit)) {
     return RunTiles(queue, "resize", "resize_tile_" + std::to_string(unit), device::kResizeTileRows,
-                    columns, unit, in, out, a);
+                    columns, unit, in, out, arguments);
   }
   Run(queue, "resize", "resize_" + std::to_string(unit),
-      device::kBlockThreads * device::kCopiesPerThread, unit, in, out, a);
+      device::kBlockThreads * device::kCopiesPerThread, unit, in, out, arguments);
 }
 
 void ResizeNearestGradient(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampling) {

@@ -34,6 +34,7 @@ struct Layout {
       inner.back() = {inner.back().size / vector, device::kVectorBytes, 0};
     } else if (by_rows) {
       const int64_t per_vector = device::kVectorBytes / in.element_bytes;
+      // Up to per_vector - 1 elements lie before the first aligned vector of a row.
       const int64_t vectors = (terms.back().size - (per_vector - 1)) / per_vector;
       if (vectors >= kMinRowVectors) {
         vector = per_vector;
@@ -86,12 +87,12 @@ bool AddUpJoinedRows(Queue& queue, const Tensor& in, const std::vector<bool>& su
   shape.insert(shape.end(), {rows / joined, joined * columns});
   marks.insert(marks.end(), {true, false});
   const Tensor sums = PartialSums(queue, in, {out.size() / columns, joined + (rest > 0), columns});
-  AddUp(queue, in.View(0, shape), marks, sums, 1, terms_are, false);
+  AddUp(queue, in.View(0, shape), marks, sums, /*scale=*/1, terms_are, /*root=*/false);
   if (rest) {
-    AddUp(queue, in.View((rows - rest) * columns, {rest, columns}), {true, false},
-          sums.View(joined * columns, {columns}), 1, terms_are, false);
+    AddUp(queue, in.View((rows - rest) * columns, {rest, columns}), /*summed=*/{true, false},
+          sums.View(joined * columns, {columns}), /*scale=*/1, terms_are, /*root=*/false);
   }
-  AddUp(queue, sums, {false, true, false}, out, scale, Terms::kPlain, root);
+  AddUp(queue, sums, /*summed=*/{false, true, false}, out, scale, Terms::kPlain, root);
   return true;
 }
 
@@ -109,6 +110,7 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
              [&](const Box& run) { runs.push_back(run); });
 
   ForEachBox(kept, LaunchLimit(kept, queue.piece() >> layout.log_lanes), [&](const Box& box) {
+    // Few results would leave the card idle, so their terms are dealt out to several slices.
     const int64_t count = Product(box.shape), threads = count << layout.log_lanes;
     const int64_t per_position = layout.by_rows ? 1 : layout.vector, width = count * per_position;
     const int64_t most_slices = (Product(runs[0].shape) >> layout.log_lanes) / kMinTermsPerThread;
@@ -124,19 +126,19 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
                                          OffsetsOf(layout.terms, runs[i].origin).in,
                                      partial.View(i * slices * width, {}).data,
                                      partial.dtype,
-                                     terms_are != Terms::kPlain,
-                                     parts == 1 && root,
-                                     parts > 1 ? 1 : scale,
+                                     /*squares=*/terms_are != Terms::kPlain,
+                                     /*root=*/parts == 1 && root,
+                                     /*scale=*/parts > 1 ? 1 : scale,
                                      device::Divisor::Of(count),
                                      static_cast<Index>(Product(runs[i].shape)),
                                      static_cast<Index>(slices),
                                      layout.log_lanes,
                                      MapOf(layout.kept, box.shape),
                                      MapOf(layout.terms, runs[i].shape),
-                                     {},
-                                     0,
-                                     0,
-                                     0};
+                                     /*loose=*/{},
+                                     /*loose_count=*/0,
+                                     /*row_terms=*/0,
+                                     /*row_vector_bytes=*/0};
       // Where a row takes several launches, the first adds its loose elements.
       if (layout.loose && runs[i].origin.back() == 0) {
         arguments.loose = device::Divisor::Of(layout.loose);
@@ -146,7 +148,9 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
       }
       queue.Launch("sum", kernel, DivideUp(threads * slices, device::kBlockThreads), &arguments);
     }
-    if (parts > 1) AddUp(queue, partial, {true, false}, result, scale, Terms::kPlain, root);
+    if (parts > 1) {
+      AddUp(queue, partial, /*summed=*/{true, false}, result, scale, Terms::kPlain, root);
+    }
   });
 }
 
@@ -154,7 +158,7 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
 
 void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
          double scale) {
-  AddUp(queue, in, summed, out, scale, Terms::kPlain, false);
+  AddUp(queue, in, summed, out, scale, Terms::kPlain, /*root=*/false);
 }
 
 void SumOfSquares(Queue& queue, const Tensor& in, const std::vector<bool>& summed,

@@ -66,7 +66,7 @@ void TransposeEvenly(Queue& queue, const Transposition& work, int access) {
   const Index log_a = a.size < b.size ? side(a) : log_tile - side(b), log_b = log_tile - log_a;
   const std::string kernel = "transpose_" + std::to_string(work.unit) + "x" +
                              std::to_string(access >= 8 ? access / work.unit : 1);
-  ForEachLaunch(queue, work, 1 << log_a, 1 << log_b, 0, [&](const Tiles& tiles) {
+  ForEachLaunch(queue, work, 1 << log_a, 1 << log_b, /*overhang=*/0, [&](const Tiles& tiles) {
     device::TransposeArguments arguments{tiles.in + tiles.first_a * a.in + tiles.first_b * b.in,
                                          tiles.out + tiles.first_a * a.out + tiles.first_b * b.out,
                                          a.size - tiles.first_a,
@@ -123,6 +123,7 @@ void TransposeOddly(Queue& queue, const Transposition& work, OddForm form) {
   const int64_t chunks = ChunksOf(run, unit);
   arguments.in_chunks = Divisor::Of(chunks);
   arguments.out_chunks = Divisor::Of(DivideUp(tile_b * unit, kVectorBytes));
+  // A staged row keeps the offset within a chunk that it has in the input.
   arguments.pitch =
       arguments.dense_input ? b.in : chunks * kVectorBytes + (b.in & (kVectorBytes - 1));
   arguments.gap = form == OddForm::kLongAxes && arguments.pitch / unit % 2 == 0 ? kVectorBytes : 0;

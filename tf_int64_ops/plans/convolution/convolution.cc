@@ -1,5 +1,6 @@
 // Convolution and morphological dilation, with their gradients.
 
+#include "plans/convolution/inputs.h"
 #include "plans/core/parts.h"
 #include "plans/core/rule.h"
 #include "plans/core/views.h"
@@ -13,13 +14,15 @@ constexpr int64_t kMaxIntegerPixels = kMaxGridHeight * 64;
 
 // The gradient also counts each pixel's patch of results in an `int`.
 int64_t MostIntegerPixels(const CallSizes& call) {
-  const int64_t patch = call.size(1) / call.dim(1, 2);
+  const int64_t patch = call.size(conv::kFilter) / call.dim(conv::kFilter, hwio::kInChannels);
   return std::clamp<int64_t>(kSafeLimit / patch, 1, kMaxIntegerPixels);
 }
 
+// False for the filter's gradient, which has a vector of sizes in the filter's place.
 bool IsIntegerConvolution(const CallSizes& call) {
-  return call.input_count() > 1 && call.rank(1) == 4 && call.input_type(1) == Type::kInt32 &&
-         call.size(1);
+  using namespace conv;
+  return call.input_count() > kFilter && call.rank(kFilter) == 4 &&
+         call.input_type(kFilter) == Type::kInt32 && call.size(kFilter);
 }
 
 void Convolve(Call& call, WindowedOp op) {
@@ -29,24 +32,31 @@ void Convolve(Call& call, WindowedOp op) {
 
 // With the channels last, which is all that these kernels take.
 bool HasTooManyIntegerPixels(const CallSizes& call) {
-  if (!IsIntegerConvolution(call) || call.rank(0) < 4 || !call.size(0)) return false;
-  return call.size(0) / call.dim(0, call.rank(0) - 1) > MostIntegerPixels(call) ||
+  using namespace conv;
+  if (!IsIntegerConvolution(call) || call.rank(kInput) < 4 || !call.size(kInput)) return false;
+  return call.size(kInput) / call.dim(kInput, call.rank(kInput) - 1) > MostIntegerPixels(call) ||
          call.string_attribute("padding") == "EXPLICIT";
 }
 
 bool HasTooManyIntegerPixelsBackward(const CallSizes& call) {
-  if (!IsIntegerConvolution(call) || call.rank(2) != 4) return false;
-  const int height = call.size(0) == 4 ? 1 : 0;  // The sizes may be just the height and the width.
-  const double pixels = 1.0 * call.integer(0, height) * call.integer(0, height + 1);
-  return pixels * call.dim(2, 0) > MostIntegerPixels(call);
+  using namespace conv_backprop_input;
+  if (!IsIntegerConvolution(call) || call.rank(kOutBackprop) != 4) return false;
+  // The sizes may be just the height and the width.
+  const int height = call.size(kInputSizes) == 4 ? nhwc::kHeight : 0;
+  const double pixels =
+      1.0 * call.integer(kInputSizes, height) * call.integer(kInputSizes, height + 1);
+  return pixels * call.dim(kOutBackprop, nhwc::kBatch) > MostIntegerPixels(call);
 }
 
-// Explicit padding can make the output larger still. The guard then stops its allocation, and the
-// plan runs after all.
+// The input's size, times the filter's output channels over its input channels. Explicit padding
+// can make the output larger still. The guard then stops its allocation, and the plan runs after
+// all.
 double ConvolutionBound(const CallSizes& call) {
-  const int rank = call.rank(1);
-  if (rank < 2 || call.size(1) == 0) return 0;
-  return static_cast<double>(call.size(0)) * call.dim(1, rank - 1) / call.dim(1, rank - 2);
+  using namespace conv;
+  const int rank = call.rank(kFilter);
+  if (rank < 2 || call.size(kFilter) == 0) return 0;
+  return static_cast<double>(call.size(kInput)) * call.dim(kFilter, rank - 1) /
+         call.dim(kFilter, rank - 2);
 }
 
 void CheckOwnWindowsFit(const Call& call) {
@@ -54,17 +64,20 @@ void CheckOwnWindowsFit(const Call& call) {
 }
 
 void EmptyConvolution(Call& call) {
-  const int sides = call.rank(1) - 2;
-  const int channels = call.rank(0) - 1 - (ChannelsComeFirst(call) ? sides : 0);
+  using namespace conv;
+  const int sides = call.rank(kFilter) - 2;
+  const int channels = call.rank(kInput) - 1 - (ChannelsComeFirst(call) ? sides : 0);
   if (sides < 1 || channels < 0) throw Declined();
-  if (!Product(call.input(1).shape, 0, sides + 1)) {
+  if (!Product(call.input(kFilter).shape, 0, sides + 1)) {
     throw InvalidArgument("the filter must not have zero elements: it has no taps");
   }
   CheckOwnWindowsFit(call);
   // With two sides, the CPU gives zeros.
-  if (sides != 2 && !call.dim(0, channels)) throw InvalidArgument("the images have no channels");
+  if (sides != 2 && !call.dim(kInput, channels)) {
+    throw InvalidArgument("the images have no channels");
+  }
   // Padding alone can give results. A fused op would have to add its bias to those.
-  if (call.input_count() > 2 && Product(call.output_shape())) {
+  if (call.input_count() > kFusedArguments && Product(call.output_shape())) {
     throw InvalidArgument("the images are empty, and only their padding is not");
   }
   AllZeros(call);
@@ -73,7 +86,7 @@ void EmptyConvolution(Call& call) {
 void EmptyDepthwiseConvolution(Call& call) {
   CheckOwnWindowsFit(call);
   if (!Product(call.output_shape())) throw Declined();
-  if (!call.size(1)) {
+  if (!call.size(conv::kFilter)) {
     throw InvalidArgument("the filter must not have zero elements: it has no taps");
   }
   AllZeros(call);  // Padding alone gives these results.
@@ -95,7 +108,7 @@ void AddConvolutionRules(RuleTable& table) {
   const WindowedOp of_images{{Role::kImagesShape, Role::kFilter, Role::kResults}, Role::kImages};
   table.For("Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput")
       .Plan("halo", With(Convolve, of_images))
-      .OutputShapeIn<0>()
+      .OutputShapeIn<conv_backprop_input::kInputSizes>()
       .WhenEmpty(With(EmptyWindowsGradient, of_images), /*inputs=*/3);
   table.For("Conv2DBackpropInput").Hazard(HasTooManyIntegerPixelsBackward);
 

@@ -8,36 +8,51 @@
 namespace tf_int64::plans {
 namespace {
 
-// `kInput` has the batch and the channels.
-template <int kInput>
+// The images, which an average's gradient does not get, come first in any pooling op.
+namespace pool {
+enum Input { kInput };
+}
+
+namespace avg_pool_grad {
+enum Input { kOrigInputShape, kGrad };
+}
+
+// `kImages` is an input that has the batch and the channels.
+template <int kImages>
 bool ExceedsCudnn(const CallSizes& call) {
-  const int rank = call.rank(kInput);
-  if (rank < 4 || call.size(kInput) <= kMaxCudnnBatch) return false;
-  const int64_t channels = call.dim(kInput, ChannelsComeFirst(call) ? 1 : rank - 1);
-  return call.dim(kInput, 0) > kMaxCudnnBatch || channels > kMaxCudnnChannels;
+  const int rank = call.rank(kImages);
+  if (rank < 4 || call.size(kImages) <= kMaxCudnnBatch) return false;
+  const int64_t channels = call.dim(kImages, ChannelsComeFirst(call) ? nchw::kChannels : rank - 1);
+  return call.dim(kImages, nhwc::kBatch) > kMaxCudnnBatch || channels > kMaxCudnnChannels;
 }
 
 // Maxima of images whose channels come last have no such limits, unless they are asked for a
 // deterministic gradient. The stock kernel puts a volume's channels first.
 bool MaximaExceedCudnn(const CallSizes& call) {
-  return ExceedsCudnn<0>(call) &&
-         (call.rank(0) == 5 || ChannelsComeFirst(call) || call.deterministic());
+  return ExceedsCudnn<pool::kInput>(call) &&
+         (call.rank(pool::kInput) == 5 || ChannelsComeFirst(call) || call.deterministic());
 }
 
-// The indices count through one sample, or through the whole batch. The last tensor among the
-// inputs and outputs holds them.
+// The indices count through one sample, or through the whole batch. The forward op gives them, and
+// its gradients take them.
 void PoolWithIndices(Call& call) {
-  const int64_t sample = call.flag("include_batch_in_index") ? Product(call.input(0).shape, 1) : 0;
+  constexpr int kArgmaxInput = 2, kArgmaxOutput = 1;
+  const int64_t sample =
+      call.flag("include_batch_in_index") ? Product(call.input(pool::kInput).shape, 1) : 0;
   const bool forward = call.input_count() == 1;
-  Cut cut(call, 4);
+  Cut cut(call, /*spread=*/4);
   for (int i = 0; i < call.input_count(); ++i) cut.In(i, "n...");
   for (int i = 0; i < call.output_count(); ++i) cut.Out(call.AllocateOutput(i), "n...");
   cut.Run([&](Piece& piece) {
     const int64_t before = piece.origin('n') * sample;
     const Tensor offset = before ? Scalar(call, Type::kInt64, before) : Tensor();
-    if (before && !forward) piece.input(2) = Apply(call, "Sub", {piece.input(2), offset});
+    if (before && !forward) {
+      piece.input(kArgmaxInput) = Apply(call, "Sub", {piece.input(kArgmaxInput), offset});
+    }
     call.RunStock(piece.inputs, piece.outputs);
-    if (before && forward) Apply(call, "AddV2", {piece.outputs[1], offset}, piece.outputs[1]);
+    if (before && forward) {
+      Apply(call, "AddV2", {piece.outputs[kArgmaxOutput], offset}, piece.outputs[kArgmaxOutput]);
+    }
   });
 }
 
@@ -73,10 +88,10 @@ void AddPoolingRules(RuleTable& table) {
   table.For("MaxPoolGradGradWithArgmax MaxPoolGradWithArgmax MaxPoolWithArgmax")
       .Plan("rows", PoolWithIndices);
 
-  cut("AvgPool AvgPool3D", {{kImages}, kResults, kOfCudnn}).Hazard(ExceedsCudnn<0>);
+  cut("AvgPool AvgPool3D", {{kImages}, kResults, kOfCudnn}).Hazard(ExceedsCudnn<pool::kInput>);
   cut_gradient("AvgPool3DGrad AvgPoolGrad", {{Role::kImagesShape, kResults}, kImages, kOfCudnn},
                /*tensors=*/2)
-      .Hazard(ExceedsCudnn<1>);
+      .Hazard(ExceedsCudnn<avg_pool_grad::kGrad>);
 }
 
 }  // namespace tf_int64::plans

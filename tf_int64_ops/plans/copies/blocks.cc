@@ -20,20 +20,31 @@ Axes SpaceToDepthAxes(const Call& call, const Tensor& space) {
     throw InvalidArgument("only qint8 has vectors of channels");
   }
   const int64_t side = call.integer_attribute("block_size");
-  const Shape& s = space.shape;
+  const Shape& sizes = space.shape;
   if (ChannelsComeFirst(call)) {
-    const int64_t vector = has_vectors ? s[4] : 1;
-    return TransposeAxes(space.View(0, {s[0], s[1], s[2] / side, side, s[3] / side, side, vector}),
-                         {0, 3, 5, 1, 2, 4, 6});
+    using namespace nchw;
+    const int64_t vector = has_vectors ? sizes[kWidth + 1] : 1;
+    enum { kSample, kChannel, kBlockRow, kRowInBlock, kBlockColumn, kColumnInBlock, kVector };
+    return TransposeAxes(
+        space.View(0, {sizes[kBatch], sizes[kChannels], sizes[kHeight] / side, side,
+                       sizes[kWidth] / side, side, vector}),
+        {kSample, kRowInBlock, kColumnInBlock, kChannel, kBlockRow, kBlockColumn, kVector});
   }
-  return TransposeAxes(space.View(0, {s[0], s[1] / side, side, s[2] / side, side, s[3]}),
-                       {0, 1, 3, 2, 4, 5});
+  using namespace nhwc;
+  enum { kSample, kBlockRow, kRowInBlock, kBlockColumn, kColumnInBlock, kChannel };
+  return TransposeAxes(space.View(0, {sizes[kBatch], sizes[kHeight] / side, side,
+                                      sizes[kWidth] / side, side, sizes[kChannels]}),
+                       {kSample, kBlockRow, kBlockColumn, kRowInBlock, kColumnInBlock, kChannel});
 }
 
-// Each position within a block has its own run of samples in `batch`.
+// Each position within a block has its own run of samples in `batch`. Along a side with blocks of
+// `side`, place p of the run for position w shows place p * side - shift of `space`, where
+// shift = margin - w. That is inside for ceil(shift / side) <= p < ceil((size + shift) / side).
+// DivideUp is right for these, since shift > -side.
 void MoveBlocks(Call& call, const Tensor& space, const Tensor& batch, bool to_batch) {
-  const Shape sides =
-      call.input_count() == 3 ? call.integers(1) : Shape(2, call.integer_attribute("block_size"));
+  constexpr int kBlockShape = 1;  // Only in the ND ops. The paddings or crops come last.
+  const Shape sides = call.input_count() == 3 ? call.integers(kBlockShape)
+                                              : Shape(2, call.integer_attribute("block_size"));
   const Shape margins = call.integers(call.input_count() - 1);
   const Shape in_space = space.strides(), in_batch = batch.strides();
   if (std::any_of(margins.begin(), margins.end(), [](int64_t margin) { return margin < 0; })) {
@@ -61,17 +72,27 @@ void MoveBlocks(Call& call, const Tensor& space, const Tensor& batch, bool to_ba
 
 void SpaceToDepth(Call& call) { CopyToOutput(call, SpaceToDepthAxes(call, call.input(0))); }
 
+// Without padding, the patches are a walk over [batch, patch row, patch column, row in the patch,
+// column in the patch, channels].
 void ImagePatches(Call& call) {
+  using namespace nhwc;
   if (call.string_attribute("padding") != "VALID") {
     return CutWindows(call, {{Role::kImages}, Role::kResults});
   }
   const Tensor in = call.input(0);
   const Shape size = call.integers_attribute("ksizes"), step = call.integers_attribute("strides");
-  const Shape rate = call.integers_attribute("rates"), &out = call.output_shape(), s = in.strides();
-  const Shape strides = {s[0],           s[1] * step[1], s[2] * step[2],
-                         s[1] * rate[1], s[2] * rate[2], s[3]};
-  CopyToOutput(call, DenseOutput({out[0], out[1], out[2], size[1], size[2], in.shape[3]}, strides,
-                                 in.element_bytes));
+  const Shape rate = call.integers_attribute("rates");
+  const Shape& out = call.output_shape();
+  const Shape bytes = in.strides();
+  const Shape strides = {bytes[kBatch],
+                         bytes[kHeight] * step[kHeight],
+                         bytes[kWidth] * step[kWidth],
+                         bytes[kHeight] * rate[kHeight],
+                         bytes[kWidth] * rate[kWidth],
+                         bytes[kChannels]};
+  CopyToOutput(call, DenseOutput({out[kBatch], out[kHeight], out[kWidth], size[kHeight],
+                                  size[kWidth], in.shape[kChannels]},
+                                 strides, in.element_bytes));
 }
 
 void DepthToSpace(Call& call) {
@@ -80,9 +101,13 @@ void DepthToSpace(Call& call) {
   CopyToOutput(call, axes);
 }
 
-void SpaceToBatch(Call& call) { MoveBlocks(call, call.input(0), call.AllocateOutput(), true); }
+void SpaceToBatch(Call& call) {
+  MoveBlocks(call, call.input(0), call.AllocateOutput(), /*to_batch=*/true);
+}
 
-void BatchToSpace(Call& call) { MoveBlocks(call, call.AllocateOutput(), call.input(0), false); }
+void BatchToSpace(Call& call) {
+  MoveBlocks(call, call.AllocateOutput(), call.input(0), /*to_batch=*/false);
+}
 
 // The stock kernel is right at any size, but spends tens of instructions on each element's
 // coordinates. It keeps the forms that our kernel lacks.

@@ -7,10 +7,17 @@
 namespace tf_int64::plans {
 namespace {
 
+// `kOffsets` is TensorFlow's `k`. The first version of each op has only the inputs before that.
+namespace matrix_diag {
+enum Input { kDiagonal, kOffsets, kNumRows, kNumCols, kPaddingValue };
+}
+
+// Diagonal d has min(height + min(d, 0), width - max(d, 0)) elements. The longest in [low, high] is
+// the one nearest to the main diagonal.
 Band BandOf(int64_t height, int64_t width, int64_t low, int64_t high) {
   const int64_t longest =
       std::min(height + std::min<int64_t>(high, 0), width - std::max<int64_t>(low, 0));
-  return {height, width, low, high, longest, true, true};
+  return {height, width, low, high, longest, /*upper_left=*/true, /*lower_left=*/true};
 }
 
 // The later versions of these ops name their diagonals in `k_input`; the first mean the main one.
@@ -27,6 +34,7 @@ Band ChosenBand(const Call& call, const Shape& matrices, int k_input, const Shap
     throw InvalidArgument("the diagonals do not fit the matrices");
   }
   if (call.has_attribute("align")) {
+    // LEFT or RIGHT for the superdiagonals, an underscore, and the same for the subdiagonals.
     const std::string align = call.string_attribute("align");
     band.upper_left = align.front() == 'L';
     band.lower_left = align.substr(align.find('_')) == "_LEFT";
@@ -38,55 +46,64 @@ Tensor Padding(Call& call, int input) {
   if (call.input_count() > input && call.size(input) != 1) {
     throw InvalidArgument("the padding must be a scalar");
   }
-  return Element(call, call.input(0), call.input_count() > input ? OnHost(call, input) : nullptr);
+  return Element(call, /*like=*/call.input(0),
+                 call.input_count() > input ? OnHost(call, input) : nullptr);
 }
 
 void BandPart(Call& call) {
-  const Tensor in = call.input(0);
+  enum { kInput, kNumLower, kNumUpper };
+  const Tensor in = call.input(kInput);
   if (in.rank() < 2) throw InvalidArgument("the input must have at least 2 axes");
   const int64_t height = in.shape[in.rank() - 2], width = in.shape.back();
-  const int64_t lower = call.integers(1).at(0), upper = call.integers(2).at(0);
+  const int64_t lower = call.integers(kNumLower).at(0), upper = call.integers(kNumUpper).at(0);
   if (lower > height || upper > width) throw InvalidArgument("the band is wider than the matrices");
   const Band band = BandOf(height, width, lower < 0 ? -height : -lower, upper < 0 ? width : upper);
-  WriteMatrices(call.queue(), band, in, false, Element(call, in, nullptr),
-                call.AllocateOutput(0, {0}));
+  WriteMatrices(call.queue(), band, in, /*packed=*/false, Element(call, in, nullptr),
+                call.AllocateOutput(0, {kInput}));
 }
 
 void MatrixFromDiagonals(Call& call) {
-  const Tensor in = call.input(0), out = call.AllocateOutput();
-  WriteMatrices(call.queue(), ChosenBand(call, out.shape, 1, in.shape), in, true, Padding(call, 4),
-                out);
+  using namespace matrix_diag;
+  const Tensor in = call.input(kDiagonal), out = call.AllocateOutput();
+  WriteMatrices(call.queue(), ChosenBand(call, out.shape, kOffsets, in.shape), in, /*packed=*/true,
+                Padding(call, kPaddingValue), out);
 }
 
 void SetDiagonals(Call& call) {
-  const Tensor in = call.input(0), packed = call.input(1);
-  const Band band = ChosenBand(call, in.shape, 2, packed.shape);
+  enum { kInput, kDiagonal, kOffsets };
+  const Tensor in = call.input(kInput), diagonals = call.input(kDiagonal);
+  const Band band = ChosenBand(call, in.shape, kOffsets, diagonals.shape);
   call.SetOutputShape(0, in.shape);
-  WriteMatrices(call.queue(), band, packed, true, in, call.AllocateOutput(0, {0}));
+  WriteMatrices(call.queue(), band, diagonals, /*packed=*/true, in,
+                call.AllocateOutput(0, {kInput}));
 }
 
 void DiagonalsOfMatrix(Call& call) {
-  const Tensor in = call.input(0), out = call.AllocateOutput();
-  WriteDiagonals(call.queue(), ChosenBand(call, in.shape, 1, out.shape), in, Padding(call, 2), out);
+  enum { kInput, kOffsets, kPaddingValue };
+  const Tensor in = call.input(kInput), out = call.AllocateOutput();
+  WriteDiagonals(call.queue(), ChosenBand(call, in.shape, kOffsets, out.shape), in,
+                 Padding(call, kPaddingValue), out);
 }
 
 // These two take a tensor of any rank for the diagonal of one square matrix.
 void TensorFromDiagonal(Call& call) {
   const Tensor in = call.input(0);
-  WriteMatrices(call.queue(), BandOf(in.size(), in.size(), 0, 0), in, true,
-                Element(call, in, nullptr), call.AllocateOutput());
+  WriteMatrices(call.queue(), BandOf(in.size(), in.size(), /*low=*/0, /*high=*/0), in,
+                /*packed=*/true, Element(call, in, nullptr), call.AllocateOutput());
 }
 
 void DiagonalOfTensor(Call& call) {
   const Tensor in = call.input(0), out = call.AllocateOutput();
-  WriteDiagonals(call.queue(), BandOf(out.size(), out.size(), 0, 0), in, in, out);
+  WriteDiagonals(call.queue(), BandOf(out.size(), out.size(), /*low=*/0, /*high=*/0), in,
+                 /*padding=*/in, out);
 }
 
 // Diagonals of no length can name matrices that have elements, all of them padding.
 void EmptyDiagonals(Call& call) {
-  constexpr int kPadding = 4;
-  if (call.size(kPadding) != 1 || !Product(call.output_shape())) throw Declined();
-  FillWith(call, call.AllocateOutput(), OnHost(call, kPadding));
+  using namespace matrix_diag;
+
+  if (call.size(kPaddingValue) != 1 || !Product(call.output_shape())) throw Declined();
+  FillWith(call, call.AllocateOutput(), OnHost(call, kPaddingValue));
 }
 
 }  // namespace

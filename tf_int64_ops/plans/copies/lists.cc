@@ -10,12 +10,16 @@
 namespace tf_int64::plans {
 namespace {
 
+namespace array_gather {
+enum Input { kHandle, kIndices, kFlowIn };
+}
+
 constexpr int64_t kUnknown = -1;
 
 bool IsSet(const Tensor& element) { return element.data || element.rank(); }
 
 // An element without data stands for zeros of its shape.
-void Lay(Call& call, const Tensors& elements) {
+void WriteElements(Call& call, const Tensors& elements) {
   const Tensor out = call.AllocateOutput();
   int64_t first = 0;
   for (const Tensor& element : elements) {
@@ -59,52 +63,58 @@ void Stack(Call& call, Tensors elements, Shape shape) {
   }
   shape.insert(shape.begin(), elements.size());
   call.SetOutputShape(0, shape);
-  Lay(call, elements);
+  WriteElements(call, elements);
 }
 
 void ConcatElements(Call& call, const Tensors& elements) {
+  enum { kValueOutput, kLengthsOutput };
   Shape lengths;
   for (const Tensor& element : elements) lengths.push_back(element.shape.at(0));
   Shape shape = elements.at(0).shape;
   shape[0] = std::accumulate(lengths.begin(), lengths.end(), int64_t{0});
-  call.SetOutputShape(0, shape);
-  Lay(call, elements);
-  call.SetOutputShape(1, {static_cast<int64_t>(lengths.size())});
-  std::memcpy(call.AllocateOutput(1).data, lengths.data(), 8 * lengths.size());  // In host memory.
+  call.SetOutputShape(kValueOutput, shape);
+  WriteElements(call, elements);
+  call.SetOutputShape(kLengthsOutput, {static_cast<int64_t>(lengths.size())});
+  // That output is in host memory.
+  std::memcpy(call.AllocateOutput(kLengthsOutput).data, lengths.data(),
+              sizeof(int64_t) * lengths.size());
 }
 
 Tensors ReadArray(Call& call, const Shape& indices) {
   const Own flow{call.input_count() - 1};
   Tensors elements;
   for (int64_t index : indices) {
-    elements.push_back(call.Run("TensorArrayReadV3", {Own{0}, index, flow}, {},
+    elements.push_back(call.Run("TensorArrayReadV3", {Own{array_gather::kHandle}, index, flow}, {},
                                 {{"dtype", call.output_type()}})[0]);
   }
   return elements;
 }
 
 void StackList(Call& call) {
+  enum { kHandle, kElementShape };
   const List list = call.containers().list();
-  Stack(call, list.elements, ElementShape(call, list, 1));
+  Stack(call, list.elements, ElementShape(call, list, kElementShape));
 }
 
 void GatherFromList(Call& call) {
+  enum { kHandle, kIndices, kElementShape };
   List chosen = call.containers().list();
   const Tensors all = std::exchange(chosen.elements, {});
-  for (int64_t index : call.integers(1)) {
+  for (int64_t index : call.integers(kIndices)) {
     if (index < 0 || index >= static_cast<int64_t>(all.size())) {
       throw InvalidArgument("index " + std::to_string(index) + " is outside the list");
     }
     chosen.elements.push_back(all[index]);
   }
-  Stack(call, chosen.elements, ElementShape(call, chosen, 2));
+  Stack(call, chosen.elements, ElementShape(call, chosen, kElementShape));
 }
 
 // The second version's last input gives the lengths of elements that are not set.
 void ConcatList(Call& call) {
+  enum { kHandle, kElementShape, kLeadingDims };
   List list = call.containers().list();
-  const Shape usual = ElementShape(call, list, 1);
-  const Shape lengths = call.input_count() > 2 ? call.integers(2) : Shape();
+  const Shape usual = ElementShape(call, list, kElementShape);
+  const Shape lengths = call.input_count() > kLeadingDims ? call.integers(kLeadingDims) : Shape();
   for (size_t i = 0; i < list.elements.size(); ++i) {
     Tensor& element = list.elements[i];
     if (IsSet(element)) continue;
@@ -117,13 +127,16 @@ void ConcatList(Call& call) {
 // An array gives its elements up when they are read, so its stock kernel must not start.
 double JoinedArrayBound(const CallSizes& call) {
   const Shape sizes = call.array_sizes();
-  if (call.input_count() == 2) return std::accumulate(sizes.begin(), sizes.end(), 0.0);
-  return sizes.empty() ? 0.0 : 1.0 * call.size(1) * *std::max_element(sizes.begin(), sizes.end());
+  const bool is_concat = call.input_count() == 2;  // It has no indices.
+  if (is_concat) return std::accumulate(sizes.begin(), sizes.end(), 0.0);
+  return sizes.empty() ? 0.0
+                       : 1.0 * call.size(array_gather::kIndices) *
+                             *std::max_element(sizes.begin(), sizes.end());
 }
 
 void GatherFromArray(Call& call) {
   call.containers().OpenArray();
-  const Tensors elements = ReadArray(call, call.integers(1));
+  const Tensors elements = ReadArray(call, call.integers(array_gather::kIndices));
   Stack(call, elements, elements.at(0).shape);
 }
 
@@ -143,21 +156,23 @@ void ConcatArray(Call& call) {
 }
 
 void ScatterToArray(Call& call) {
+  enum { kHandle, kIndices, kValue, kFlowIn };
   call.containers().OpenArray();
-  const Tensor value = call.input(2);
-  const Shape indices = call.integers(1), each(value.shape.begin() + 1, value.shape.end());
-  if (call.size(1) != value.shape[0]) throw InvalidArgument("each row must have one index");
+  const Tensor value = call.input(kValue);
+  const Shape indices = call.integers(kIndices), each(value.shape.begin() + 1, value.shape.end());
+  if (call.size(kIndices) != value.shape[0]) throw InvalidArgument("each row must have one index");
   for (size_t i = 0; i < indices.size(); ++i) {
     call.containers().WriteToArray(indices[i], value.View(i * Product(each), each));
   }
-  call.AliasOutput(0, 3, 0);
+  call.AliasOutput(0, kFlowIn, /*first=*/0);
 }
 
 void SplitToArray(Call& call) {
+  enum { kHandle, kValue, kLengths, kFlowIn };
   const ArrayState array = call.containers().OpenArray();
-  const Tensor value = call.input(1);
-  const Shape lengths = call.integers(2);
-  const int64_t parts = call.size(2), rows = value.shape[0];
+  const Tensor value = call.input(kValue);
+  const Shape lengths = call.integers(kLengths);
+  const int64_t parts = call.size(kLengths), rows = value.shape[0];
   if (std::any_of(lengths.begin(), lengths.end(), [&](int64_t n) { return n < 0 || n > rows; }) ||
       std::accumulate(lengths.begin(), lengths.end(), 0.0) != rows) {
     throw InvalidArgument("the lengths must add up to the number of rows");
@@ -171,7 +186,7 @@ void SplitToArray(Call& call) {
     shape[0] = lengths[i];
     call.containers().WriteToArray(i, value.View(first, shape));
   }
-  call.AliasOutput(0, 3, 0);
+  call.AliasOutput(0, kFlowIn, /*first=*/0);
 }
 
 }  // namespace

@@ -7,6 +7,11 @@
 namespace tf_int64::plans {
 namespace {
 
+// Only PadV2 has the constant, which is in host memory.
+namespace pad_op {
+enum Input { kInput, kPaddings, kConstantValues };
+}
+
 // One of the three stretches of a padded axis, and the original positions that it shows.
 struct Stretch {
   int64_t padded, original, size;
@@ -15,7 +20,8 @@ struct Stretch {
 
 // By axis: the stretch before the original, the original, and the one after.
 std::vector<std::array<Stretch, 3>> Mirrors(const Call& call, const Shape& original) {
-  const Shape paddings = call.integers(1);
+  const Shape paddings = call.integers(pad_op::kPaddings);
+  // REFLECT leaves the outermost element out of its mirror image, and SYMMETRIC repeats it.
   const int64_t edge = call.string_attribute("mode") == "REFLECT";
   std::vector<std::array<Stretch, 3>> axes;
   for (size_t axis = 0; axis < original.size(); ++axis) {
@@ -24,9 +30,9 @@ std::vector<std::array<Stretch, 3>> Mirrors(const Call& call, const Shape& origi
     if (std::min(before, after) < 0 || std::max(before, after) > size - edge) {
       throw InvalidArgument("a mirrored padding is negative, or wider than its axis allows");
     }
-    axes.push_back({{{0, edge, before, true},
-                     {before, 0, size, false},
-                     {before + size, size - edge - after, after, true}}});
+    axes.push_back({{{0, edge, before, /*mirrored=*/true},
+                     {before, 0, size, /*mirrored=*/false},
+                     {before + size, size - edge - after, after, /*mirrored=*/true}}});
   }
   return axes;
 }
@@ -41,6 +47,7 @@ void ForEachMirrorImage(const Call& call, const Shape& original, const Tensor& p
     Shape origin, shape, strides = padded.strides();
     char* first = padded.data;
     for (size_t axis = 0; axis < axes.size(); ++axis) {
+      // Starting at the middle stretch puts the original first.
       const Stretch& stretch = axes[axis][(which.origin[axis] + 1) % 3];
       origin.push_back(stretch.original), shape.push_back(stretch.size);
       first += (stretch.padded + (stretch.mirrored ? stretch.size - 1 : 0)) * strides[axis];
@@ -50,13 +57,16 @@ void ForEachMirrorImage(const Call& call, const Shape& original, const Tensor& p
   });
 }
 
-// The inputs are the tensor, the paddings and, in the second version, the value in host memory.
 void Pad(Call& call) {
-  const Tensor in = call.input(0);
-  if (in.shape == call.output_shape()) return call.AliasOutput(0, 0, 0);
-  const Shape paddings = call.integers(1), repeat(in.shape.size(), 0);
+  using namespace pad_op;
+  const Tensor in = call.input(kInput);
+  if (in.shape == call.output_shape()) return call.AliasOutput(0, kInput, /*first=*/0);
+  const Shape paddings = call.integers(kPaddings), repeat(in.shape.size(), 0);
   const Tensor out = call.AllocateOutput();
-  const char* value = Element(call, in, call.input_count() > 2 ? OnHost(call, 2) : nullptr).data;
+  const char* value =
+      Element(call, in,
+              call.input_count() > kConstantValues ? OnHost(call, kConstantValues) : nullptr)
+          .data;
   // Each axis in turn loses its two borders, until only the input's place is left.
   Shape origin = repeat, shape = out.shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -73,7 +83,7 @@ void Pad(Call& call) {
 }
 
 void MirrorPad(Call& call) {
-  const Tensor in = call.input(0), out = call.AllocateOutput();
+  const Tensor in = call.input(pad_op::kInput), out = call.AllocateOutput();
   const Shape from = in.strides();
   ForEachMirrorImage(call, in.shape, out, [&](auto& origin, char* first, auto& shape, auto& to) {
     Axes axes;
@@ -82,12 +92,15 @@ void MirrorPad(Call& call) {
   });
 }
 
+// The original's own block is copied, and each mirror image is then added to the place that it
+// shows.
 void MirrorPadGradient(Call& call) {
-  const Tensor in = call.input(0), out = call.AllocateOutput();
+  const Tensor in = call.input(pad_op::kInput), out = call.AllocateOutput();
   bool adds = false;
   ForEachMirrorImage(call, out.shape, in, [&](auto& origin, char* first, auto& shape, auto& from) {
     if (!std::exchange(adds, true)) return Place(call, first, shape, from, out, origin);
-    ForEachBox(shape, DivideUp(call.queue().piece(), 4), [&](const Box& box) {
+    constexpr int64_t kSpread = 4;  // Room for the copies below.
+    ForEachBox(shape, DivideUp(call.queue().piece(), kSpread), [&](const Box& box) {
       Window window{origin, box.shape};
       for (int axis = 0; axis < out.rank(); ++axis) window.origin[axis] += box.origin[axis];
       const Tensor image = call.Temporary(in.dtype, box.shape), sum = Read(call, out, window);
@@ -98,10 +111,11 @@ void MirrorPadGradient(Call& call) {
 }
 
 double PadBound(const CallSizes& call) {
+  using namespace pad_op;
   double size = 1;
-  for (int axis = 0; axis < call.rank(0); ++axis) {
-    size *= static_cast<double>(call.dim(0, axis)) + call.integer(1, 2 * axis) +
-            call.integer(1, 2 * axis + 1);
+  for (int axis = 0; axis < call.rank(kInput); ++axis) {
+    size *= static_cast<double>(call.dim(kInput, axis)) + call.integer(kPaddings, 2 * axis) +
+            call.integer(kPaddings, 2 * axis + 1);
   }
   return size;
 }

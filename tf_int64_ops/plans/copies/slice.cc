@@ -8,6 +8,11 @@
 namespace tf_int64::plans {
 namespace {
 
+// The gradient op has the input's shape as `kInput`, and the slice's gradient as `kValue`.
+namespace strided_slice {
+enum Input { kInput, kBegin, kEnd, kStrides, kValue };
+}
+
 // A walk from a part of a tensor, which starts `offset` bytes into it, to a dense array.
 struct Part {
   Axes axes;
@@ -15,10 +20,12 @@ struct Part {
   Shape shape;  // With new axes, and without shrunk ones.
 };
 
-// Reads a StridedSlice's index expression, whose lists are the inputs 1 to 3.
+// Reads a StridedSlice's index expression as Python does. A range's ends are clamped to [0, size],
+// or to [-1, size - 1] if it runs backwards, and it has ceil(|end - begin| / |step|) elements.
 Part ReadIndex(const Call& call, const Shape& shape, int element_bytes) {
+  using namespace strided_slice;
   const std::vector<SliceTerm> terms =
-      SliceTerms(shape.size(), call.integers(1), call.integers(2), call.integers(3),
+      SliceTerms(shape.size(), call.integers(kBegin), call.integers(kEnd), call.integers(kStrides),
                  [&](const char* mask) { return call.integer_attribute(mask); });
   Shape sizes = shape, strides = DenseStrides(shape, element_bytes);
   Shape result;
@@ -48,10 +55,10 @@ Part ReadIndex(const Call& call, const Shape& shape, int element_bytes) {
   return {DenseOutput(sizes, strides, element_bytes), offset, result};
 }
 
-// Writes input 4, which may be broadcast, to the slice of `target`.
+// Writes the value, which may be broadcast, to the slice of `target`.
 void AssignSlice(Call& call, const Tensor& target) {
   const Part part = ReadIndex(call, target.shape, target.element_bytes);
-  Tensor value = call.input(4);
+  Tensor value = call.input(strided_slice::kValue);
   while (value.shape.size() > part.shape.size() && value.shape[0] == 1) {
     value.shape.erase(value.shape.begin());
   }
@@ -69,8 +76,9 @@ void AssignSlice(Call& call, const Tensor& target) {
 }
 
 void Slice(Call& call) {
-  const Tensor in = call.input(0);
-  const Shape begin = call.integers(1), &shape = call.output_shape();
+  enum { kInput, kBegin };
+  const Tensor in = call.input(kInput);
+  const Shape begin = call.integers(kBegin), &shape = call.output_shape();
   for (size_t axis = 0; axis < in.shape.size(); ++axis) {
     if (begin.at(axis) < 0 || begin[axis] > in.shape[axis] - shape.at(axis)) {
       throw InvalidArgument("the slice is out of bounds on axis " + std::to_string(axis));
@@ -80,14 +88,14 @@ void Slice(Call& call) {
 }
 
 void StridedSlice(Call& call) {
-  const Tensor in = call.input(0);
+  const Tensor in = call.input(strided_slice::kInput);
   const Part part = ReadIndex(call, in.shape, in.element_bytes);
   if (Product(SizesOf(part.axes)) != Product(call.output_shape())) throw Declined();
   CopyToOutput(call, part.axes, part.offset);
 }
 
 void StridedSliceGradient(Call& call) {
-  const Tensor gradient = call.input(4);
+  const Tensor gradient = call.input(strided_slice::kValue);
   Part part = ReadIndex(call, call.output_shape(), gradient.element_bytes);
   const auto without_ones = [](Shape shape) {
     shape.erase(std::remove(shape.begin(), shape.end(), 1), shape.end());
@@ -103,19 +111,21 @@ void StridedSliceGradient(Call& call) {
 }
 
 void AssignVariableSlice(Call& call) {
-  if (call.on_host(4)) throw Declined();
+  if (call.on_host(strided_slice::kValue)) throw Declined();
   call.Lock(/*writes=*/true);
-  AssignSlice(call, call.input(0));
+  AssignSlice(call, call.input(strided_slice::kInput));
 }
 
-void UpdateSlice(Call& call) { AssignSlice(call, OutputAsCopyOf(call, 0)); }
+void UpdateSlice(Call& call) { AssignSlice(call, OutputAsCopyOf(call, strided_slice::kInput)); }
 
 }  // namespace
 
 void AddSliceRules(RuleTable& table) {
   table.For("Slice").Plan("strided copy", Slice);
   table.For("StridedSlice").Plan("strided copy", StridedSlice);
-  table.For("StridedSliceGrad").Plan("strided copy", StridedSliceGradient).OutputShapeIn<0>();
+  table.For("StridedSliceGrad")
+      .Plan("strided copy", StridedSliceGradient)
+      .OutputShapeIn<strided_slice::kInput>();
   table.For("ResourceStridedSliceAssign StridedSliceAssign")
       .Plan("strided copy", AssignVariableSlice);
   table.For("TensorStridedSliceUpdate").Plan("strided copy", UpdateSlice);

@@ -9,11 +9,23 @@
 namespace tf_int64::plans {
 namespace {
 
+namespace tile_op {
+enum Input { kInput, kMultiples };
+}
+
+namespace broadcast_to {
+enum Input { kInput, kShape };
+}
+
+namespace split_v {
+enum Input { kValue, kSizeSplits, kSplitDim };
+}
+
 // Lays `count` inputs from `first` on side by side, from output axis `axis` inwards.
 void Join(Call& call, int first, int count, int64_t axis) {
   const Shape& shape = call.output_shape();
   if (axis < 0) axis += shape.size();
-  if (count == 1) return call.AliasOutput(0, first, 0);
+  if (count == 1) return call.AliasOutput(0, first, /*first=*/0);
   const int64_t rows = Product(shape, 0, axis);
   const Tensor out = call.AllocateOutput().View(0, {rows, Product(shape, axis)});
   int64_t column = 0;
@@ -26,30 +38,32 @@ void Join(Call& call, int first, int count, int64_t axis) {
 
 // The reverse: each output takes the next `lengths[i]` positions along `axis`.
 void Divide(Call& call, int input, int axis, const Shape& lengths, bool keeps_axis) {
+  using namespace around;
   const Tensor whole = call.input(input), in = whole.View(0, Around(whole.shape, axis));
   int64_t start = 0;
   for (size_t i = 0; i < lengths.size(); start += lengths[i++]) {
-    if (lengths[i] < 0 || lengths[i] > in.shape[1] - start) {
+    if (lengths[i] < 0 || lengths[i] > in.shape[kAlong] - start) {
       throw InvalidArgument("the parts are longer than the axis");
     }
     Shape shape = whole.shape;
     keeps_axis ? void(shape[axis] = lengths[i]) : void(shape.erase(shape.begin() + axis));
     call.SetOutputShape(i, shape);
-    const Window part{{0, start, 0}, {in.shape[0], lengths[i], in.shape[2]}};
+    const Window part{{0, start, 0}, {in.shape[kOuter], lengths[i], in.shape[kInner]}};
     // As in stock TensorFlow, aligned parts of the outermost axis are views.
-    if (in.shape[0] == 1 && start * in.shape[2] * in.element_bytes % kAlignment == 0) {
-      call.AliasOutput(i, input, start * in.shape[2]);
+    if (in.shape[kOuter] == 1 && start * in.shape[kInner] * in.element_bytes % kAlignment == 0) {
+      call.AliasOutput(i, input, start * in.shape[kInner]);
     } else {
-      Copy(call, in, part, call.AllocateOutput(i).View(0, part.shape), {0, 0, 0});
+      Copy(call, in, part, call.AllocateOutput(i).View(0, part.shape), /*origin=*/{0, 0, 0});
     }
   }
-  if (start != in.shape[1]) throw InvalidArgument("the parts do not add up to the axis");
+  if (start != in.shape[kAlong]) throw InvalidArgument("the parts do not add up to the axis");
 }
 
 Axes Transposed(const Call& call) {
-  Shape permutation = call.integers(1);
-  for (int64_t& axis : permutation) axis += axis < 0 ? call.rank(0) : 0;
-  return TransposeAxes(call.input(0), permutation);
+  enum { kInput, kPerm };
+  Shape permutation = call.integers(kPerm);
+  for (int64_t& axis : permutation) axis += axis < 0 ? call.rank(kInput) : 0;
+  return TransposeAxes(call.input(kInput), permutation);
 }
 
 void ReverseAxes(Call& call, const std::vector<bool>& reversed) {
@@ -74,26 +88,34 @@ void ConjugateTranspose(Call& call) {
   MapInPieces(call, "Conj", out, out);
 }
 
-void Tile(Call& call) { CopyToOutput(call, TileAxes(call.input(0), call.integers(1))); }
+void Tile(Call& call) {
+  CopyToOutput(call, TileAxes(call.input(tile_op::kInput), call.integers(tile_op::kMultiples)));
+}
 
 void BroadcastTo(Call& call) {
-  const Tensor in = call.input(0);
+  const Tensor in = call.input(broadcast_to::kInput);
   const std::optional<Shape> strides = BroadcastStrides(in, call.output_shape());
   if (!strides) throw InvalidArgument("the input can't be broadcast to this shape");
   CopyToOutput(call, DenseOutput(call.output_shape(), *strides, in.element_bytes));
 }
 
-void Reverse(Call& call) { ReverseAxes(call, MarkAxes(call.rank(0), call.integers(1))); }
-
-void ReverseMarked(Call& call) {
-  const char* marks = OnHost(call, 1);
-  ReverseAxes(call, std::vector<bool>(marks, marks + call.size(1)));
+void Reverse(Call& call) {
+  enum { kTensor, kAxis };
+  ReverseAxes(call, MarkAxes(call.rank(kTensor), call.integers(kAxis)));
 }
 
-// Each rolled axis has two blocks, which change places.
+void ReverseMarked(Call& call) {
+  enum { kTensor, kDims };
+  const char* marks = OnHost(call, kDims);
+  ReverseAxes(call, std::vector<bool>(marks, marks + call.size(kDims)));
+}
+
+// With a shift in [0, size), each rolled axis has two blocks: [0, size - shift) moves to `shift`,
+// and the rest to 0. So k rolled axes take 2^k copies.
 void Roll(Call& call) {
-  const Tensor in = call.input(0), out = call.AllocateOutput();
-  const Shape amounts = call.integers(1), axes = call.integers(2);
+  enum { kInput, kShift, kAxis };
+  const Tensor in = call.input(kInput), out = call.AllocateOutput();
+  const Shape amounts = call.integers(kShift), axes = call.integers(kAxis);
   if (amounts.size() != axes.size()) throw InvalidArgument("shift and axis must be of one size");
   Shape shifts(in.rank()), blocks(in.rank(), 1);
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -116,48 +138,60 @@ void Roll(Call& call) {
 
 void Concat(Call& call) {
   const int count = call.input_count() - 1;
-  Join(call, 0, count, call.integers(count).at(0));
+  Join(call, /*first=*/0, count, /*axis=*/call.integers(count).at(0));
 }
 
-void ConcatAxisFirst(Call& call) { Join(call, 1, call.input_count() - 1, call.integers(0).at(0)); }
+void ConcatAxisFirst(Call& call) {
+  enum { kConcatDim, kValues };
+  Join(call, kValues, call.input_count() - 1, call.integers(kConcatDim).at(0));
+}
 
-void Pack(Call& call) { Join(call, 0, call.input_count(), call.integer_attribute("axis")); }
+void Pack(Call& call) {
+  Join(call, /*first=*/0, call.input_count(), call.integer_attribute("axis"));
+}
 
 void Split(Call& call) {
-  const int axis = AxisIn(call.rank(1), call.integers(0).at(0)), count = call.output_count();
-  Divide(call, 1, axis, Shape(count, call.dim(1, axis) / count), true);
+  enum { kSplitDim, kValue };
+  const int axis = AxisIn(call.rank(kValue), call.integers(kSplitDim).at(0)),
+            count = call.output_count();
+  Divide(call, kValue, axis, Shape(count, call.dim(kValue, axis) / count), /*keeps_axis=*/true);
 }
 
 // The stock kernel counts in the type of the sizes.
 bool HasInt8Sizes(const CallSizes& call) {
-  return call.size(0) > INT8_MAX && call.input_type(1) == Type::kInt8;
+  using namespace split_v;
+  return call.size(kValue) > INT8_MAX && call.input_type(kSizeSplits) == Type::kInt8;
 }
 
 void SplitBySizes(Call& call) {
-  const int axis = AxisIn(call.rank(0), call.integers(2).at(0));
-  Shape lengths = call.integers(1);
+  using namespace split_v;
+  const int axis = AxisIn(call.rank(kValue), call.integers(kSplitDim).at(0));
+  Shape lengths = call.integers(kSizeSplits);
   const auto rest = std::find(lengths.begin(), lengths.end(), -1);
-  if (rest != lengths.end()) *rest += call.dim(0, axis) - Dot(lengths, Shape(lengths.size(), 1));
+  if (rest != lengths.end()) {
+    *rest += call.dim(kValue, axis) - Dot(lengths, Shape(lengths.size(), 1));
+  }
   if (int64_t(lengths.size()) != call.output_count()) {
     throw InvalidArgument("num_split is not the number of sizes");
   }
-  Divide(call, 0, axis, lengths, true);
+  Divide(call, kValue, axis, lengths, /*keeps_axis=*/true);
 }
 
 void Unpack(Call& call) {
   const int axis = AxisIn(call.rank(0), call.integer_attribute("axis"));
-  Divide(call, 0, axis, Shape(call.output_count(), 1), false);
+  Divide(call, /*input=*/0, axis, Shape(call.output_count(), 1), /*keeps_axis=*/false);
 }
 
 // The output is the first input, with one row replaced.
 void UpdateRow(Call& call) {
-  const Tensor all = call.input(0), row = call.input(1);
+  enum { kValue, kUpdate };
+  const Tensor all = call.input(kValue), row = call.input(kUpdate);
   const int64_t at = call.integer_attribute("loc");
   if (!all.rank() || at < 0 || at >= all.shape[0] || row.size() != Product(all.shape, 1)) {
     throw InvalidArgument("the update is not a row of the value");
   }
   call.queue().CopyBytes(all.data + at * row.bytes(), row.data, row.bytes());
-  call.AliasOutput(0, 0, 0);
+  call.AliasOutput(0, kValue, /*first=*/0);
 }
 
 double TotalBound(const CallSizes& call) {
@@ -166,13 +200,16 @@ double TotalBound(const CallSizes& call) {
   return total;
 }
 
-double TileBound(const CallSizes& call) { return call.size(0) * call.product(1); }
+double TileBound(const CallSizes& call) {
+  return call.size(tile_op::kInput) * call.product(tile_op::kMultiples);
+}
 
 void ReverseSequences(Call& call) {
-  std::string labels = Labels(call.rank(0));
-  labels[AxisIn(call.rank(0), call.integer_attribute("seq_dim"))] = '.';
-  labels[AxisIn(call.rank(0), call.integer_attribute("batch_dim"))] = 'n';
-  Cut(call).In(0, labels).In(1, "n").Out(call.AllocateOutput(), labels).Run();
+  enum { kInput, kSeqLengths };
+  std::string labels = Labels(call.rank(kInput));
+  labels[AxisIn(call.rank(kInput), call.integer_attribute("seq_dim"))] = '.';
+  labels[AxisIn(call.rank(kInput), call.integer_attribute("batch_dim"))] = 'n';
+  Cut(call).In(kInput, labels).In(kSeqLengths, "n").Out(call.AllocateOutput(), labels).Run();
 }
 
 }  // namespace
@@ -184,7 +221,7 @@ void AddStridedCopyRules(RuleTable& table) {
   // Its kernel adds the shift to a coordinate.
   table.For("Roll").Plan("strided copy", Roll).Above(kHalfLimit);
   table.For("Tile").Plan("strided copy", Tile).OutputBound(TileBound, Screening::kShapes);
-  table.For("BroadcastTo").Plan("strided copy", BroadcastTo).OutputShapeIn<1>();
+  table.For("BroadcastTo").Plan("strided copy", BroadcastTo).OutputShapeIn<broadcast_to::kShape>();
   table.For("ReverseV2").Plan("strided copy", Reverse);
   table.For("Reverse").Plan("strided copy", ReverseMarked);
   table.For("ReverseSequence").Plan("rows", ReverseSequences);

@@ -15,9 +15,10 @@ constexpr int64_t kCopyWeight = 4, kFloat32Weight = 8, kTotalWeight = 16;
 }  // namespace
 
 std::string Labels(int count) {
-  if (count > 128) throw Declined();
+  constexpr int kFirstNonAscii = 128;
+  if (count > kLabelCount - kFirstNonAscii) throw Declined();
   std::string labels(count, 0);
-  std::iota(labels.begin(), labels.end(), '\x80');
+  std::iota(labels.begin(), labels.end(), static_cast<char>(kFirstNonAscii));
   return labels;
 }
 
@@ -46,11 +47,11 @@ Cut& Cut::In(int index, const Tensor& view, const std::string& labels) {
 }
 
 Cut& Cut::Out(const Tensor& view, const std::string& labels) {
-  return Add(Role::kOutput, 0, view, labels);
+  return Add(Role::kOutput, /*index=*/0, view, labels);
 }
 
 Cut& Cut::Hidden(const Shape& shape, const std::string& labels) {
-  return Add(Role::kHidden, 0, {nullptr, shape}, labels);
+  return Add(Role::kHidden, /*index=*/0, {nullptr, shape}, labels);
 }
 
 Cut& Cut::AtMost(char label, int64_t size) {
@@ -59,7 +60,7 @@ Cut& Cut::AtMost(char label, int64_t size) {
   return *this;
 }
 
-Shape Cut::PartOf(const Operand& operand, const std::array<int64_t, 256>& sizes) const {
+Shape Cut::PartOf(const Operand& operand, const std::array<int64_t, kLabelCount>& sizes) const {
   Shape part = operand.tensor.shape;
   for (size_t axis = 0; axis < part.size(); ++axis) {
     if (operand.labels[axis] != kWhole) part[axis] = sizes[operand.labels[axis]];
@@ -76,7 +77,7 @@ Window Cut::WindowOf(const Operand& operand, const Piece& piece) const {
 // How many pieces go into each part of an output.
 int64_t Cut::PartsInTotal(const Operand& operand) const {
   int64_t parts = 1;
-  for (int label = 0; label < 256 && operand.role == Role::kOutput; ++label) {
+  for (int label = 0; label < kLabelCount && operand.role == Role::kOutput; ++label) {
     if (sizes_[label] && operand.labels.find(label) == operand.labels.npos) {
       parts *= DivideUp(sizes_[label], steps_[label]);
     }
@@ -131,6 +132,7 @@ bool Cut::ShrinkHeaviest() {
     }
   }
   if (!step) return false;
+  // The load is proportional to the step. It shrinks by at least 1, so that the cutting ends.
   *step = StepWithin(std::clamp<int64_t>(*step * (limit_ / heaviest), 1, *step - 1));
   return true;
 }

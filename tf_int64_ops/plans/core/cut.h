@@ -4,6 +4,9 @@
 // an axis of size 1 is broadcast. An output that lacks a label which is cut is the total of its
 // pieces, which run in float32 if it has 16 bits. A piece is a view where it is contiguous, and
 // otherwise goes through a smaller copy.
+//
+// The plans use n, h, w and c for the batch, height, width and channels, r for rows, and a and b
+// for the axes before and after one that stays whole. A plan explains any other letter.
 #pragma once
 
 #include <array>
@@ -12,11 +15,14 @@
 
 namespace tf_int64::plans {
 
-// `count` distinct labels, none of them a letter.
+// A label is one byte.
+constexpr int kLabelCount = 256;
+
+// `count` distinct labels, none of them a letter. Declines above 128.
 std::string Labels(int count);
 
 struct Piece {
-  std::array<int64_t, 256> origins{}, sizes{};  // By label.
+  std::array<int64_t, kLabelCount> origins{}, sizes{};  // By label.
   Replaced inputs;
   Tensors outputs;
 
@@ -66,7 +72,7 @@ class Cut {
   };
 
   Cut& Add(Role role, int index, const Tensor& view, const std::string& labels);
-  Shape PartOf(const Operand& operand, const std::array<int64_t, 256>& sizes) const;
+  Shape PartOf(const Operand& operand, const std::array<int64_t, kLabelCount>& sizes) const;
   Window WindowOf(const Operand& operand, const Piece& piece) const;
   int64_t PartsInTotal(const Operand& operand) const;
   Type TypeOfPart(const Operand& operand) const;
@@ -79,7 +85,7 @@ class Cut {
   const char* join_ = "AddV2";
   bool prefers_shared_ = false;
   std::vector<Operand> operands_;
-  std::array<int64_t, 256> sizes_{}, steps_{};  // 0 for a label that is not in use.
+  std::array<int64_t, kLabelCount> sizes_{}, steps_{};  // 0 for a label that is not in use.
 };
 
 }  // namespace tf_int64::plans

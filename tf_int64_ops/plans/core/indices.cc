@@ -41,7 +41,8 @@ Tensor DeviceIndices(Call& call, int input) {
   if (call.on_host(input)) {
     return Upload(call, Type::kInt64, call.integers(input)).View(0, given.shape);
   }
-  return given.element_bytes < 4 ? CastInPieces(call, given, Type::kInt32) : given;
+  return given.element_bytes < BytesOf(Type::kInt32) ? CastInPieces(call, given, Type::kInt32)
+                                                     : given;
 }
 
 void RequireInside(Call& call, const Tensor& indices, const Shape& bounds) {

@@ -2,6 +2,7 @@
 
 namespace tf_int64::plans {
 
+// The part may be short along its first axis that is longer than 1, and must be whole after that.
 bool IsContiguous(const Shape& whole, const Shape& part) {
   size_t axis = 0;
   while (axis < part.size() && part[axis] == 1) ++axis;
@@ -83,7 +84,8 @@ void FillWith(Call& call, const Tensor& out, const void* value) {
   if (!bytes || std::count(bytes, bytes + out.element_bytes, 0) == out.element_bytes) {
     return call.queue().FillBytes(out.data, 0, out.bytes());
   }
-  Place(call, Element(call, out, value).data, {out.size()}, {0}, out.Flat(), {0});
+  Place(call, Element(call, out, value).data, {out.size()}, /*strides=*/{0}, out.Flat(),
+        /*origin=*/{0});
 }
 
 Tensor Zeros(Call& call, int output, const Shape& shape) {

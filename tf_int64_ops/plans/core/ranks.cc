@@ -90,7 +90,7 @@ Shape ShapeAsKernelReadsIt(std::string_view op, std::string_view input, const Sh
 // Conv3D's shape function takes the rows' dilation for the columns', and theirs for the rows'.
 Shape DilationsForShapeFunction(std::string_view op, const std::string& layout, Shape dilations) {
   if (op != "Conv3D" || dilations.size() != 5) return dilations;
-  const int rows = layout == "NCDHW" ? 3 : 2;
+  const int rows = layout == "NCDHW" ? 3 : 2;  // Where H is in NCDHW, and in NDHWC.
   std::swap(dilations[rows], dilations[rows + 1]);
   return dilations;
 }

@@ -38,15 +38,21 @@ Lookup LookupByCoordinates(const Shape& table, const Shape& indices) {
   }
   const int64_t depth = indices.back(), row = Product(table, depth);
   if (depth > device::kMaxAxes) throw Declined();
-  return {
-      1, 1,  Product(indices, 0, indices.size() - 1), {table.begin(), table.begin() + depth}, row,
-      0, row};
+  return {/*batch=*/1,
+          /*outer=*/1,
+          /*entries=*/Product(indices, 0, indices.size() - 1),
+          /*bounds=*/{table.begin(), table.begin() + depth},
+          row,
+          /*first_column=*/0,
+          /*columns=*/row};
 }
 
 Shape AroundChannels(const Call& call) {
   const Shape shape = call.input(0).shape;
   if (shape.size() < 2) throw InvalidArgument("the input must have at least 2 axes");
-  if (ChannelsComeFirst(call)) return {shape[0], shape[1], Product(shape, 2)};
+  if (ChannelsComeFirst(call)) {
+    return {shape[nchw::kBatch], shape[nchw::kChannels], Product(shape, nchw::kHeight)};
+  }
   return {Product(shape, 0, shape.size() - 1), shape.back()};
 }
 
@@ -56,7 +62,7 @@ void CopyToOutput(Call& call, const Axes& axes, int64_t offset) {
   const bool contiguous = simple.size() == 1 && simple[0].in == in.element_bytes;
   // A view keeps all of the input alive, which only a large part of it is worth.
   if (contiguous && offset % kAlignment == 0 && 2 * simple[0].size >= in.size()) {
-    return call.AliasOutput(0, 0, offset / in.element_bytes);
+    return call.AliasOutput(0, /*input=*/0, offset / in.element_bytes);
   }
   StridedCopy(call.queue(), in.data + offset, call.AllocateOutput().data, axes, in.element_bytes);
 }

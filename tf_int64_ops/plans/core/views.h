@@ -10,13 +10,24 @@ namespace tf_int64::plans {
 // The byte strides with which `in` is read when broadcast to `shape`, if it can be.
 std::optional<Shape> BroadcastStrides(const Tensor& in, const Shape& shape);
 
+// The axes of images whose channels come last, and of those whose channels come first.
+namespace nhwc {
+enum { kBatch, kHeight, kWidth, kChannels };
+}
+namespace nchw {
+enum { kBatch, kChannels, kHeight, kWidth };
+}
+
 // By the op's `data_format`, if it has one.
 bool ChannelsComeFirst(const CallSizes& call);
 
 // An axis that may count from the end, as one from the start.
 int AxisIn(int rank, int64_t axis);
-// [outer, that axis, inner]
+// A shape as three axes: all before `axis` joined, that axis, and all after it joined.
 Shape Around(const Shape& shape, int axis);
+namespace around {
+enum { kOuter, kAlong, kInner };
+}
 
 // For indices whose last axis holds coordinates along the table's first axes.
 Lookup LookupByCoordinates(const Shape& table, const Shape& indices);

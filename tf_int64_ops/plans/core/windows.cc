@@ -35,6 +35,7 @@ Shape WindowSizes(const Call& call, const WindowedOp& op, int first_axis) {
   if (const auto sizes = InputWith(op, Role::kWindowSizes)) {
     return from(call.integers(*sizes), first_axis);
   }
+  // The formats are HWIO and OIHW, with O and I for the output and input channels.
   const bool sides_last =
       call.has_attribute("filter_format") && call.string_attribute("filter_format")[0] == 'O';
   return from(ShapeOf(call, op, Role::kFilter), sides_last ? 2 : 0);
@@ -47,23 +48,26 @@ std::string ShapeText(const Shape& shape) {
 }
 
 // Only a gradient is given its windows' results, and its kernel checks them after it has allocated.
-void RequireSide(const Shape& pooled, int axis, int64_t side) {
-  if (pooled[axis] == side) return;
-  Shape expected = pooled;
+void RequireSide(const Shape& results, int axis, int64_t side) {
+  if (results[axis] == side) return;
+  Shape expected = results;
   expected[axis] = side;
   throw InvalidArgument("Expected grad shape to be " + ShapeText(expected) + ", but got " +
-                        ShapeText(pooled));
+                        ShapeText(results));
 }
 
+// The batch axis comes first. A dilated window spans (size - 1) * rate + 1 pixels, so a side that
+// is padded by `pad` in all has (side + pad - span) / stride + 1 results.
 std::vector<Slide> SlidesOf(const Call& call, const WindowedOp& op, const Shape& images,
-                            const Shape& pooled) {
+                            const Shape& results) {
   const std::optional<int> given = InputWith(op, Role::kStrides);
   const Shape strides = given ? call.integers(*given) : call.integers_attribute("strides");
-  if (images.size() != pooled.size() || images.size() < 3 || images.size() < strides.size()) {
+  if (images.size() != results.size() || images.size() < 3 || images.size() < strides.size()) {
     throw InvalidArgument("the ranks of the tensors and the strides differ");
   }
-  RequireSide(pooled, 0, images[0]);
-  std::vector<Slide> slides = {{0, images[0], images[0], 1, 0, images[0]}};
+  RequireSide(results, 0, images[0]);
+  std::vector<Slide> slides = {{/*axis=*/0, /*inputs=*/images[0], /*outputs=*/images[0],
+                                /*stride=*/1, /*margin=*/0, /*step=*/images[0]}};
   // With more axes than strides, the rest are a batch's or vectors of channels.
   if (images.size() > strides.size()) return slides;
   const int first = ChannelsComeFirst(call) ? 2 : 1;
@@ -83,32 +87,32 @@ std::vector<Slide> SlidesOf(const Call& call, const WindowedOp& op, const Shape&
     const int64_t pad = padding == "SAME"    ? span - 1
                         : padding == "VALID" ? 0
                                              : pads.at(2 * axis) + pads.at(2 * axis + 1);
-    RequireSide(pooled, axis, (images[axis] + pad - span + stride) / stride);
+    RequireSide(results, axis, (images[axis] + pad - span + stride) / stride);
     // Padding spoils the results whose windows reach into it. A gradient of the images also needs
     // each result whose window covers a kept pixel, and those must be unspoiled themselves.
     const int64_t spoiled = DivideUp(padding == "SAME" ? span / 2 : pad, stride);
     const int64_t margin =
         op.output == Role::kImages ? 2 * spoiled + DivideUp(span, stride) : spoiled;
     slides.push_back(
-        {static_cast<int>(axis), images[axis], pooled[axis], stride, margin, pooled[axis]});
+        {static_cast<int>(axis), images[axis], results[axis], stride, margin, results[axis]});
   }
   return slides;
 }
 
 // The elements of a tile, with its margins, in the larger of the two tensors.
-double TileSize(const std::vector<Slide>& slides, Shape images, Shape pooled) {
+double TileSize(const std::vector<Slide>& slides, Shape images, Shape results) {
   for (const Slide& slide : slides) {
-    pooled[slide.axis] = std::min(slide.outputs, slide.step + 2 * slide.margin);
-    images[slide.axis] -= (slide.outputs - pooled[slide.axis]) * slide.stride;
+    results[slide.axis] = std::min(slide.outputs, slide.step + 2 * slide.margin);
+    images[slide.axis] -= (slide.outputs - results[slide.axis]) * slide.stride;
   }
-  return std::max(Product(images), Product(pooled));
+  return std::max(Product(images), Product(results));
 }
 
 // A piece's tensors take `spread` times the bytes that they have in the call's own type.
 void ChooseSteps(int64_t piece, int64_t spread, std::vector<Slide>& slides, const Shape& images,
-                 const Shape& pooled, int64_t max_batch) {
+                 const Shape& results, int64_t max_batch) {
   slides[0].step = 1;
-  const int64_t sample = TileSize(slides, images, pooled);
+  const int64_t sample = TileSize(slides, images, results);
   const int64_t room = std::min(piece, kMaxWindowsPiece) / spread;
   if (sample <= room) {
     const int64_t fitting = std::clamp<int64_t>(room / sample, 1, max_batch);
@@ -119,14 +123,15 @@ void ChooseSteps(int64_t piece, int64_t spread, std::vector<Slide>& slides, cons
   }
   // Up to four tensors' tiles are copied, and the kernel may copy them again to change their
   // layout. The axis with the least margin for its length is halved.
+  constexpr int64_t kTilesInPiece = 8;
   const auto slack = [](const Slide& slide) { return slide.step / (2. * slide.margin + 1); };
-  while (TileSize(slides, images, pooled) > piece / 8 / spread) {
+  while (TileSize(slides, images, results) > piece / kTilesInPiece / spread) {
     Slide& longest = *std::max_element(slides.begin(), slides.end(),
                                        [&](auto& a, auto& b) { return slack(a) < slack(b); });
     if (slack(longest) <= 1) break;
     longest.step = DivideUp(longest.step, 2);
   }
-  if (TileSize(slides, images, pooled) > kSafeLimit) throw Declined();
+  if (TileSize(slides, images, results) > kSafeLimit) throw Declined();
 }
 
 // A tile of one tensor: all that is computed, and the part of that which is kept.
@@ -150,19 +155,22 @@ struct Tiling {
   }
 };
 
+// Along each axis, the tile keeps the results [first, end) and computes [from, to). It drops `from`
+// results at the start and `outputs - to` at the end, and a stride of the image for each of them.
+// The images' cores start at `first * stride`, so they cover each pixel once.
 std::pair<Tiling, Tiling> TilesAt(const std::vector<Slide>& slides, const Shape& at, Tiling images,
-                                  Tiling pooled) {
+                                  Tiling results) {
   for (size_t i = 0; i < slides.size(); ++i) {
-    const Slide& s = slides[i];
-    const int64_t first = at[i] * s.step, end = std::min(first + s.step, s.outputs);
-    const int64_t from = std::max<int64_t>(first - s.margin, 0),
-                  to = std::min(end + s.margin, s.outputs);
-    pooled.Set(s.axis, from, to, first, end);
-    images.Set(s.axis, from * s.stride, s.inputs - (s.outputs - to) * s.stride,
-               std::min(first * s.stride, s.inputs),
-               end == s.outputs ? s.inputs : std::min(end * s.stride, s.inputs));
+    const Slide& slide = slides[i];
+    const int64_t first = at[i] * slide.step, end = std::min(first + slide.step, slide.outputs);
+    const int64_t from = std::max<int64_t>(first - slide.margin, 0),
+                  to = std::min(end + slide.margin, slide.outputs);
+    results.Set(slide.axis, from, to, first, end);
+    images.Set(slide.axis, from * slide.stride, slide.inputs - (slide.outputs - to) * slide.stride,
+               std::min(first * slide.stride, slide.inputs),
+               end == slide.outputs ? slide.inputs : std::min(end * slide.stride, slide.inputs));
   }
-  return {images, pooled};
+  return {images, results};
 }
 
 // The tile with zeros in its margin, so that a sum over all tiles counts each element once.
@@ -191,7 +199,7 @@ std::pair<Shape, Shape> CommonShapes(Call& call, const WindowedOp& op) {
 }
 
 Replaced InputsOfTile(Call& call, const WindowedOp& op, const Tiling& images,
-                      const Tiling& pooled) {
+                      const Tiling& results) {
   Replaced parts;
   for (int i = 0; i < call.input_count(); ++i) {
     if (op.inputs[i] == Role::kImagesShape) {
@@ -199,9 +207,9 @@ Replaced InputsOfTile(Call& call, const WindowedOp& op, const Tiling& images,
     } else if (op.inputs[i] == Role::kImages) {
       parts.emplace_back(i, Read(call, call.input(i), images.whole));
     } else if (op.inputs[i] == Role::kResults && op.output == Role::kFilter) {
-      parts.emplace_back(i, ReadCore(call, call.input(i), pooled));
+      parts.emplace_back(i, ReadCore(call, call.input(i), results));
     } else if (op.inputs[i] == Role::kResults) {
-      parts.emplace_back(i, Read(call, call.input(i), pooled.whole));
+      parts.emplace_back(i, Read(call, call.input(i), results.whole));
     }
   }
   return parts;
@@ -224,21 +232,22 @@ void CutWindows(Call& call, WindowedOp op) {
     op.inputs.push_back(call.rank(i) == call.rank(0) ? Role::kResults : Role::kOther);
   }
   const auto shapes = CommonShapes(call, op);
-  const Shape &images = shapes.first, &pooled = shapes.second;
+  const Shape &images = shapes.first, &results = shapes.second;
   const std::optional<int> filter = InputWith(op, Role::kFilter);
   if (filter && call.size(*filter) > kSafeLimit) throw Declined();
-  if (Product(images) == 0 || Product(pooled) == 0) throw Declined();
-  std::vector<Slide> slides = SlidesOf(call, op, images, pooled);
+  if (Product(images) == 0 || Product(results) == 0) throw Declined();
+  std::vector<Slide> slides = SlidesOf(call, op, images, results);
   const Tensor out = call.AllocateOutput();
   const bool is_total = op.output == Role::kFilter;
   const Type part_type = is_total ? PartialType(out.dtype) : out.dtype;
   const int channels = ChannelsComeFirst(call) ? 1 : images.size() - 1;
-  if (images[channels] > op.limits.channels && images[channels] == pooled[channels]) {
-    slides.push_back({channels, images[channels], images[channels], 1, 0, op.limits.channels});
+  if (images[channels] > op.limits.channels && images[channels] == results[channels]) {
+    slides.push_back({channels, /*inputs=*/images[channels], /*outputs=*/images[channels],
+                      /*stride=*/1, /*margin=*/0, /*step=*/op.limits.channels});
   }
-  const double by_pixels = 1.0 * op.limits.pixels * std::min(images.back(), pooled.back());
+  const double by_pixels = 1.0 * op.limits.pixels * std::min(images.back(), results.back());
   const int64_t piece = std::min<double>(call.queue().piece(), by_pixels);
-  ChooseSteps(piece, BytesOf(part_type) / BytesOf(out.dtype), slides, images, pooled,
+  ChooseSteps(piece, BytesOf(part_type) / BytesOf(out.dtype), slides, images, results,
               op.limits.batch);
   if (is_total && out.size() > kSafeLimit) throw Declined();
 
@@ -246,12 +255,13 @@ void CutWindows(Call& call, WindowedOp op) {
   for (const Slide& slide : slides) counts.push_back(DivideUp(slide.outputs, slide.step));
   Total total;
   ForEachBox(counts, 1, [&](const Box& at) {
-    const auto [of_images, of_pooled] = TilesAt(slides, at.origin, Tiling(images), Tiling(pooled));
-    const Replaced inputs = InputsOfTile(call, op, of_images, of_pooled);
+    const auto [of_images, of_results] =
+        TilesAt(slides, at.origin, Tiling(images), Tiling(results));
+    const Replaced inputs = InputsOfTile(call, op, of_images, of_results);
     if (is_total) {
       total.Add(call, call.RunStock(inputs, {call.Temporary(part_type, out.shape)})[0]);
     } else {
-      WriteTile(call, inputs, out, op.output == Role::kImages ? of_images : of_pooled);
+      WriteTile(call, inputs, out, op.output == Role::kImages ? of_images : of_results);
     }
   });
   if (is_total) total.Finish(call, out);
@@ -263,29 +273,30 @@ void EmptyWindowsGradient(Call& call, const WindowedOp& op) {
   if (sizes && call.size(*sizes) == call.rank(call.input_count() - 1)) {
     call.SetOutputShape(0, call.integers(*sizes));
   }
-  const auto [images, pooled] = CommonShapes(call, op);
-  SlidesOf(call, op, images, pooled);  // For its checks.
+  const auto [images, results] = CommonShapes(call, op);
+  SlidesOf(call, op, images, results);  // For its checks.
   const int axis = ChannelsComeFirst(call) ? 1 : images.size() - 1;
-  bool fits = images[axis] == pooled[axis];
+  bool fits = images[axis] == results[axis];
   if (call.has_attribute("dilations")) {
     const Shape filter = ShapeOf(call, op, Role::kFilter);
     const int64_t in = filter.at(images.size() - 2), out = filter.back();
-    const bool depthwise = images[axis] == in && pooled[axis] == in * out;
-    fits = in && images[axis] && images[axis] % in == 0 && (pooled[axis] == out || depthwise);
+    const bool depthwise = images[axis] == in && results[axis] == in * out;
+    fits = in && images[axis] && images[axis] % in == 0 && (results[axis] == out || depthwise);
   }
   if (!fits) throw InvalidArgument("the channels are none, or do not fit together");
   AllZeros(call);
 }
 
 void CheckWindowsFit(const CallSizes& call, const Shape& strides, const Shape& dilations) {
-  const int sides = call.rank(1) - 2, first = ChannelsComeFirst(call) ? 2 : 1;
-  const int more_batch_axes = call.rank(0) - call.rank(1);
+  enum { kInput, kFilter };
+  const int sides = call.rank(kFilter) - 2, first = ChannelsComeFirst(call) ? 2 : 1;
+  const int more_batch_axes = call.rank(kInput) - call.rank(kFilter);
   if (more_batch_axes < 0 || call.string_attribute("padding") != "VALID") return;
   for (int side = 0; side < sides; ++side) {
     const size_t axis = first + side;
-    if (axis >= strides.size() || call.dim(0, more_batch_axes + axis)) continue;
+    if (axis >= strides.size() || call.dim(kInput, more_batch_axes + axis)) continue;
     const int64_t dilation = axis < dilations.size() ? dilations[axis] : 1;
-    if ((call.dim(1, side) - 1) * dilation >= strides[axis]) {
+    if ((call.dim(kFilter, side) - 1) * dilation >= strides[axis]) {
       throw InvalidArgument(
           "the images have shrunk to nothing, and the output's size would be negative; "
           "give the model larger images");

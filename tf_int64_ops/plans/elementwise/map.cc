@@ -9,6 +9,10 @@
 namespace tf_int64::plans {
 namespace {
 
+namespace fill_op {
+enum Input { kDims, kValue };
+}
+
 // Joins the neighbouring axes along which each input is either broadcast or not. `strides` has a
 // row for each input.
 Shape JoinAxes(const Shape& shape, std::vector<Shape>& strides) {
@@ -67,21 +71,23 @@ void Map(Call& call) { MapReusing(call, call.input_count()); }
 
 // For a kernel that takes several passes: it has overwritten the output before it reads its later
 // inputs.
-void MapInOrder(Call& call) { MapReusing(call, 1); }
+void MapInOrder(Call& call) { MapReusing(call, /*reusable_inputs=*/1); }
 
 // The kernel pairs the elements of two inputs of any shapes.
 void MapFlat(Call& call) {
-  if (call.size(0) != call.size(1)) throw InvalidArgument("the inputs differ in size");
-  const Tensor first = call.input(0), second = call.input(1), out = call.AllocateOutput(0, {0, 1});
+  enum { kY, kDy };
+  if (call.size(kY) != call.size(kDy)) throw InvalidArgument("the inputs differ in size");
+  const Tensor y = call.input(kY), dy = call.input(kDy), out = call.AllocateOutput(0, {kY, kDy});
   ForEachBox({out.size()}, call.queue().piece(), [&](const Box& box) {
-    call.RunStock({{0, first.View(box.first, box.shape)}, {1, second.View(box.first, box.shape)}},
+    call.RunStock({{kY, y.View(box.first, box.shape)}, {kDy, dy.View(box.first, box.shape)}},
                   {out.View(box.first, box.shape)});
   });
 }
 
 void Clip(Call& call) {
-  for (int bound : {1, 2}) {
-    if (call.rank(bound) && call.input(bound).shape != call.input(0).shape) {
+  enum { kInput, kMin, kMax };
+  for (int bound : {kMin, kMax}) {
+    if (call.rank(bound) && call.input(bound).shape != call.input(kInput).shape) {
       throw InvalidArgument("a bound is neither a scalar nor of the input's shape");
     }
   }
@@ -90,29 +96,32 @@ void Clip(Call& call) {
 
 // The first version of Select takes a vector condition to choose rows, not columns.
 void Select(Call& call) {
-  if (call.rank(0) != 1 || call.rank(1) == 1) return Map(call);
-  const Tensor out = call.AllocateOutput(0, {1, 2});
+  enum { kCondition, kThen, kElse };
+  if (call.rank(kCondition) != 1 || call.rank(kThen) == 1) return Map(call);
+  const Tensor out = call.AllocateOutput(0, {kThen, kElse});
   ForEachBox({out.shape[0], Product(out.shape, 1)}, call.queue().piece(), [&](const Box& box) {
-    call.RunStock({{0, call.input(0).View(box.origin[0], {box.shape[0]})},
-                   {1, call.input(1).View(box.first, box.shape)},
-                   {2, call.input(2).View(box.first, box.shape)}},
+    call.RunStock({{kCondition, call.input(kCondition).View(box.origin[0], {box.shape[0]})},
+                   {kThen, call.input(kThen).View(box.first, box.shape)},
+                   {kElse, call.input(kElse).View(box.first, box.shape)}},
                   {out.View(box.first, box.shape)});
   });
 }
 
 void BiasAdd(Call& call) {
-  const Tensor in = call.input(0), bias = call.input(1), out = call.AllocateOutput(0, {0});
+  enum { kValue, kBias };
+  const Tensor in = call.input(kValue), bias = call.input(kBias),
+               out = call.AllocateOutput(0, {kValue});
   ForEachBox(AroundChannels(call), call.queue().piece(), [&](const Box& box) {
-    call.RunStock(
-        {{0, in.View(box.first, box.shape)}, {1, bias.View(box.origin[1], {box.shape[1]})}},
-        {out.View(box.first, box.shape)});
+    call.RunStock({{kValue, in.View(box.first, box.shape)},
+                   {kBias, bias.View(box.origin[around::kAlong], {box.shape[around::kAlong]})}},
+                  {out.View(box.first, box.shape)});
   });
 }
 
 void Fill(Call& call) {
   const Tensor out = call.AllocateOutput();
   ForEachBox({out.size()}, call.queue().piece(), [&](const Box& box) {
-    call.RunStock({{0, box.shape}}, {out.View(box.first, box.shape)});
+    call.RunStock({{fill_op::kDims, box.shape}}, {out.View(box.first, box.shape)});
   });
 }
 
@@ -123,16 +132,19 @@ void Check(Call& call) {
     const Tensor part = in.View(box.first, box.shape);
     call.RunStock({{0, part}}, {part});
   });
-  call.AliasOutput(0, 0, 0);
+  call.AliasOutput(0, /*input=*/0, /*first=*/0);
 }
 
 void MakeRange(Call& call) {
+  enum { kStart, kLimit, kDelta };
   const Type type = call.output_type();
   const bool has_kernel = (IsReal(type) && type != Type::kFloat16) || type == Type::kInt64;
-  if (!has_kernel || !call.on_host(0)) throw Declined();
-  Range(call.queue(), OnHost(call, 0), OnHost(call, 2), call.AllocateOutput());
+  if (!has_kernel || !call.on_host(kStart)) throw Declined();
+  Range(call.queue(), OnHost(call, kStart), OnHost(call, kDelta), call.AllocateOutput());
 }
 
+// The product of the inputs' sizes if that is small, and else that of the longest side on each
+// axis.
 double BroadcastBound(const CallSizes& call) {
   const int count = call.input_count();
   double size = 1;
@@ -200,7 +212,7 @@ void AddMapRules(RuleTable& table) {
   table.For("ClipByValue").Plan("map", Clip);
   table.For("Select").Plan("map", Select);
   table.For("BiasAdd BiasAddV1").Plan("map", BiasAdd);
-  table.For("Fill").Plan("map", Fill).OutputShapeIn<0>();
+  table.For("Fill").Plan("map", Fill).OutputShapeIn<fill_op::kDims>();
   table.For("CheckNumerics CheckNumericsV2").Plan("map", Check);
   table.For("Range").Plan("map", MakeRange);
 

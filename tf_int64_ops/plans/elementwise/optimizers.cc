@@ -37,11 +37,12 @@ class AlignedRows {
 // Every input that is not a scalar is like the variable.
 void DenseUpdate(Call& call) {
   call.Lock(/*writes=*/true);
-  const Shape shape = call.input(0).shape;
+  constexpr int kVariable = 0;
+  const Shape shape = call.input(kVariable).shape;
   std::vector<int> arrays;
   for (int i = 0; i < call.input_count(); ++i) {
     // After the variables come the settings, of which some kernels take one in any shape.
-    const bool is_setting = i > 0 && call.rank(i - 1) == 0 && call.size(i) == 1;
+    const bool is_setting = i > kVariable && call.rank(i - 1) == 0 && call.size(i) == 1;
     if (call.rank(i) == 0 || is_setting) continue;
     if (call.input(i).shape != shape) {
       throw InvalidArgument("a slot or the gradient does not have the variable's shape");
@@ -60,22 +61,23 @@ void DenseUpdate(Call& call) {
 // They are the last input that is not a scalar, and follow the gradient.
 void SparseUpdate(Call& call) {
   call.Lock(/*writes=*/true);
-  int last = call.input_count() - 1;
-  while (last > 1 && call.rank(last) == 0) --last;
-  const Tensor indices = call.input(last), gradient = call.input(last - 1);
+  int indices_input = call.input_count() - 1;
+  while (indices_input > 1 && call.rank(indices_input) == 0) --indices_input;
+  const Tensor indices = call.input(indices_input), gradient = call.input(indices_input - 1);
   if (indices.rank() != 1 || gradient.rank() == 0 || gradient.shape[0] != indices.size() ||
       (indices.dtype != Type::kInt32 && indices.dtype != Type::kInt64)) {
     throw InvalidArgument("the indices must be a vector, with a row of the gradient for each");
   }
   const int64_t row = Product(gradient.shape, 1);
   if (row > kSafeLimit) throw Declined();
+  constexpr int64_t kLeastRowWeight = 4;  // A short row still has its index in int64.
   const int64_t step =
-      StepWithin(std::max<int64_t>(call.queue().piece() / std::max<int64_t>(row, 4), 1));
+      StepWithin(std::max<int64_t>(call.queue().piece() / std::max(row, kLeastRowWeight), 1));
   const AlignedRows gradients(call, gradient, step);
   const AlignedRows wide_indices(call, CastInPieces(call, indices, Type::kInt64), step);
   ForEachBox(indices.shape, step, [&](const Box& rows) {
-    call.RunStock({{last - 1, gradients.At(rows)}, {last, wide_indices.At(rows)}}, {},
-                  {{"Tindices", Type::kInt64}});
+    call.RunStock({{indices_input - 1, gradients.At(rows)}, {indices_input, wide_indices.At(rows)}},
+                  {}, {{"Tindices", Type::kInt64}});
   });
 }
 

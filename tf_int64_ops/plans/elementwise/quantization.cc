@@ -7,6 +7,14 @@
 namespace tf_int64::plans {
 namespace {
 
+namespace quantize {
+enum Input { kInput };
+}
+
+namespace quantize_grad {
+enum Input { kGradients, kInput };
+}
+
 constexpr int kNoAxis = -1;
 
 // Cuts `inputs` and output 0 along all axes but `axis`, if that is not negative. The other
@@ -38,29 +46,33 @@ Cut AroundRanges(Call& call, std::initializer_list<int> inputs, int axis) {
   return cut;
 }
 
-void FakeQuantize(Call& call) { AroundRanges(call, {0}, kNoAxis).Run(); }
+void FakeQuantize(Call& call) { AroundRanges(call, {quantize::kInput}, kNoAxis).Run(); }
 
-void FakeQuantizeGradient(Call& call) { AroundRanges(call, {0, 1}, kNoAxis).Run(); }
+void FakeQuantizeGradient(Call& call) {
+  AroundRanges(call, {quantize_grad::kGradients, quantize_grad::kInput}, kNoAxis).Run();
+}
 
 // Without a given range, each piece would find its own.
 void QuantizeAndBack(Call& call) {
   if (!call.flag("range_given")) throw Declined();
-  AroundRanges(call, {0}, call.integer_attribute("axis")).Run();
+  AroundRanges(call, {quantize::kInput}, call.integer_attribute("axis")).Run();
 }
 
 void QuantizeAndBackGradient(Call& call) {
-  AroundRanges(call, {0, 1}, call.integer_attribute("axis")).Run();
+  AroundRanges(call, {quantize_grad::kGradients, quantize_grad::kInput},
+               call.integer_attribute("axis"))
+      .Run();
 }
 
 void FakeQuantizeByChannel(Call& call) {
-  Rows(call).In(0, PerRow::kVector).Out(PerRow::kVector).Run();
+  Rows(call).In(quantize::kInput, PerRow::kVector).Out(PerRow::kVector).Run();
 }
 
 // The gradients of the channels' minima and maxima are totals.
 void FakeQuantizeGradientByChannel(Call& call) {
-  enum { kGradient, kValues };
+  using namespace quantize_grad;
   Rows rows(call);
-  rows.In(kGradient, PerRow::kVector).In(kValues, PerRow::kVector);
+  rows.In(kGradients, PerRow::kVector).In(kInput, PerRow::kVector);
   rows.Out(PerRow::kVector).OutSummedOverRows().OutSummedOverRows().Run();
 }
 

@@ -4,17 +4,29 @@
 
 #include "plans/core/parts.h"
 #include "plans/core/rule.h"
+#include "plans/core/views.h"
 
 namespace tf_int64::plans {
 namespace {
 
+namespace nms {
+enum Input { kBoxes, kScores, kMaxOutputSize };
+enum Output { kSelectedIndices, kValidOutputs };
+}  // namespace nms
+
+// The scores are images with a channel for each anchor.
+namespace proposals {
+enum Input { kScores, kBboxDeltas, kImageInfo, kAnchors, kNmsThreshold, kPreNmsTopN };
+}
+
 constexpr int64_t kBitsPerWord = 32;
 
+// n boxes take n * ceil(n / 32) < (n + 32)^2 / 32 words, which must be within the limit.
 int64_t MostBoxes(const CallSizes& call) {
   return std::sqrt(1.0 * call.limit() * kBitsPerWord) - kBitsPerWord;
 }
 
-bool OverflowsMask(const CallSizes& call) { return call.size(1) > MostBoxes(call); }
+bool OverflowsMask(const CallSizes& call) { return call.size(nms::kScores) > MostBoxes(call); }
 
 bool OverflowsMaskOrPads(const CallSizes& call) {
   return OverflowsMask(call) || call.flag("pad_to_max_output_size");
@@ -22,17 +34,18 @@ bool OverflowsMaskOrPads(const CallSizes& call) {
 
 // The CPU needs no mask. If no score is over the threshold, the GPU leaves its padding unwritten.
 void Suppress(Call& call) {
+  using namespace nms;
   if (OverflowsMask(call)) return RunSmallOnHost(call);
-  const Tensor chosen = call.AllocateOutput(0);
+  const Tensor chosen = call.AllocateOutput(kSelectedIndices);
   FillWith(call, chosen, nullptr);
-  call.RunStock({}, {chosen, call.AllocateOutput(1)});
+  call.RunStock({}, {chosen, call.AllocateOutput(kValidOutputs)});
 }
 
-// The scores are [images, height, width, anchors].
 bool MayProposeTooMany(const CallSizes& call) {
-  constexpr int kPreNmsTopN = 5;
-  if (call.rank(0) != 4 || !call.size(0)) return false;
-  return std::min(call.size(0) / call.dim(0, 0), call.integer(kPreNmsTopN, 0)) > MostBoxes(call);
+  using namespace proposals;
+  if (call.rank(kScores) != 4 || !call.size(kScores)) return false;
+  return std::min(call.size(kScores) / call.dim(kScores, nhwc::kBatch),
+                  call.integer(kPreNmsTopN, 0)) > MostBoxes(call);
 }
 
 // This op has no CPU kernel.
@@ -43,13 +56,19 @@ void LimitProposals(Call& call) {
 
 // The kernel divides by the number of anchors, and reads its other inputs without a check.
 void EmptyProposals(Call& call) {
-  if (call.rank(0) == 4 && !call.dim(0, 0) && call.dim(0, 3)) throw Declined();
+  using namespace proposals;
+  if (call.rank(kScores) == 4 && !call.dim(kScores, nhwc::kBatch) &&
+      call.dim(kScores, nhwc::kChannels)) {
+    throw Declined();
+  }
   throw InvalidArgument("an image has no scores, deltas, size or anchors");
 }
 
 void EmptySuppression(Call& call) {
-  Zeros(call, 0, {call.flag("pad_to_max_output_size") ? call.integers(2).at(0) : 0});
-  Zeros(call, 1, call.output_shape(1));
+  using namespace nms;
+  Zeros(call, kSelectedIndices,
+        {call.flag("pad_to_max_output_size") ? call.integers(kMaxOutputSize).at(0) : 0});
+  Zeros(call, kValidOutputs, call.output_shape(kValidOutputs));
 }
 
 }  // namespace

@@ -11,35 +11,50 @@ void EachColor(Call& call) { Rows(call).In(0, PerRow::kVector).Out(PerRow::kVect
 
 void AdjustContrast(Call& call) {
   const Tensor in = call.input(0), out = call.AllocateOutput();
-  const Shape& s = in.shape;
-  const Shape shape = {Product(s, 0, s.size() - 3), s.end()[-3], s.end()[-2], s.back()};
+  const Shape& sizes = in.shape;
+  const size_t height = sizes.size() - 3;  // Any number of batch axes come before it.
+  const Shape shape = {Product(sizes, 0, height), sizes[height], sizes[height + 1], sizes.back()};
   Cut(call).In(0, in.View(0, shape), "n..c").Out(out.View(0, shape), "n..c").Run();
 }
 
 void TransformImages(Call& call) {
-  Cut(call).In(0, "n..c").In(1, "n.").Out(call.AllocateOutput(), "n..c").Run();
+  enum { kImages, kTransforms };
+  Cut(call).In(kImages, "n..c").In(kTransforms, "n.").Out(call.AllocateOutput(), "n..c").Run();
 }
 
-// A box may name any image, so the batch of images stays whole.
+// In the next three, b labels the boxes. A box may name any image, so the batch stays whole.
 void Crop(Call& call) {
-  Cut(call).In(0, "...c").In(1, "b.").In(2, "b").Out(call.AllocateOutput(), "b..c").Run();
+  enum { kImage, kBoxes, kBoxIndices };
+  Cut(call)
+      .In(kImage, "...c")
+      .In(kBoxes, "b.")
+      .In(kBoxIndices, "b")
+      .Out(call.AllocateOutput(), "b..c")
+      .Run();
 }
 
 void CropImageGradient(Call& call) {
+  enum { kGrads, kBoxes, kBoxIndices, kImageSize };
   Cut cut(call);
-  cut.In(0, "b..c")
-      .In(1, "b.")
-      .In(2, "b")
+  cut.In(kGrads, "b..c")
+      .In(kBoxes, "b.")
+      .In(kBoxIndices, "b")
       .Out(call.AllocateOutput(), "...c")
       .Run([&](Piece& piece) {
-        piece.inputs.emplace_back(3, piece.outputs[0].shape);
+        piece.inputs.emplace_back(kImageSize, piece.outputs[0].shape);
         call.RunStock(piece.inputs, piece.outputs);
       });
 }
 
 void CropBoxesGradient(Call& call) {
+  enum { kGrads, kImage, kBoxes, kBoxIndices };
   Cut cut(call);
-  cut.In(0, "b..c").In(1, "...c").In(2, "b.").In(3, "b").Out(call.AllocateOutput(), "b.").Run();
+  cut.In(kGrads, "b..c")
+      .In(kImage, "...c")
+      .In(kBoxes, "b.")
+      .In(kBoxIndices, "b")
+      .Out(call.AllocateOutput(), "b.")
+      .Run();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "kernels/resize.h"
 #include "plans/core/cut.h"
 #include "plans/core/rule.h"
+#include "plans/core/views.h"
 
 namespace tf_int64::plans {
 namespace {
@@ -23,8 +24,8 @@ void ResizeGradient(Call& call) {
 void BilinearGradient(Call& call) {
   const Tensor in = call.input(0);
   const Shape& original = call.output_shape();
-  if (in.rank() != 4 || original.size() != 4 || in.shape[0] != original[0] ||
-      in.shape[3] != original[3]) {
+  if (in.rank() != 4 || original.size() != 4 || in.shape[nhwc::kBatch] != original[nhwc::kBatch] ||
+      in.shape[nhwc::kChannels] != original[nhwc::kChannels]) {
     throw InvalidArgument("the gradient must have the original images' batch and channels");
   }
   const Tensor out = call.AllocateOutput();
@@ -33,7 +34,10 @@ void BilinearGradient(Call& call) {
 }
 
 double ResizeBound(const CallSizes& call) {
-  return call.rank(0) == 4 ? call.product(1) * call.dim(0, 0) * call.dim(0, 3) : 0;
+  enum { kImages, kSize };
+  return call.rank(kImages) == 4 ? call.product(kSize) * call.dim(kImages, nhwc::kBatch) *
+                                       call.dim(kImages, nhwc::kChannels)
+                                 : 0;
 }
 
 void EachPlane(Call& call) { Cut(call).In(0, "n..c").Out(call.AllocateOutput(), "n..c").Run(); }

@@ -9,6 +9,12 @@
 namespace tf_int64::plans {
 namespace {
 
+// Only GatherV2 has the axis.
+namespace gather_op {
+enum Input { kParams, kIndices, kAxis };
+}
+
+// `shape`, followed by `more[first:end]`.
 Shape Joined(Shape shape, const Shape& more, size_t first, size_t end = SIZE_MAX) {
   shape.insert(shape.end(), more.begin() + first, more.begin() + std::min(end, more.size()));
   return shape;
@@ -16,11 +22,13 @@ Shape Joined(Shape shape, const Shape& more, size_t first, size_t end = SIZE_MAX
 
 // The table may be a variable. Without an input for it, the axis is the first after the batch's.
 void GatherAlongAxis(Call& call) {
+  using namespace gather_op;
   call.Lock(/*writes=*/false);
-  const Tensor table = call.input(0), indices = DeviceIndices(call, 1);
+  const Tensor table = call.input(kParams), indices = DeviceIndices(call, kIndices);
   int64_t batch = call.has_attribute("batch_dims") ? call.integer_attribute("batch_dims") : 0;
   batch += batch < 0 ? indices.rank() : 0;
-  const int axis = AxisIn(table.rank(), call.input_count() > 2 ? call.integers(2).at(0) : batch);
+  const int axis =
+      AxisIn(table.rank(), call.input_count() > kAxis ? call.integers(kAxis).at(0) : batch);
   if (batch < 0 || batch > std::min(axis, indices.rank()) ||
       !std::equal(table.shape.begin(), table.shape.begin() + batch, indices.shape.begin())) {
     throw InvalidArgument("the batch axes of params and indices differ");
@@ -28,19 +36,20 @@ void GatherAlongAxis(Call& call) {
   const Shape leading = Joined(Joined({}, table.shape, 0, axis), indices.shape, batch);
   call.SetOutputShape(0, Joined(leading, table.shape, axis + 1));
   const int64_t row = Product(table.shape, axis + 1);
-  const Lookup lookup{Product(table.shape, 0, batch),
-                      Product(table.shape, batch, axis),
-                      Product(indices.shape, batch),
-                      {table.shape[axis]},
+  const Lookup lookup{/*batch=*/Product(table.shape, 0, batch),
+                      /*outer=*/Product(table.shape, batch, axis),
+                      /*entries=*/Product(indices.shape, batch),
+                      /*bounds=*/{table.shape[axis]},
                       row,
-                      0,
-                      row};
+                      /*first_column=*/0,
+                      /*columns=*/row};
   Gather(call.queue(), table, indices, lookup, call.AllocateOutput());
 }
 
 void GatherByCoordinates(Call& call) {
+  using namespace gather_op;
   call.Lock(/*writes=*/false);
-  const Tensor table = call.input(0), indices = DeviceIndices(call, 1);
+  const Tensor table = call.input(kParams), indices = DeviceIndices(call, kIndices);
   const Lookup lookup = LookupByCoordinates(table.shape, indices.shape);
   const Shape leading = Joined({}, indices.shape, 0, indices.rank() - 1);
   call.SetOutputShape(0, Joined(leading, table.shape, lookup.bounds.size()));
@@ -49,11 +58,13 @@ void GatherByCoordinates(Call& call) {
 
 // The kernel computes its place in the table in the type of the indices, counting vectors.
 bool GatherPasses(const Inputs& inputs) {
-  const Tensor &table = inputs[0], &indices = inputs[1];
+  using namespace gather_op;
+  const Tensor &table = inputs[kParams], &indices = inputs[kIndices];
   if (indices.size() > kSafeLimit) return false;
   if (indices.dtype == Type::kInt64) return true;
   if (indices.dtype != Type::kInt32) return false;
-  const bool on_axis_0 = inputs.size() < 3 || (inputs[2].size() == 1 && inputs.integers[2] == 0);
+  const bool on_axis_0 =
+      inputs.size() <= kAxis || (inputs[kAxis].size() == 1 && inputs.integers[kAxis] == 0);
   if (!on_axis_0 || inputs.batch_dims != 0 || table.shape.empty() ||
       table.shape[0] > inputs.limit) {
     return false;
@@ -64,7 +75,8 @@ bool GatherPasses(const Inputs& inputs) {
 
 // The place in the table is 64 bits wide, and the place in the output is not.
 bool GatherNdPasses(const Inputs& inputs) {
-  const Tensor &table = inputs[0], &indices = inputs[1];
+  using namespace gather_op;
+  const Tensor &table = inputs[kParams], &indices = inputs[kIndices];
   if (indices.dtype != Type::kInt64 || indices.shape.empty() || indices.size() == 0) return false;
   const size_t depth = indices.shape.back();
   return depth <= table.shape.size() && indices.size() <= kSafeLimit &&

@@ -10,6 +10,23 @@
 namespace tf_int64::plans {
 namespace {
 
+// The table is a variable or a tensor.
+namespace scatter_op {
+enum Input { kTable, kIndices, kUpdates };
+}
+
+namespace scatter_nd {
+enum Input { kIndices, kUpdates, kShape };
+}
+
+namespace sparse_to_dense {
+enum Input { kSparseIndices, kOutputShape, kSparseValues, kDefaultValue };
+}
+
+namespace one_hot {
+enum Input { kIndices, kDepth, kOnValue, kOffValue };
+}
+
 // A stock kernel leaves some scatters to the CPU, which rejects an index that is out of bounds, and
 // assigns in order.
 void ScatterAsOnHost(Call& call, const Tensor& table, Tensor indices, Lookup lookup,
@@ -23,20 +40,23 @@ void ScatterAsOnHost(Call& call, const Tensor& table, Tensor indices, Lookup loo
   Scatter(call.queue(), table, indices, lookup, updates, combine);
 }
 
-void UpdateByCoordinates(Call& call, const Tensor& table, int first_input, Combine combine) {
-  Tensor indices = DeviceIndices(call, first_input);
+// The updates are the input after the indices.
+void UpdateByCoordinates(Call& call, const Tensor& table, int indices_input, Combine combine) {
+  Tensor indices = DeviceIndices(call, indices_input);
   if (indices.rank() == 1) indices.shape.push_back(1);
   const Lookup lookup = LookupByCoordinates(table.shape, indices.shape);
-  const Tensor updates = call.input(first_input + 1);
+  const Tensor updates = call.input(indices_input + 1);
   RequireUpdatesFit(table, lookup, {indices.shape.begin(), indices.shape.end() - 1}, updates);
   if (call.deterministic()) return ScatterAsOnHost(call, table, indices, lookup, updates, combine);
   Scatter(call.queue(), table, indices, lookup, updates, combine);
 }
 
 void ScatterRows(Call& call, Combine combine) {
-  RequireAnyOrder(call, 2, combine);
+  using namespace scatter_op;
+  RequireAnyOrder(call, kUpdates, combine);
   call.Lock(/*writes=*/true);
-  const Tensor table = call.input(0), indices = DeviceIndices(call, 1), updates = call.input(2);
+  const Tensor table = call.input(kTable), indices = DeviceIndices(call, kIndices),
+               updates = call.input(kUpdates);
   const Lookup lookup = RowsOf(table, indices.size());
   if (updates.rank() > 0) {
     RequireUpdatesFit(table, lookup, indices.shape, updates);
@@ -53,67 +73,74 @@ void ScatterRows(Call& call, Combine combine) {
 
 // The stock kernel has a thread for each place that a scalar update goes to.
 bool SpreadsScalarTooFar(const CallSizes& call) {
-  if (call.rank(2) != 0 || call.size(1) < 2) return false;
+  using namespace scatter_op;
+  if (call.rank(kUpdates) != 0 || call.size(kIndices) < 2) return false;
   const Shape table = call.variable_shape();
-  return !table.empty() && 1.0 * call.size(1) * Product(table, 1) > call.limit();
+  return !table.empty() && 1.0 * call.size(kIndices) * Product(table, 1) > call.limit();
 }
 
 void ScatterToVariable(Call& call, Combine combine) {
-  RequireAnyOrder(call, 2, combine);
+  using namespace scatter_op;
+  RequireAnyOrder(call, kUpdates, combine);
   call.Lock(/*writes=*/true);
-  UpdateByCoordinates(call, call.input(0), 1, combine);
+  UpdateByCoordinates(call, call.input(kTable), kIndices, combine);
 }
 
 void ScatterToCopy(Call& call, Combine combine) {
-  RequireAnyOrder(call, 2, combine);
-  UpdateByCoordinates(call, OutputAsCopyOf(call, 0), 1, combine);
+  using namespace scatter_op;
+  RequireAnyOrder(call, kUpdates, combine);
+  UpdateByCoordinates(call, OutputAsCopyOf(call, kTable), kIndices, combine);
 }
 
 void ScatterToZeros(Call& call) {
-  RequireAnyOrder(call, 1, Combine::kAdd);
+  using namespace scatter_nd;
+  RequireAnyOrder(call, kUpdates, Combine::kAdd);
   const Tensor out = call.AllocateOutput();
   FillWith(call, out, nullptr);
-  UpdateByCoordinates(call, out, 0, Combine::kAdd);
+  UpdateByCoordinates(call, out, kIndices, Combine::kAdd);
 }
 
 // The output is the first input itself, and an index counts modulo its rows.
 void ScatterInPlace(Call& call, Combine combine) {
-  RequireAnyOrder(call, 2, combine);
-  const Tensor table = call.input(0), indices = DeviceIndices(call, 1);
+  using namespace scatter_op;
+  RequireAnyOrder(call, kUpdates, combine);
+  const Tensor table = call.input(kTable), indices = DeviceIndices(call, kIndices);
   Lookup lookup = RowsOf(table, indices.size());
   lookup.wraps = true;
-  Update(call, table, indices, lookup, {indices.size()}, call.input(2), combine);
-  call.AliasOutput(0, 0, 0);
+  Update(call, table, indices, lookup, {indices.size()}, call.input(kUpdates), combine);
+  call.AliasOutput(0, kTable, /*first=*/0);
 }
 
-// The inputs are the indices, the dense shape, the values or one for all, and the default.
+// There may be one value for all of the indices.
 void SparseToDense(Call& call) {
-  const Tensor out = call.AllocateOutput(), values = call.input(2);
-  Tensor indices = DeviceIndices(call, 0);
+  using namespace sparse_to_dense;
+  const Tensor out = call.AllocateOutput(), values = call.input(kSparseValues);
+  Tensor indices = DeviceIndices(call, kSparseIndices);
   indices.shape.resize(std::max(indices.rank(), 2), 1);
-  if (indices.rank() != 2 || indices.shape[1] != out.rank() || call.size(3) != 1 ||
+  if (indices.rank() != 2 || indices.shape[1] != out.rank() || call.size(kDefaultValue) != 1 ||
       (values.rank() > 0 && values.shape != Shape{indices.shape[0]})) {
     throw InvalidArgument(
         "the shapes of the indices, the values and the default do not fit together");
   }
   if (call.flag("validate_indices")) RequireSortedInside(call, indices, out.shape);
-  FillWith(call, out, OnHost(call, 3));
+  FillWith(call, out, OnHost(call, kDefaultValue));
   Scatter(call.queue(), out, indices, LookupByCoordinates(out.shape, indices.shape), values,
           Combine::kAssign);
 }
 
-// The inputs are the indices, the depth, and the values for on and off. The new axis is the last.
+// The new axis is the last.
 void OneHot(Call& call) {
-  if (call.rank(2) != 0 || call.rank(3) != 0) {
+  using namespace one_hot;
+  if (call.rank(kOnValue) != 0 || call.rank(kOffValue) != 0) {
     throw InvalidArgument("on_value and off_value must be scalars");
   }
-  const Tensor out = call.AllocateOutput(), indices = call.input(0);
-  FillWith(call, out, Download<char>(call, call.input(3)).data());
+  const Tensor out = call.AllocateOutput(), indices = call.input(kIndices);
+  FillWith(call, out, Download<char>(call, call.input(kOffValue)).data());
   Lookup lookup;
   lookup.batch = indices.size();
   lookup.entries = 1;
   lookup.bounds = {out.shape.back()};
-  Scatter(call.queue(), out, indices, lookup, call.input(2), Combine::kAssign);
+  Scatter(call.queue(), out, indices, lookup, call.input(kOnValue), Combine::kAssign);
 }
 
 // The indices are in host memory, and come first. Where one is repeated, the last wins.
@@ -133,7 +160,8 @@ void Stitch(Call& call) {
 // The place in the table is 64 bits wide with int64 indices. The row, the place among the updates
 // and that of a scalar update are each an `int`.
 bool ScatterPasses(const Inputs& inputs) {
-  const Tensor &table = inputs[0], &indices = inputs[1], &updates = inputs[2];
+  using namespace scatter_op;
+  const Tensor &table = inputs[kTable], &indices = inputs[kIndices], &updates = inputs[kUpdates];
   return !inputs.deterministic && indices.dtype == Type::kInt64 && !table.shape.empty() &&
          table.shape[0] <= kStockLimit && !updates.shape.empty() &&
          std::max(indices.size(), updates.size()) <= kSafeLimit;
@@ -142,7 +170,8 @@ bool ScatterPasses(const Inputs& inputs) {
 // The stock kernel is right at any size, but spends tens of instructions on each element's
 // coordinates. It keeps the forms that our kernel lacks.
 bool OneHotPasses(const Inputs& inputs) {
-  return inputs[0].element_bytes < 4 || (inputs.axis != -1 && inputs.axis != inputs[0].rank());
+  return inputs[one_hot::kIndices].element_bytes < 4 ||
+         (inputs.axis != -1 && inputs.axis != inputs[one_hot::kIndices].rank());
 }
 
 }  // namespace
@@ -177,8 +206,10 @@ void AddScatterRules(RuleTable& table) {
   scatter("InplaceAdd", ScatterInPlace, Combine::kAdd).WritesToInput();
   scatter("InplaceSub", ScatterInPlace, Combine::kSubtract).WritesToInput();
 
-  table.For("ScatterNd").Plan("scatter", ScatterToZeros).OutputShapeIn<2>();
-  table.For("SparseToDense").Plan("scatter", SparseToDense).OutputShapeIn<1>();
+  table.For("ScatterNd").Plan("scatter", ScatterToZeros).OutputShapeIn<scatter_nd::kShape>();
+  table.For("SparseToDense")
+      .Plan("scatter", SparseToDense)
+      .OutputShapeIn<sparse_to_dense::kOutputShape>();
   table.For("OneHot").Plan("scatter", OneHot).PassIf(OneHotPasses);
   table.For("DynamicStitch").Plan("scatter", Stitch);
 }

@@ -1,4 +1,4 @@
-// Product: matrix products are cut along their batch, rows, columns or inner axis.
+// Product: matrix products are cut along their batch, rows (m), columns (n) or inner axis (k).
 
 #include "plans/core/cut.h"
 #include "plans/core/rows.h"
@@ -6,6 +6,15 @@
 
 namespace tf_int64::plans {
 namespace {
+
+// Only the fused op has the bias.
+namespace matmul {
+enum Input { kA, kB, kBias };
+}
+
+namespace sparse_matmul {
+enum Input { kAIndices, kAValues, kAShape, kB };
+}
 
 // The labels of a tensor whose leading axes are the last ones of `batch`.
 std::string Batched(const std::string& batch, int rank, const std::string& before,
@@ -15,38 +24,44 @@ std::string Batched(const std::string& batch, int rank, const std::string& befor
   return before + batch.substr(batch.size() - count) + after;
 }
 
+// `inner` labels the inner axis, and is '.' if that must stay whole.
 Cut Matrices(Call& call, bool transpose_a, bool transpose_b, char inner) {
+  using namespace matmul;
   const Tensor out = call.AllocateOutput();
   const std::string batch = Labels(out.rank()), k(1, inner);
   Cut cut(call);
-  cut.In(0, Batched(batch, call.rank(0), "", transpose_a ? k + "m" : "m" + k));
-  cut.In(1, Batched(batch, call.rank(1), "", transpose_b ? "n" + k : k + "n"));
+  cut.In(kA, Batched(batch, call.rank(kA), "", transpose_a ? k + "m" : "m" + k));
+  cut.In(kB, Batched(batch, call.rank(kB), "", transpose_b ? "n" + k : k + "n"));
   cut.Out(out, Batched(batch, out.rank(), "", "mn")).PreferShared();
   return cut;
 }
 
 void MatrixProduct(Call& call) {
-  Matrices(call, call.flag("transpose_a"), call.flag("transpose_b"), 'k').Run();
+  Matrices(call, call.flag("transpose_a"), call.flag("transpose_b"), /*inner=*/'k').Run();
 }
 
 // The bias and the activation come after the whole inner sum.
 void FusedProduct(Call& call) {
-  if (call.input_count() != 3) throw Declined();
-  Matrices(call, call.flag("transpose_a"), call.flag("transpose_b"), '.')
-      .In(2, call.input(2).Flat(), "n")
+  if (call.input_count() != matmul::kBias + 1) throw Declined();
+  Matrices(call, call.flag("transpose_a"), call.flag("transpose_b"), /*inner=*/'.')
+      .In(matmul::kBias, call.input(matmul::kBias).Flat(), "n")
       .Run();
 }
 
-void BatchProduct(Call& call) { Matrices(call, call.flag("adj_x"), call.flag("adj_y"), 'k').Run(); }
+void BatchProduct(Call& call) {
+  Matrices(call, call.flag("adj_x"), call.flag("adj_y"), /*inner=*/'k').Run();
+}
 
 // The kernel copies its operands into the order of a matrix product, and its result back.
 void Einsum(Call& call) {
   std::string equation = call.string_attribute("equation");
   const size_t arrow = equation.find("->");
-  // Off its diagonal an output with a repeated label has zeros, which no piece would write.
+  // Off its diagonal an output with a repeated label has zeros, which no piece would write. So
+  // that axis stays whole. It is marked otherwise at first, since dots also make up an ellipsis.
+  constexpr char kRepeated = '!';
   for (char label : equation.substr(arrow + 2)) {
     if (label != '.' && std::count(equation.begin() + arrow, equation.end(), label) > 1) {
-      std::replace(equation.begin(), equation.end(), label, '!');
+      std::replace(equation.begin(), equation.end(), label, kRepeated);
     }
   }
   const Tensor out = call.AllocateOutput();
@@ -54,10 +69,10 @@ void Einsum(Call& call) {
   const auto labels = [&](std::string term, int rank) {
     const size_t dots = term.find("...");
     if (dots != term.npos) term = Batched(batch, rank, term.substr(0, dots), term.substr(dots + 3));
-    std::replace(term.begin(), term.end(), '!', '.');
+    std::replace(term.begin(), term.end(), kRepeated, '.');
     return term;
   };
-  Cut cut(call, 4);
+  Cut cut(call, /*spread=*/4);
   for (size_t i = 0, start = 0; start <= arrow; ++i) {
     const size_t end = std::min(equation.find(',', start), arrow);
     cut.In(i, labels(equation.substr(start, end - start), call.rank(i)));
@@ -66,21 +81,26 @@ void Einsum(Call& call) {
   cut.Out(out, labels(equation.substr(arrow + 2), out.rank())).PreferShared().Run();
 }
 
-// The kernel has a thread for each stored value and each column of the result, and adds up 16-bit
-// numbers in a float32 temporary.
+// The kernel has a thread for each stored value (v) and each column of the result, and adds up
+// 16-bit numbers in a float32 temporary.
 void SparseProduct(Call& call) {
+  using namespace sparse_matmul;
   const Tensor out = call.AllocateOutput();
-  Cut cut(call, out.element_bytes == 2 ? 2 : 1);
-  cut.In(0, "v.").In(1, "v").In(3, call.flag("adjoint_b") ? "n." : ".n").Out(out, ".n");
-  cut.Hidden({call.size(1), out.shape[1]}, "vn").Run();
+  Cut cut(call, /*spread=*/out.element_bytes == 2 ? 2 : 1);
+  cut.In(kAIndices, "v.")
+      .In(kAValues, "v")
+      .In(kB, call.flag("adjoint_b") ? "n." : ".n")
+      .Out(out, ".n");
+  cut.Hidden({call.size(kAValues), out.shape[1]}, "vn").Run();
 }
 
 // The result's columns are the dense matrix's axis that is not summed over.
 double SparseProductBound(const CallSizes& call) {
-  if (call.rank(3) != 2) return 0;
+  using namespace sparse_matmul;
+  if (call.rank(kB) != 2) return 0;
   const int summed = call.flag("adjoint_b");
-  const int64_t rows = call.integer(2, call.flag("adjoint_a"));
-  return static_cast<double>(call.dim(3, 1 - summed)) * std::max(call.size(1), rows);
+  const int64_t rows = call.integer(kAShape, call.flag("adjoint_a"));
+  return static_cast<double>(call.dim(kB, 1 - summed)) * std::max(call.size(kAValues), rows);
 }
 
 void TridiagonalProduct(Call& call) {
@@ -94,7 +114,7 @@ void CrossProduct(Call& call) { Rows(call).EveryInput(PerRow::kVector).Out(PerRo
 void EmptyFusedProduct(Call& call) {
   if (!Product(call.output_shape())) throw Declined();
   Replaced factors;
-  for (int i : {0, 1}) {
+  for (int i : {matmul::kA, matmul::kB}) {
     Tensor factor = call.input(i);
     std::replace(factor.shape.begin(), factor.shape.end(), int64_t{0}, int64_t{1});
     factor = TemporaryLike(call, factor);

@@ -65,7 +65,7 @@ bool Rectifies(const Call& call) {
 
 // The two rows of ChannelSums.
 std::pair<Floats, Floats> SumsOf(Call& call, const ChannelInputs& in) {
-  const int64_t channels = in.x.shape[1];
+  const int64_t channels = in.x.shape[around::kAlong];
   const Tensor sums = call.Temporary(Type::kFloat32, {2, channels});
   ChannelSums(call.queue(), in, sums);
   const Floats both = Download<float>(call, sums);
@@ -76,15 +76,15 @@ std::pair<Floats, Floats> SumsOf(Call& call, const ChannelInputs& in) {
 // d = x - m and d^2. With drift = sum(d) / n, which is what rounding left out of m:
 //
 //   mean = m + drift,  variance = sum(d^2) / n - drift^2
-//   y = scale * (x - mean) / sqrt(variance + epsilon) + offset = factor * d + (offset - factor *
-//   drift)
+//   factor = scale / sqrt(variance + epsilon)
+//   y = factor * (x - mean) + offset = factor * d + (offset - factor * drift)
 //
 // The moving variance takes the unbiased estimate, n / (n - 1) times that variance.
 void BatchNorm(Call& call) {
   using namespace forward;
   ChannelInputs in{ImagesIn(call, kX)};
   if (call.input_count() > kSideInput) in.addend = ImagesIn(call, kSideInput).data;
-  const int64_t channels = in.x.shape[1];
+  const int64_t channels = in.x.shape[around::kAlong];
   const bool training = call.flag("is_training"), rectifies = Rectifies(call);
   const double count = in.x.size() / channels, epsilon = call.float_attribute("epsilon");
   const double weight = training ? call.float_attribute("exponential_avg_factor") : 0;
@@ -100,7 +100,7 @@ void BatchNorm(Call& call) {
   const Tensor centre = UploadChannels(call, mean);
   in.mean = centre.data;
   if (training) {
-    Sum(call.queue(), in.x, {true, false, true}, centre, 1 / count);
+    Sum(call.queue(), in.x, /*summed=*/{true, false, true}, centre, 1 / count);
     mean = Download<float>(call, centre);
     std::tie(sum, sum_of_squares) = SumsOf(call, in);
   }
@@ -139,7 +139,7 @@ void BatchNormGradient(Call& call) {
   using namespace backward;
   ChannelInputs in{ImagesIn(call, kX), call.input(kGradient).data};
   if (Rectifies(call)) in.activated = ImagesIn(call, kY).data;
-  const int64_t channels = in.x.shape[1];
+  const int64_t channels = in.x.shape[around::kAlong];
   const bool training = call.flag("is_training");
   const double count = in.x.size() / channels, epsilon = call.float_attribute("epsilon");
   Floats gradient_factor = DownloadChannels(call, kScale, channels);
@@ -171,13 +171,13 @@ void BatchNormGradient(Call& call) {
 }
 
 bool HasTooManySamples(const CallSizes& call) {
-  if (call.rank(0) == 0 || call.dim(0, 0) <= kMaxInferenceBatch) return false;
-  return call.dim(0, 0) > kMaxTrainingBatch || !call.flag("is_training");
+  if (call.rank(0) == 0 || call.dim(0, nhwc::kBatch) <= kMaxInferenceBatch) return false;
+  return call.dim(0, nhwc::kBatch) > kMaxTrainingBatch || !call.flag("is_training");
 }
 
 // In inference, the stock gradient does without cuDNN.
 bool HasTooManySamplesForGradient(const CallSizes& call) {
-  return call.rank(0) && call.dim(0, 0) > kMaxTrainingBatch && call.flag("is_training");
+  return call.rank(0) && call.dim(0, nhwc::kBatch) > kMaxTrainingBatch && call.flag("is_training");
 }
 
 // The moving statistics stay as they are. A call that brings none has none to give.

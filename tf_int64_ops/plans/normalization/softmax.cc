@@ -7,17 +7,24 @@
 namespace tf_int64::plans {
 namespace {
 
-enum { kLogits, kLabels };
+namespace logits_op {
+enum Input { kLogits, kLabels };
+}
 
 // For a kernel that reduces the rows of logits, and has temporaries `spread` times as large.
 Rows ReducedRows(Call& call, int64_t spread) {
   return Rows(call, OneColumnBound(call) ? kThreadsPerRow : spread);
 }
 
-// One row that is too long for the stock kernel: its maximum, then its sum, then the results.
+// One row that is too long for the stock kernel takes three passes, in float32 or wider:
+//
+//   shift = max(x),  log_sum = log(sum(exp(x - shift))),  log softmax = x - shift - log_sum
+//
+// No exponent is above 0, so none overflows, and the sum is at least 1.
 void SoftmaxOfLongRow(Call& call, const Tensor& in, const Tensor& out, bool logarithm) {
   const Type wide = PartialType(in.dtype);
-  const int64_t limit = DivideUp(call.queue().piece(), 8);
+  constexpr int64_t kSpread = 8;  // Room for two copies of a part in float32.
+  const int64_t limit = DivideUp(call.queue().piece(), kSpread);
   Total largest("Maximum"), sum;
   ForEachBox(in.shape, limit, [&](const Box& box) {
     largest.Add(call, Apply(call, "Max", {in.View(box.first, box.shape), Shape{0}}));
@@ -40,7 +47,8 @@ void SoftmaxOfLongRow(Call& call, const Tensor& in, const Tensor& out, bool loga
 }
 
 void SoftmaxOrItsLog(Call& call, bool logarithm) {
-  const Tensor in = call.input(0);
+  using namespace logits_op;
+  const Tensor in = call.input(kLogits);
   const int64_t length = in.shape.back();
   // The kernel has two temporaries of its input's shape, in float32 or wider.
   const int64_t spread = in.element_bytes == 2 ? 4 : 2;
@@ -50,7 +58,7 @@ void SoftmaxOrItsLog(Call& call, bool logarithm) {
         .OutInPlaceOf(kLogits, PerRow::kVector)
         .Run();
   }
-  const Tensor out = call.AllocateOutput(0, {0});
+  const Tensor out = call.AllocateOutput(0, {kLogits});
   for (int64_t first = 0; first < in.size(); first += length) {
     SoftmaxOfLongRow(call, in.View(first, {length}), out.View(first, {length}), logarithm);
   }
@@ -58,12 +66,14 @@ void SoftmaxOrItsLog(Call& call, bool logarithm) {
 
 // The outputs are each row's loss, and its gradient.
 void CrossEntropy(Call& call) {
+  using namespace logits_op;
   Rows rows(call, /*spread=*/2);
   rows.In(kLogits, PerRow::kVector).In(kLabels, PerRow::kVector);
   rows.Out(PerRow::kScalar).OutInPlaceOf(kLogits, PerRow::kVector).Run();
 }
 
 void SparseCrossEntropy(Call& call) {
+  using namespace logits_op;
   Rows rows = ReducedRows(call, /*spread=*/1);
   rows.In(kLogits, PerRow::kVector).In(kLabels, PerRow::kScalar);
   rows.Out(PerRow::kScalar).OutInPlaceOf(kLogits, PerRow::kVector).Run();
@@ -71,6 +81,7 @@ void SparseCrossEntropy(Call& call) {
 
 // The kernel marks each class of each row with an int64.
 void InTopK(Call& call) {
+  using namespace logits_op;
   Rows rows = ReducedRows(call, /*spread=*/4);
   rows.In(kLogits, PerRow::kVector).In(kLabels, PerRow::kScalar).Out(PerRow::kScalar).Run();
 }

@@ -8,28 +8,57 @@
 namespace tf_int64::plans {
 namespace {
 
+// Any parameters of the distribution follow the inputs that are named here.
+namespace generator {
+enum Input { kShape };
+}
+
+namespace with_variable {
+enum Input { kResource, kAlgorithm, kShape };
+}
+
+namespace with_seed {
+enum Input { kShape, kSeed, kParameters };
+}
+
+namespace with_key {
+enum Input { kShape, kKey, kCounter, kAlgorithm, kParameters };
+}
+
+namespace truncated_normal {
+enum Input { kShape, kMeans, kStdevs, kMinvals, kMaxvals };
+}
+
+// Only the stateless op has the seed.
+namespace multinomial {
+enum Input { kLogits, kNumSamples, kSeed };
+}
+
 constexpr int64_t kPhilox = 1;  // The value of `alg`.
 // A distribution that may reject samples reserves this many 32-bit words for each element.
 constexpr int64_t kReservedWords = 256, kWordsPerStep = 4;
 
 class Stream {
  public:
-  // From inputs 1 to 3: the key, the counter and the algorithm.
   static Stream Given(Call& call) {
-    if (call.size(2) < 2) throw InvalidArgument("Philox's counter must have 2 elements");
-    return {call, call.input(1), Download<uint64_t>(call, call.input(2)), Own{3}};
+    using namespace with_key;
+    if (call.size(kCounter) < 2) throw InvalidArgument("Philox's counter must have 2 elements");
+    return {call, call.input(kKey), Download<uint64_t>(call, call.input(kCounter)),
+            Own{kAlgorithm}};
   }
   static Stream Seeded(Call& call, int seed) {
+    enum { kKeyOutput, kCounterOutput };
     const Tensors on_host = call.Run("StatelessRandomGetKeyCounter", {Own{seed}});
     const auto words = [&](int i) {
       const auto* first = reinterpret_cast<const uint64_t*>(on_host[i].data);
       return std::vector<uint64_t>(first, first + on_host[i].size());
     };
-    return {call, Upload(call, Type::kUint64, words(0)), words(1), kPhilox};
+    return {call, Upload(call, Type::kUint64, words(kKeyOutput)), words(kCounterOutput), kPhilox};
   }
 
   // The first four arguments of a generator that starts `steps` into the stream.
   std::vector<Argument> Arguments(const Shape& shape, uint64_t steps) const {
+    // The counter has 128 bits. Its low half has wrapped if it ends up below what was added.
     const uint64_t low = counter_[0] + steps, high = counter_[1] + (low < steps);
     return {shape, key_, Upload(call_, Type::kUint64, std::vector{low, high}), algorithm_};
   }
@@ -54,9 +83,10 @@ void ForEachRun(Call& call, const Tensor& out, Visit visit) {
 // Moves the generator of ParameterizedTruncatedNormal on, and gives a seed made of its numbers.
 int64_t DrawSeed(Call& call) {
   constexpr int64_t kSamples = 16;  // At least 64 random bits, in any type.
-  Replaced arguments = {{0, Shape{kSamples}}};
-  for (float mean_deviation_low_high : {0, 1, -2, 2}) {
-    const Tensor parameter = Scalar(call, Type::kFloat32, mean_deviation_low_high);
+  Replaced arguments = {{truncated_normal::kShape, Shape{kSamples}}};
+  constexpr float kMean = 0, kStdev = 1, kMinval = -2, kMaxval = 2;
+  for (float value : {kMean, kStdev, kMinval, kMaxval}) {
+    const Tensor parameter = Scalar(call, Type::kFloat32, value);
     arguments.emplace_back(arguments.size(), CastTo(call, parameter, call.output_type()));
   }
   const std::vector<char> bytes = Download<char>(call, call.RunStock(arguments, {})[0]);
@@ -66,14 +96,14 @@ int64_t DrawSeed(Call& call) {
 bool IsSeeded(const Call& call) { return call.has_attribute("Tseed"); }
 
 Stream StreamOf(Call& call) {
-  return IsSeeded(call) ? Stream::Seeded(call, 1) : Stream::Given(call);
+  return IsSeeded(call) ? Stream::Seeded(call, with_seed::kSeed) : Stream::Given(call);
 }
 
 // The kernel of a generator with a state variable counts its threads to know which one moves the
 // state on. The host resets that counter outside the stream, so two launches may never be under way
 // at once: the state would stay, and the next piece would repeat the last.
 void Stateful(Call& call, int shape_input) {
-  const bool has_variable = shape_input > 0;
+  const bool has_variable = shape_input > generator::kShape;
   if (has_variable) call.queue().Wait();
   ForEachRun(call, call.AllocateOutput(), [&](const Box& box, const Tensor& part) {
     call.RunStock({{shape_input, box.shape}}, {part});
@@ -81,21 +111,27 @@ void Stateful(Call& call, int shape_input) {
   });
 }
 
-// `op` is the version that takes a key and a counter. Any further inputs are handed on.
+// `op` is the version that takes a key and a counter. Each step of Philox gives 4 words, and each
+// element takes a fixed number of them, so element i starts i * words / 4 steps into the stream.
+// That is a whole number at the start of a run.
 void Stateless(Call& call, const char* op, bool rejects) {
   const Stream stream = StreamOf(call);
   const Tensor out = call.AllocateOutput();
-  const int64_t words = rejects ? kReservedWords : DivideUp(out.element_bytes, 4);
+  const int64_t words = rejects ? kReservedWords : DivideUp(out.element_bytes, sizeof(uint32_t));
   ForEachRun(call, out, [&](const Box& box, const Tensor& part) {
     std::vector<Argument> arguments =
         stream.Arguments(box.shape, box.first * words / kWordsPerStep);
-    for (int i = IsSeeded(call) ? 2 : 4; i < call.input_count(); ++i) arguments.push_back(Own{i});
+    for (int i = IsSeeded(call) ? int{with_seed::kParameters} : int{with_key::kParameters};
+         i < call.input_count(); ++i) {
+      arguments.push_back(Own{i});
+    }
     call.Run(op, arguments, {part}, {{"dtype", out.dtype}});
   });
 }
 
 // The output is [samples, alphas], but the kernel goes through all samples of one alpha first.
 void Gamma(Call& call) {
+  constexpr int64_t kStepsPerElement = 256;  // What the kernel reserves for its rejections.
   const Stream stream = StreamOf(call);
   const Tensor given = call.input(call.input_count() - 1), alphas = given.Flat();
   const Tensor whole = call.AllocateOutput();
@@ -107,7 +143,7 @@ void Gamma(Call& call) {
   const Tensor out = whole.View(0, {whole.size() / alphas.size(), alphas.size()});
   ForEachBox({out.shape[1], out.shape[0]}, call.queue().piece(), [&](const Box& box) {
     const Window window{{box.origin[1], box.origin[0]}, {box.shape[1], box.shape[0]}};
-    std::vector<Argument> arguments = stream.Arguments(window.shape, box.first * kReservedWords);
+    std::vector<Argument> arguments = stream.Arguments(window.shape, box.first * kStepsPerElement);
     arguments.push_back(alphas.View(box.origin[0], {box.shape[0]}));
     const Tensor part = ViewOrTemporary(call, out, window);
     Write(call, Apply(call, "StatelessRandomGammaV3", arguments, part), out, window.origin);
@@ -116,48 +152,55 @@ void Gamma(Call& call) {
 
 // Each parameter is a scalar, or has a value for each position along the first axis. The kernel
 // uses more of its stream than it moves its generator on by, so each piece gets a stream of its
-// own.
+// own. Here and below, s labels a row's samples.
 void TruncatedNormalByRow(Call& call) {
+  using namespace truncated_normal;
   const Tensor out = call.AllocateOutput();
   Cut cut(call);
   cut.Out(out.View(0, {out.shape.at(0), Product(out.shape, 1)}), "rs");
-  for (int i = 1; i < 5; ++i) cut.In(i, call.rank(i) ? "r" : "");
+  for (int i = kMeans; i <= kMaxvals; ++i) cut.In(i, call.rank(i) ? "r" : "");
   const int64_t seed = DrawSeed(call);
   int64_t pieces = 0;
   cut.Run([&](Piece& piece) {
-    piece.inputs.emplace_back(0, piece.outputs[0].shape);
+    piece.inputs.emplace_back(kShape, piece.outputs[0].shape);
     call.RunStock(piece.inputs, piece.outputs, {{"seed", seed}, {"seed2", ++pieces}});
   });
 }
 
 // The kernel keeps float32 noise and a score for each class of each sample.
 void Categorical(Call& call) {
+  using namespace multinomial;
   constexpr int64_t kReservedPerSample = 1024;
   const Tensor out = call.AllocateOutput();
-  Cut cut(call, OneColumnBound(call) ? kThreadsPerRow : 4);
-  cut.In(0, "r.").Out(out, "rs").Hidden({out.shape[0], out.shape[1], call.dim(0, 1)}, "rs.");
+  Cut cut(call, /*spread=*/OneColumnBound(call) ? kThreadsPerRow : 4);
+  cut.In(kLogits, "r.")
+      .Out(out, "rs")
+      .Hidden({out.shape[0], out.shape[1], call.dim(kLogits, 1)}, "rs.");
   cut.Run([&](Piece& piece) {
-    piece.inputs.emplace_back(1, piece.size('s'));
+    piece.inputs.emplace_back(kNumSamples, piece.size('s'));
     call.RunStock(piece.inputs, piece.outputs);
     // The kernel uses a random number for each class, but moves its generator on by a fixed count
     // for each sample. Samples of one class move it past the rest, or the next piece would repeat.
-    const int64_t classes = call.dim(0, 1), samples = piece.size('r') * piece.size('s');
+    const int64_t classes = call.dim(kLogits, 1), samples = piece.size('r') * piece.size('s');
     if (classes <= kReservedPerSample) return;
-    call.RunStock(
-        {{0, call.input(0).View(0, {1, 1})}, {1, DivideUp(samples * classes, kReservedPerSample)}},
-        {});
+    call.RunStock({{kLogits, call.input(kLogits).View(0, {1, 1})},
+                   {kNumSamples, DivideUp(samples * classes, kReservedPerSample)}},
+                  {});
   });
 }
 
-// No seed starts a stream midway, so this takes the stock kernel's steps itself: it draws the class
-// with the largest logit - log(-log(noise)).
+// No seed starts a stream midway, so this takes the stock kernel's steps itself. By the Gumbel-max
+// trick, it draws the class with the largest logit - log(-log(noise)). The noise has a word for
+// each class of each sample, and a piece that starts within a step of Philox drops `lead` words.
 void StatelessCategorical(Call& call) {
-  const Stream stream = Stream::Seeded(call, 2);
-  const Tensor logits = call.input(0), out = call.AllocateOutput();
+  using namespace multinomial;
+  const Stream stream = Stream::Seeded(call, kSeed);
+  const Tensor logits = call.input(kLogits), out = call.AllocateOutput();
   const int64_t classes = logits.shape[1];
   if (classes == 0 || classes > kSafeLimit - kWordsPerStep) throw Declined();
-  const Tensor tiny = Scalar(call, Type::kFloat32, 2e-30f);
-  ForEachBox(out.shape, DivideUp(call.queue().piece(), 8 * classes), [&](const Box& box) {
+  constexpr int64_t kSpread = 8, kClassAxis = 2;
+  const Tensor tiny = Scalar(call, Type::kFloat32, 2e-30f);  // The kernel adds it to avoid log(0).
+  ForEachBox(out.shape, DivideUp(call.queue().piece(), kSpread * classes), [&](const Box& box) {
     const int64_t first = box.first * classes, lead = first % kWordsPerStep;
     const Shape shape = {box.shape[0], box.shape[1], classes};
     const Tensor noise = Apply(call, "StatelessRandomUniformV2",
@@ -167,13 +210,14 @@ void StatelessCategorical(Call& call) {
     const Tensor rows = logits.View(box.origin[0] * classes, {shape[0], 1, classes});
     const Tensor scores =
         Apply(call, "Sub", {CastTo(call, rows, Type::kFloat32), noise.View(lead, shape)});
-    call.Run("ArgMax", {scores, int64_t{2}}, {out.View(box.first, box.shape)},
+    call.Run("ArgMax", {scores, int64_t{kClassAxis}}, {out.View(box.first, box.shape)},
              {{"output_type", out.dtype}});
   });
 }
 
 double CategoricalBound(const CallSizes& call) {
-  return std::max<double>(call.size(0), OneColumnBound(call)) * call.product(1);
+  using namespace multinomial;
+  return std::max<double>(call.size(kLogits), OneColumnBound(call)) * call.product(kNumSamples);
 }
 
 }  // namespace
@@ -181,20 +225,23 @@ double CategoricalBound(const CallSizes& call) {
 void AddRandomRules(RuleTable& table) {
   // The plain distributions share one kernel, which writes out of bounds just under 2^31.
   table.For("RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal")
-      .Plan("random", With(Stateful, /*shape_input=*/0))
-      .OutputShapeIn<0>()
+      .Plan("random", With(Stateful, generator::kShape))
+      .OutputShapeIn<generator::kShape>()
       .FailsEarly();
   table
       .For(
           "StatefulStandardNormalV2 StatefulTruncatedNormal StatefulUniform "
           "StatefulUniformFullInt StatefulUniformInt")
-      .Plan("random", With(Stateful, /*shape_input=*/2))
-      .OutputShapeIn<2>()
+      .Plan("random", With(Stateful, with_variable::kShape))
+      .OutputShapeIn<with_variable::kShape>()
       .FailsEarly();
 
   const auto stateless = [&](std::string_view seeded, const char* keyed, bool rejects) {
     for (const std::string_view op : {seeded, std::string_view(keyed)}) {
-      table.For(op).Plan("random", With(Stateless, keyed, rejects)).OutputShapeIn<0>().FailsEarly();
+      table.For(op)
+          .Plan("random", With(Stateless, keyed, rejects))
+          .OutputShapeIn<generator::kShape>()
+          .FailsEarly();
     }
   };
   stateless("StatelessRandomNormal", "StatelessRandomNormalV2", /*rejects=*/false);
@@ -205,8 +252,10 @@ void AddRandomRules(RuleTable& table) {
 
   table.For("StatelessRandomGammaV2 StatelessRandomGammaV3")
       .Plan("random", Gamma)
-      .OutputShapeIn<0>();
-  table.For("ParameterizedTruncatedNormal").Plan("random", TruncatedNormalByRow).OutputShapeIn<0>();
+      .OutputShapeIn<generator::kShape>();
+  table.For("ParameterizedTruncatedNormal")
+      .Plan("random", TruncatedNormalByRow)
+      .OutputShapeIn<generator::kShape>();
   table.For("Multinomial").Plan("random", Categorical).WorkBound(CategoricalBound);
   table.For("StatelessMultinomial")
       .Plan("random", StatelessCategorical)

@@ -6,36 +6,47 @@
 namespace tf_int64::plans {
 namespace {
 
+namespace block_lstm {
+enum Input { kSeqLenMax, kX, kCsPrev };
+enum { kSteps, kBatch, kFeatures };  // Of the sequences.
+}  // namespace block_lstm
+
 // The weights stay whole. The kernel lays the input and the state side by side, and likewise its
 // four gates.
 void LstmCell(Call& call) {
-  Cut cut(call, 2);
-  cut.In(0, "n.").In(1, "n.").In(2, "n.").In(3, "..");
-  cut.Hidden({call.dim(0, 0), call.dim(0, 1) + 5 * call.dim(1, 1)}, "n.");
+  enum { kX, kCsPrev, kHPrev, kWeights };
+  Cut cut(call, /*spread=*/2);
+  cut.In(kX, "n.").In(kCsPrev, "n.").In(kHPrev, "n.").In(kWeights, "..");
+  constexpr int64_t kGates = 4;
+  cut.Hidden({call.dim(kX, 0), call.dim(kX, 1) + (1 + kGates) * call.dim(kCsPrev, 1)}, "n.");
   for (int i = 0; i < call.output_count(); ++i) cut.Out(call.AllocateOutput(i), "n.");
   cut.Run();
 }
 
-// The sequences are [steps, batch, features]. The kernels run `seq_len_max` steps without a check.
+// The kernels run `seq_len_max` steps without a check.
 void EmptyBlockLstm(Call& call) {
-  if (call.rank(1) != 3 || call.size(1) || call.integer(0, 0) <= 0) throw Declined();
-  if (call.integer(0, 0) > call.dim(1, 0)) {
+  using namespace block_lstm;
+  if (call.rank(kX) != 3 || call.size(kX) || call.integer(kSeqLenMax, 0) <= 0) throw Declined();
+  if (call.integer(kSeqLenMax, 0) > call.dim(kX, kSteps)) {
     throw InvalidArgument("seq_len_max is more than the sequences' steps");
   }
-  if (call.dim(1, 1)) throw Declined();
+  if (call.dim(kX, kBatch)) throw Declined();
   AllZeros(call);
 }
 
 bool StopsEarly(const CallSizes& call) {
-  return call.rank(1) == 3 && call.size(0) == 1 && call.integer(0, 0) < call.dim(1, 0);
+  using namespace block_lstm;
+  return call.rank(kX) == 3 && call.size(kSeqLenMax) == 1 &&
+         call.integer(kSeqLenMax, 0) < call.dim(kX, kSteps);
 }
 
 // Past `seq_len_max`, the kernel clears the cells and the results, and leaves the gates unwritten.
 void ClearGatesFirst(Call& call) {
-  if (call.integer(0, 0) < 0) throw InvalidArgument("seq_len_max must not be negative");
-  if (call.rank(2) != 2) throw Declined();
-  const Shape shape = {call.dim(1, 0), call.dim(1, 1), call.dim(2, 1)};
-  if (std::max(call.size(1), Product(shape)) > call.limit()) throw Declined();
+  using namespace block_lstm;
+  if (call.integer(kSeqLenMax, 0) < 0) throw InvalidArgument("seq_len_max must not be negative");
+  if (call.rank(kCsPrev) != 2) throw Declined();
+  const Shape shape = {call.dim(kX, kSteps), call.dim(kX, kBatch), call.dim(kCsPrev, 1)};
+  if (std::max(call.size(kX), Product(shape)) > call.limit()) throw Declined();
   Tensors outs;
   for (int i = 0; i < call.output_count(); ++i) outs.push_back(Zeros(call, i, shape));
   call.RunStock({}, outs);

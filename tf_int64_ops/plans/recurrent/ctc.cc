@@ -7,8 +7,11 @@ namespace {
 
 // A batch may have no labels, but each of them has two coordinates.
 void EmptyCtcLoss(Call& call) {
-  if (!call.size(0)) throw InvalidArgument("the logits have no time steps, samples or classes");
-  if (call.rank(1) != 2 || call.dim(1, 1) != 2) {
+  enum { kLogits, kLabelsIndices };
+  if (!call.size(kLogits)) {
+    throw InvalidArgument("the logits have no time steps, samples or classes");
+  }
+  if (call.rank(kLabelsIndices) != 2 || call.dim(kLabelsIndices, 1) != 2) {
     throw InvalidArgument("the labels must have 2 axes");
   }
   throw Declined();

@@ -19,21 +19,26 @@ constexpr int64_t kReserveHeader = 128;
 // forward op and in the gradient op.
 constexpr int64_t kForwardWorkspace = 7, kGradientWorkspace = 12;
 
+// The last axis of the sequences and of the states. The other two are the batch, and time or
+// layers.
+constexpr int kFeatureAxis = 2;
+
 // The ops before the third version have no `time_major`, and always are.
 class Batch {
  public:
   explicit Batch(Call& call)
       : cut(call),
         call_(call),
-        signals_(call.string_attribute("rnn_mode") == "lstm" ? 3 : 2),
+        signals_(call.string_attribute("rnn_mode") == "lstm" ? kCell + 1 : kHidden + 1),
         batch_axis_(call.flag("time_major") || !call.has_attribute("time_major")) {
     if (call.rank(kSequences) != 3 || call.rank(kHidden) != 3) throw Declined();
     size = call.dim(kSequences, batch_axis_);
     states_ = call.dim(kHidden, 1 - batch_axis_);
-    const int64_t steps = call.dim(kSequences, 1 - batch_axis_), units = call.dim(kHidden, 2);
+    const int64_t steps = call.dim(kSequences, 1 - batch_axis_),
+                  units = call.dim(kHidden, kFeatureAxis);
     const int64_t directions = call.string_attribute("direction") == "bidirectional" ? 2 : 1;
     if (!steps) throw InvalidArgument("the sequences have no time steps");
-    if (!call.dim(kSequences, 2) || !states_ || !units || !call.size(kWeights)) {
+    if (!call.dim(kSequences, kFeatureAxis) || !states_ || !units || !call.size(kWeights)) {
       throw InvalidArgument("the network has no inputs, layers, units or weights");
     }
     if (call.size(kWeights) > kSafeLimit) throw Declined();
@@ -46,12 +51,12 @@ class Batch {
           "its layers can't be cut. Run each layer by itself.");
     }
     output_shape = call.input(kSequences).shape;
-    output_shape[2] = directions * units;
+    output_shape[kFeatureAxis] = directions * units;
     cut.Hidden({size, std::min(steps, kMaxSteps) * states_ * units * kReserved}, "n.");
     InAll(kSequences);
     const bool is_forward = call.has_attribute("is_training");
     const int64_t workspace = std::min(steps, kMaxSteps) *
-                              (call.dim(kSequences, 2) + directions * units) *
+                              (call.dim(kSequences, kFeatureAxis) + directions * units) *
                               (is_forward ? kForwardWorkspace : kGradientWorkspace);
     cut.AtMost('n', std::max<int64_t>(call.queue().piece() / workspace, 1));
   }
@@ -109,7 +114,7 @@ class Batch {
         state.shape[1 - batch_axis_] != states_) {
       throw InvalidArgument("the states do not fit the sequences");
     }
-    return state.View(0, {states_, size, state.shape[2]});
+    return state.View(0, {states_, size, state.shape[kFeatureAxis]});
   }
 
   Call& call_;

@@ -32,7 +32,7 @@ std::vector<Argument> StockInputs(const Call& call, int count, const Shape& leng
 
 Tensors StockForward(Call& call, const Shape& lengths, const Signals& in, const Signals& out,
                      bool keeps_reserve) {
-  return call.RunRelated("CudnnRNNV3", StockInputs(call, kResults, lengths, in), out,
+  return call.RunRelated("CudnnRNNV3", StockInputs(call, /*count=*/kResults, lengths, in), out,
                          {{"is_training", keeps_reserve}});
 }
 
@@ -42,7 +42,8 @@ void StockBackward(Call& call, const Shape& lengths, const Signals& in, const Si
   std::vector<Argument> inputs = StockInputs(call, call.input_count(), lengths, in);
   std::copy_n(again.begin(), kGradients - kResults, inputs.begin() + kResults);
   PutSignals(call, of_out, kGradients, inputs);
-  inputs[kReserve] = again[kCell + 1];
+  constexpr int kReserveOutput = kCell + 1;
+  inputs[kReserve] = again[kReserveOutput];
   of_in.resize(kWeights);
   of_in.push_back(of_weights);
   call.RunRelated("CudnnRNNBackpropV3", inputs, of_in);
@@ -152,12 +153,12 @@ class Timeline {
   }
 
   Lookup RowsIn(int64_t at, const Tensor& whole, size_t signal) const {
-    const Shape around = Around(whole.shape, BatchAxis(signal));
+    const Shape sizes = Around(whole.shape, BatchAxis(signal));
     Lookup lookup;
-    lookup.outer = around[0];
+    lookup.outer = sizes[around::kOuter];
     lookup.entries = lengths(at).size();
-    lookup.bounds = {around[1]};
-    lookup.row = lookup.columns = around[2];
+    lookup.bounds = {sizes[around::kAlong]};
+    lookup.row = lookup.columns = sizes[around::kInner];
     return lookup;
   }
 

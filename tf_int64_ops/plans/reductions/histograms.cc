@@ -7,6 +7,15 @@
 namespace tf_int64::plans {
 namespace {
 
+// The weights may be empty.
+namespace bincount {
+enum Input { kValues, kBins, kWeights };
+}
+
+namespace fixed_width {
+enum Input { kValues, kValueRange, kBins };
+}
+
 // Counting by row, the kernel takes its output's size in bytes as an `int`.
 constexpr int64_t kWidestCount = 8;
 // Otherwise CUB keeps a histogram for each block, and indexes them all in an `int`. A block takes
@@ -23,46 +32,51 @@ void ScatterOnes(Call& call, const Tensor& values, const Tensor& out) {
   const Tensor counts = IsReal(out.dtype) ? call.Temporary(Type::kInt32, out.shape) : out;
   const Tensor one = CastTo(call, Scalar(call, Type::kInt32, int32_t{1}), counts.dtype);
   FillWith(call, counts, nullptr);
-  Scatter(call.queue(), counts, values, {1, 1, values.size(), counts.shape}, one,
+  Scatter(call.queue(), counts, values,
+          {/*batch=*/1, /*outer=*/1, /*entries=*/values.size(), /*bounds=*/counts.shape}, one,
           call.flag("binary_output") ? Combine::kAssign : Combine::kAdd);
   if (IsReal(out.dtype)) CastTo(call, counts, out.dtype, out);
 }
 
 double CountsBound(const CallSizes& call) {
-  return BinsOfAllBlocks(call.size(0), call.integer(1, 0));
+  using namespace bincount;
+  return BinsOfAllBlocks(call.size(kValues), call.integer(kBins, 0));
 }
 
 double DenseCountsBound(const CallSizes& call) {
-  if (call.rank(0) != 2) return CountsBound(call);
-  return 1.0 * kWidestCount * call.dim(0, 0) * call.integer(1, 0);
+  using namespace bincount;
+  if (call.rank(kValues) != 2) return CountsBound(call);
+  return 1.0 * kWidestCount * call.dim(kValues, 0) * call.integer(kBins, 0);
 }
 
-// The inputs are the values, the number of bins, and weights that may be empty. With 2 axes in the
-// output, each row is counted by itself.
+// With 2 axes in the output, each row is counted by itself. Here and below, v labels the values.
 void CountBins(Call& call) {
+  using namespace bincount;
   const Tensor out = call.AllocateOutput();
   const bool by_row = out.rank() == 2;
-  const bool scatters = !by_row && call.size(2) == 0 && CountsBound(call) > call.limit();
-  if (scatters && call.size(0) <= call.limit()) return ScatterOnes(call, call.input(0), out);
+  const bool scatters = !by_row && call.size(kWeights) == 0 && CountsBound(call) > call.limit();
+  if (scatters && call.size(kValues) <= call.limit()) {
+    return ScatterOnes(call, call.input(kValues), out);
+  }
   Cut cut(call, by_row ? kWidestCount : 1);
-  for (int i : {0, 2}) {
+  for (int i : {kValues, kWeights}) {
     const Tensor in = call.input(i);
-    if (i == 0 || in.size()) cut.In(i, by_row ? in : in.Flat(), by_row ? "rv" : "v");
+    if (i == kValues || in.size()) cut.In(i, by_row ? in : in.Flat(), by_row ? "rv" : "v");
   }
   cut.Out(out, by_row ? "r." : ".").JoinBy(call.flag("binary_output") ? "Maximum" : "AddV2");
   if (!scatters) return cut.Run();
-  cut.Run([&](Piece& piece) { ScatterOnes(call, piece.input(0), piece.outputs[0]); });
+  cut.Run([&](Piece& piece) { ScatterOnes(call, piece.input(kValues), piece.outputs[0]); });
 }
 
 double HistogramBound(const CallSizes& call) {
-  return BinsOfAllBlocks(call.size(0), call.integer(2, 0));
+  return BinsOfAllBlocks(call.size(fixed_width::kValues), call.integer(fixed_width::kBins, 0));
 }
 
 void Histogram(Call& call) {
   const Tensor out = call.AllocateOutput();
   const int64_t blocks = DivideUp(call.queue().piece(), std::max<int64_t>(out.size(), 1));
   Cut cut(call);
-  cut.In(0, call.input(0).Flat(), "v").Out(out, ".");
+  cut.In(fixed_width::kValues, call.input(fixed_width::kValues).Flat(), "v").Out(out, ".");
   if (blocks < kMaxBlocks) cut.AtMost('v', blocks * kValuesPerBlock);
   cut.Run();
 }

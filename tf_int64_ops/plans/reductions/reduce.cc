@@ -8,9 +8,14 @@
 namespace tf_int64::plans {
 namespace {
 
+namespace reduction {
+enum Input { kInput, kReductionIndices };
+}
+
 std::vector<bool> Reduced(const Call& call) {
-  const std::vector<bool> reduced = MarkAxes(call.rank(0), call.integers(1));
-  if (std::count(reduced.begin(), reduced.end(), true) != call.size(1)) {
+  using namespace reduction;
+  const std::vector<bool> reduced = MarkAxes(call.rank(kInput), call.integers(kReductionIndices));
+  if (std::count(reduced.begin(), reduced.end(), true) != call.size(kReductionIndices)) {
     throw InvalidArgument("an axis is named twice");
   }
   return reduced;
@@ -18,9 +23,11 @@ std::vector<bool> Reduced(const Call& call) {
 
 // For an axis in the middle, the stock kernel first makes a transposed copy.
 void ReduceInPieces(Call& call, const char* join) {
-  const Tensor in = call.input(0);
+  using namespace reduction;
+  const Tensor in = call.input(kInput);
   const std::vector<bool> reduced = Reduced(call);
-  if (in.size() == Product(call.output_shape())) return call.AliasOutput(0, 0, 0);
+  if (in.size() == Product(call.output_shape())) return call.AliasOutput(0, kInput, /*first=*/0);
+  // Neighbours of one kind are joined, after which reduced axes and kept ones alternate.
   Shape shape, axes, kept;
   for (int axis = 0; axis < in.rank(); ++axis) {
     if (axis == 0 || reduced[axis] != reduced[axis - 1]) shape.push_back(1);
@@ -35,17 +42,17 @@ void ReduceInPieces(Call& call, const char* join) {
       kept.push_back(shape[i]), kept_labels += labels[i];
     }
   }
-  Cut cut(call, shape.size() > 3 ? 2 : 1);
-  cut.In(0, in.View(0, shape), labels).Out(call.AllocateOutput().View(0, kept), kept_labels);
+  Cut cut(call, /*spread=*/shape.size() > 3 ? 2 : 1);
+  cut.In(kInput, in.View(0, shape), labels).Out(call.AllocateOutput().View(0, kept), kept_labels);
   cut.JoinBy(join).Run([&](Piece& piece) {
-    piece.inputs.emplace_back(1, axes);
+    piece.inputs.emplace_back(kReductionIndices, axes);
     call.RunStock(piece.inputs, piece.outputs);
   });
 }
 
 void Add(Call& call, const Tensor& in, std::vector<bool> summed, bool averages) {
   const int64_t results = Product(call.output_shape());
-  if (in.size() == results) return call.AliasOutput(0, 0, 0);
+  if (in.size() == results) return call.AliasOutput(0, /*input=*/0, /*first=*/0);
   if (averages && in.size() == 0) return ReduceInPieces(call, "AddV2");
   summed.resize(in.Parts().rank());
   Sum(call.queue(), in.Parts(), summed, call.AllocateOutput().Parts(),
@@ -53,29 +60,32 @@ void Add(Call& call, const Tensor& in, std::vector<bool> summed, bool averages) 
 }
 
 void ReduceSum(Call& call) {
-  const Tensor in = call.input(0);
+  const Tensor in = call.input(reduction::kInput);
   if (!IsReal(in.Parts().dtype)) return ReduceInPieces(call, "AddV2");
   Add(call, in, Reduced(call), /*averages=*/false);
 }
 
 void ReduceMean(Call& call) {
-  if (!IsReal(call.input(0).Parts().dtype)) throw Declined();
-  Add(call, call.input(0), Reduced(call), /*averages=*/true);
+  if (!IsReal(call.input(reduction::kInput).Parts().dtype)) throw Declined();
+  Add(call, call.input(reduction::kInput), Reduced(call), /*averages=*/true);
 }
 
 void Norm(Call& call) {
-  const Tensor in = call.input(0), parts = in.Parts(), out = call.AllocateOutput();
+  const Tensor in = call.input(reduction::kInput), parts = in.Parts(), out = call.AllocateOutput();
   std::vector<bool> summed = Reduced(call);
-  if (!IsComplex(in.dtype)) return SumOfSquares(call.queue(), in, summed, out, 1, /*root=*/true);
-  summed.push_back(true);
+  if (!IsComplex(in.dtype)) {
+    return SumOfSquares(call.queue(), in, summed, out, /*scale=*/1, /*root=*/true);
+  }
+  summed.push_back(true);  // The real and the imaginary part.
   const Tensor norms = call.Temporary(parts.dtype, {out.size()});
-  SumOfSquares(call.queue(), parts, summed, norms, 1, /*root=*/true);
+  SumOfSquares(call.queue(), parts, summed, norms, /*scale=*/1, /*root=*/true);
   FillWith(call, out, nullptr);
-  Write(call, norms.View(0, {out.size(), 1}), out.Flat().Parts(), {0, 0});
+  Write(call, norms.View(0, {out.size(), 1}), out.Flat().Parts(), /*origin=*/{0, 0});
 }
 
 void HalfSumOfSquares(Call& call) {
-  SumOfSquares(call.queue(), call.input(0).Flat(), {true}, call.AllocateOutput(), 0.5,
+  SumOfSquares(call.queue(), call.input(0).Flat(), /*summed=*/{true}, call.AllocateOutput(),
+               /*scale=*/0.5,
                /*root=*/false);
 }
 
@@ -83,7 +93,7 @@ void BiasGradient(Call& call) {
   const Tensor in = call.input(0).View(0, AroundChannels(call));
   if (!IsReal(in.dtype)) throw Declined();
   std::vector<bool> summed(in.shape.size(), true);
-  summed[1] = false;
+  summed[around::kAlong] = false;
   Add(call, in, summed, /*averages=*/false);
 }
 
@@ -91,7 +101,7 @@ void BiasGradient(Call& call) {
 // Otherwise it counts the bytes of all channels' totals in an `int`.
 double BiasGradientBound(const CallSizes& call) {
   if (call.rank(0) < 2) return 0;
-  const bool one_column = call.dim(0, 0) * call.dim(0, 1) == call.size(0);
+  const bool one_column = call.dim(0, nchw::kBatch) * call.dim(0, nchw::kChannels) == call.size(0);
   if (one_column && ChannelsComeFirst(call)) return 1.0 * kThreadsPerRow * call.size(0);
   return 1.0 * sizeof(double) * call.dim(0, call.rank(0) - 1);
 }

@@ -1,5 +1,5 @@
 // Segment reductions. They treat each column by itself, so the stock kernel can take some at a
-// time. With unsorted ids, our scatter kernel takes them all.
+// time, under the label c. With unsorted ids, our scatter kernel takes them all.
 
 #include "kernels/indexed.h"
 #include "kernels/range.h"
@@ -12,17 +12,35 @@
 namespace tf_int64::plans {
 namespace {
 
+// Only the unsorted ops have the number of segments.
+namespace segment {
+enum Input { kData, kSegmentIds, kNumSegments };
+}
+
+// Only the ops named WithNumSegments have that number.
+namespace sparse_segment {
+enum Input { kData, kIndices, kSegmentIds, kNumSegments };
+}
+
+// Only the second version has the second output.
+namespace sparse_segment_grad {
+enum Input { kGrad, kIndices, kSegmentIds, kOutputRows };
+enum Output { kOutput, kUniqueIndices };
+}  // namespace sparse_segment_grad
+
 // A mean's kernel converts a segment's length to the data's type, in which this is infinite.
 constexpr int64_t kTooLongForFloat16 = 65520;
 // What a part counts for if it is converted or padded.
 constexpr int64_t kCopySpread = 8;
 // Up to this many rows, the second version of a mean's gradient steps through them in an int16.
 // That wraps if the rows, and as many again rounded up to a block of threads, are more.
-constexpr int64_t kMostRowsInInt16 = INT16_MAX,
-                  kSafeRowsInInt16 = (kMostRowsInInt16 + 1 - 1024) / 2;
+constexpr int64_t kMostRowsInInt16 = INT16_MAX, kLargestBlock = 1024;
+constexpr int64_t kSafeRowsInInt16 = (kMostRowsInInt16 + 1 - kLargestBlock) / 2;
 
 bool WrapsInt16(const CallSizes& call) {
-  return call.rank(0) && call.dim(0, 0) > kSafeRowsInInt16 && call.dim(0, 0) <= kMostRowsInInt16;
+  using namespace sparse_segment_grad;
+  return call.rank(kGrad) && call.dim(kGrad, 0) > kSafeRowsInInt16 &&
+         call.dim(kGrad, 0) <= kMostRowsInInt16;
 }
 
 Tensor AsMatrix(const Tensor& tensor, int leading = 1) {
@@ -44,8 +62,10 @@ int64_t SegmentsIn(Call& call, const Tensor& ids) {
   return last + 1;
 }
 
+// Also for the sparse ops, whose indices are in the place of the ids and as many.
 bool MayOverflowLength(const CallSizes& call) {
-  return call.size(1) >= kTooLongForFloat16 && call.input_type(0) == Type::kFloat16;
+  using namespace segment;
+  return call.size(kSegmentIds) >= kTooLongForFloat16 && call.input_type(kData) == Type::kFloat16;
 }
 
 // The data, in a type that holds the length of any segment.
@@ -82,38 +102,51 @@ void RejectSegments(Call& call) {
 
 // `averages` says whether the op divides by a segment's length, or by its root.
 void SortedSegments(Call& call, bool averages) {
-  const Tensor out = AllocateRows(call, SegmentsIn(call, call.input(1)));
-  Cut cut(call, averages && MayOverflowLength(call) ? kCopySpread : 1);
-  cut.In(0, AsMatrix(call.input(0)), ".c").In(1, ".").Out(out, ".c").Run([&](Piece& piece) {
-    piece.input(0) = ForLengths(call, piece.input(0), averages);
-    call.RunStock(piece.inputs, piece.outputs);
-  });
+  using namespace segment;
+  const Tensor out = AllocateRows(call, SegmentsIn(call, call.input(kSegmentIds)));
+  Cut cut(call, /*spread=*/averages && MayOverflowLength(call) ? kCopySpread : 1);
+  cut.In(kData, AsMatrix(call.input(kData)), ".c")
+      .In(kSegmentIds, ".")
+      .Out(out, ".c")
+      .Run([&](Piece& piece) {
+        piece.input(kData) = ForLengths(call, piece.input(kData), averages);
+        call.RunStock(piece.inputs, piece.outputs);
+      });
 }
 
 // Our kernel looks up the rows, so that a large table is not copied.
 void SparseSegments(Call& call, bool averages) {
-  const Tensor table = AsMatrix(call.input(0)), indices = call.input(1);
+  using namespace sparse_segment;
+  const Tensor table = AsMatrix(call.input(kData)), indices = call.input(kIndices);
   const int64_t count = indices.size(), width = table.shape[1], zero = 0, one = 1;
-  const int64_t rows =
-      call.input_count() > 3 ? call.integers(3).at(0) : SegmentsIn(call, call.input(2));
-  Cut cut(call, averages && MayOverflowLength(call) ? kCopySpread : 2);
-  cut.In(2, ".").Out(AllocateRows(call, rows), ".c").Hidden({count, width}, ".c");
+  const int64_t rows = call.input_count() > kNumSegments
+                           ? call.integers(kNumSegments).at(0)
+                           : SegmentsIn(call, call.input(kSegmentIds));
+  Cut cut(call, /*spread=*/averages && MayOverflowLength(call) ? kCopySpread : 2);
+  cut.In(kSegmentIds, ".").Out(AllocateRows(call, rows), ".c").Hidden({count, width}, ".c");
   const Tensor in_order = call.Temporary(Type::kInt64, {count});
   Range(call.queue(), &zero, &one, in_order);
   cut.Run([&](Piece& piece) {
     const Tensor found = call.Temporary(table.dtype, {count, piece.size('c')});
-    const Lookup lookup{1, 1, count, {table.shape[0]}, width, piece.origin('c'), piece.size('c')};
+    const Lookup lookup{/*batch=*/1,
+                        /*outer=*/1,
+                        /*entries=*/count,
+                        /*bounds=*/{table.shape[0]},
+                        /*row=*/width,
+                        /*first_column=*/piece.origin('c'),
+                        /*columns=*/piece.size('c')};
     Gather(call.queue(), table, indices, lookup, found);
-    call.RunStock({{0, ForLengths(call, found, averages)}, {1, in_order}}, piece.outputs,
+    call.RunStock({{kData, ForLengths(call, found, averages)}, {kIndices, in_order}}, piece.outputs,
                   {{"Tidx", Type::kInt64}});
   });
 }
 
 // The second version has a row for each distinct index, and gives those as a second output.
 void SparseSegmentsGradient(Call& call, bool averages) {
-  const Tensor gradient = AsMatrix(call.input(0));
-  int64_t rows = call.integers(3).at(0);
-  if (std::max(call.size(1), gradient.shape[0]) > kSafeLimit || gradient.size() == 0) {
+  using namespace sparse_segment_grad;
+  const Tensor gradient = AsMatrix(call.input(kGrad));
+  int64_t rows = call.integers(kOutputRows).at(0);
+  if (std::max(call.size(kIndices), gradient.shape[0]) > kSafeLimit || gradient.size() == 0) {
     throw Declined();
   }
   const bool pads = averages && call.output_count() == 2 && WrapsInt16(call);
@@ -122,38 +155,44 @@ void SparseSegmentsGradient(Call& call, bool averages) {
   };
   if (call.output_count() == 2) {
     const Tensor column = Read(call, gradient, {{0, 0}, {gradient.shape[0], 1}});
-    const Tensor distinct = call.RunStock({{0, prepared(column)}}, {})[1];
-    call.SetOutputShape(1, distinct.shape);
-    CastTo(call, distinct, distinct.dtype, call.AllocateOutput(1));
+    const Tensor distinct = call.RunStock({{kGrad, prepared(column)}}, {})[kUniqueIndices];
+    call.SetOutputShape(kUniqueIndices, distinct.shape);
+    CastTo(call, distinct, distinct.dtype, call.AllocateOutput(kUniqueIndices));
     rows = distinct.size();
   }
-  Cut cut(call, averages && MayOverflowLengthOrRow(call) ? kCopySpread : 1);
-  cut.In(0, gradient, ".c").Out(AllocateRows(call, rows), ".c").Run([&](Piece& piece) {
-    call.RunStock({{0, prepared(piece.input(0))}}, piece.outputs);
+  Cut cut(call, /*spread=*/averages && MayOverflowLengthOrRow(call) ? kCopySpread : 1);
+  cut.In(kGrad, gradient, ".c").Out(AllocateRows(call, rows), ".c").Run([&](Piece& piece) {
+    call.RunStock({{kGrad, prepared(piece.input(kGrad))}}, piece.outputs);
   });
 }
 
 // The kernels read the rows that the indices name without a check.
 void EmptySparseSegments(Call& call) {
-  if (call.rank(0) && !call.dim(0, 0) && call.size(1)) {
+  using namespace sparse_segment;
+  if (call.rank(kData) && !call.dim(kData, 0) && call.size(kIndices)) {
     throw InvalidArgument("the indices are out of range: the data has no rows");
   }
   throw Declined();
 }
 
 void EmptySparseSegmentsGradient(Call& call) {
-  if (call.size(1)) return EmptySparseSegments(call);
-  if (call.size(2) || !call.rank(0)) throw Declined();
-  Shape shape = call.input(0).shape;
-  shape[0] = call.output_count() == 2 ? 0 : call.integers(3).at(0);
-  Zeros(call, 0, shape);
-  if (call.output_count() == 2) Zeros(call, 1, {0});
+  using namespace sparse_segment_grad;
+  if (call.size(kIndices)) return EmptySparseSegments(call);
+  if (call.size(kSegmentIds) || !call.rank(kGrad)) throw Declined();
+  Shape shape = call.input(kGrad).shape;
+  shape[0] = call.output_count() == 2 ? 0 : call.integers(kOutputRows).at(0);
+  Zeros(call, kOutput, shape);
+  if (call.output_count() == 2) Zeros(call, kUniqueIndices, {0});
 }
 
 void SegmentsByColumns(Call& call) {
-  const Tensor ids = call.input(1), data = AsMatrix(call.input(0), ids.rank());
+  using namespace segment;
+  const Tensor ids = call.input(kSegmentIds), data = AsMatrix(call.input(kData), ids.rank());
   Cut cut(call);
-  cut.In(0, data, ".c").In(1, ids.Flat(), ".").Out(AsMatrix(call.AllocateOutput()), ".c").Run();
+  cut.In(kData, data, ".c")
+      .In(kSegmentIds, ids.Flat(), ".")
+      .Out(AsMatrix(call.AllocateOutput()), ".c")
+      .Run();
 }
 
 // The value of an empty segment, as its bits.
@@ -162,12 +201,13 @@ uint64_t IdentityOf(Combine combine, Type type) {
     Type type;
     uint64_t one, highest, lowest;
   };
-  constexpr Bits kBits[] = {{Type::kFloat16, 0x3c00, 0x7bff, 0xfbff},
-                            {Type::kBfloat16, 0x3f80, 0x7f7f, 0xff7f},
-                            {Type::kFloat32, 0x3f800000, 0x7f7fffff, 0xff7fffff},
-                            {Type::kFloat64, 0x3ffull << 52, ~(0x801ull << 52), ~(1ull << 52)},
-                            {Type::kInt32, 1, 0x7fffffff, 0x80000000},
-                            {Type::kInt64, 1, ~(1ull << 63), 1ull << 63}};
+  constexpr Bits kBits[] = {
+      {Type::kFloat16, 0x3c00, 0x7bff, 0xfbff},
+      {Type::kBfloat16, 0x3f80, 0x7f7f, 0xff7f},
+      {Type::kFloat32, 0x3f800000, 0x7f7fffff, 0xff7fffff},
+      {Type::kFloat64, 0x3ff0000000000000, 0x7fefffffffffffff, 0xffefffffffffffff},
+      {Type::kInt32, 1, 0x7fffffff, 0x80000000},
+      {Type::kInt64, 1, 0x7fffffffffffffff, 0x8000000000000000}};
   for (const Bits& bits : kBits) {
     if (bits.type != type) continue;
     return combine == Combine::kMultiply ? bits.one
@@ -179,7 +219,9 @@ uint64_t IdentityOf(Combine combine, Type type) {
 
 // A total of a large tensor raises where int32 would wrap.
 void SumSegmentsInInt64(Call& call) {
-  const Tensor data = call.input(0), ids = DeviceIndices(call, 1), out = call.AllocateOutput();
+  using namespace segment;
+  const Tensor data = call.input(kData), ids = DeviceIndices(call, kSegmentIds),
+               out = call.AllocateOutput();
   const Lookup whole = RowsOf(out, ids.size());
   RequireUpdatesFit(out, whole, ids.shape, data);
   if (out.size() == 0) return;
@@ -196,25 +238,28 @@ void SumSegmentsInInt64(Call& call) {
 }
 
 void UnsortedSegments(Call& call, Combine combine) {
+  using namespace segment;
   if (combine == Combine::kAdd && call.output_type() == Type::kInt32 &&
       Product(call.output_shape()) <= call.queue().piece() / kInt64Weight) {
     return SumSegmentsInInt64(call);
   }
   if (call.deterministic()) return SegmentsByColumns(call);
-  RequireAnyOrder(call, 0, combine);
-  const Tensor ids = DeviceIndices(call, 1), out = call.AllocateOutput();
+  RequireAnyOrder(call, kData, combine);
+  const Tensor ids = DeviceIndices(call, kSegmentIds), out = call.AllocateOutput();
   const uint64_t identity = combine == Combine::kAdd ? 0 : IdentityOf(combine, out.dtype);
   FillWith(call, out, identity ? &identity : nullptr);
-  Update(call, out, ids, RowsOf(out, ids.size()), ids.shape, call.input(0), combine);
+  Update(call, out, ids, RowsOf(out, ids.size()), ids.shape, call.input(kData), combine);
 }
 
 // Only rows and columns are counted in the type of the ids.
 bool SegmentSumPasses(const Inputs& inputs) {
-  const Tensor &data = inputs[0], &ids = inputs[1], &segments = inputs[2];
+  using namespace segment;
+  const Tensor &data = inputs[kData], &ids = inputs[kSegmentIds], &segments = inputs[kNumSegments];
   // The plan checks that int32 totals fit.
   return !inputs.deterministic && data.dtype != Type::kInt32 && ids.size() > 0 &&
          segments.size() == 1 &&
-         std::max({ids.size(), data.size() / ids.size(), inputs.integers[2]}) <= kSafeLimit;
+         std::max({ids.size(), data.size() / ids.size(), inputs.integers[kNumSegments]}) <=
+             kSafeLimit;
 }
 
 }  // namespace

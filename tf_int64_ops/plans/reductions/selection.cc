@@ -10,6 +10,11 @@
 namespace tf_int64::plans {
 namespace {
 
+namespace top_k {
+enum Input { kInput };
+enum Output { kValues, kIndices };
+}  // namespace top_k
+
 // A sort keeps two copies of the values and two of their indices.
 constexpr int64_t kSortSpread = 8;
 
@@ -21,11 +26,15 @@ Tensor Shifted(Call& call, const Tensor& indices, int64_t by, const Tensor& out)
 // Writes those of the int64 `candidates` that `chosen` names, in the output's type.
 void Choose(Call& call, const Tensor& candidates, const Tensor& chosen, const Tensor& out) {
   const Tensor wide = call.Temporary(Type::kInt64, {chosen.size()});
-  Gather(call.queue(), candidates, chosen, {1, 1, chosen.size(), {candidates.size()}}, wide);
+  Gather(call.queue(), candidates, chosen,
+         {/*batch=*/1, /*outer=*/1, /*entries=*/chosen.size(), /*bounds=*/{candidates.size()}},
+         wide);
   CastTo(call, wide, out.dtype, out);
 }
 
-// The best of each stretch go on to a final, in their order, so that ties end as in one run.
+// Each of a row's top k is among the top k of its stretch. Those candidates are kept in their
+// order, so that their own top k breaks ties as one run would. A stretch has at least 2k elements,
+// so that there are fewer candidates than elements. Declines if there are still too many.
 void TopOfLongRow(Call& call, const Tensor& row, const Tensor& values, const Tensor& indices) {
   const int64_t k = values.size(), step = std::max(call.queue().piece() / kSortSpread, 2 * k);
   const int64_t count = row.size() / step * k + std::min(row.size() % step, k);
@@ -33,7 +42,7 @@ void TopOfLongRow(Call& call, const Tensor& row, const Tensor& values, const Ten
   const Tensor best = call.Temporary(row.dtype, {count}),
                places = call.Temporary(Type::kInt64, {count});
   const auto top = [&](const Tensor& in, const Tensor& out) {
-    return call.Run("TopKV2", {in, out.size()}, {out})[1];
+    return call.Run("TopKV2", {in, out.size()}, {out})[top_k::kIndices];
   };
   for (int64_t first = 0; first < row.size(); first += step) {
     const int64_t length = std::min(step, row.size() - first), at = first / step * k;
@@ -78,14 +87,15 @@ void JoinPicks(Call& call, const Shape& shape, int64_t limit,
 }
 
 void TopK(Call& call) {
-  const Tensor in = call.input(0), values = call.AllocateOutput(0),
-               indices = call.AllocateOutput(1);
+  using namespace top_k;
+  const Tensor in = call.input(kInput), values = call.AllocateOutput(kValues),
+               indices = call.AllocateOutput(kIndices);
   if (values.size() == 0) return;
   const int64_t length = in.shape.back(), rows = in.size() / length, k = values.shape.back();
   RequireFits(length - 1, indices.dtype, "an index");
   if (length <= call.limit()) {
     Cut cut(call, kSortSpread);
-    cut.In(0, in.View(0, {rows, length}), "r.").Out(values.View(0, {rows, k}), "r.");
+    cut.In(kInput, in.View(0, {rows, length}), "r.").Out(values.View(0, {rows, k}), "r.");
     return cut.Out(indices.View(0, {rows, k}), "r.").Run();
   }
   for (int64_t row = 0; row < rows; ++row) {
@@ -94,32 +104,43 @@ void TopK(Call& call) {
   }
 }
 
-// Only a call with a very long axis comes here. As for TopK, the best of each stretch meet in a
-// final. The kernel gives each stretch a single thread, so they are short.
+// Only a call with a very long axis comes here. As for TopK, each stretch gives a candidate. The
+// kernel gives each stretch a single thread, so they are short.
 void ArgExtreme(Call& call) {
-  const Shape shape = Around(call.input(0).shape, AxisIn(call.rank(0), call.integers(1).at(0)));
-  const Tensor in = call.input(0).View(0, shape), out = call.AllocateOutput();
-  const int64_t step = DivideUp(call.queue().piece(), 4);
+  enum { kInput, kDimension };
+  using namespace around;
+  const Shape shape =
+      Around(call.input(kInput).shape, AxisIn(call.rank(kInput), call.integers(kDimension).at(0)));
+  const Tensor in = call.input(kInput).View(0, shape), out = call.AllocateOutput();
+  constexpr int64_t kSpread = 4;  // Room for a copy of a part.
+  const int64_t step = DivideUp(call.queue().piece(), kSpread);
   const auto extreme = [&](const Tensor& part, const Tensor& place) {
-    return call.RunStock({{0, part}, {1, int64_t{1}}}, {place}, {{"output_type", Type::kInt64}})[0];
+    return call.RunStock({{kInput, part}, {kDimension, int64_t{kAlong}}}, {place},
+                         {{"output_type", Type::kInt64}})[0];
   };
-  RequireFits(shape[1] - 1, out.dtype, "an index");
-  if (shape[1] <= step) {
+  RequireFits(shape[kAlong] - 1, out.dtype, "an index");
+  if (shape[kAlong] <= step) {
     Cut cut(call);
-    return cut.In(0, in, "a.b").Out(out.View(0, {shape[0], shape[2]}), "ab").Run([&](Piece& piece) {
-      call.RunStock({{0, piece.input(0)}, {1, int64_t{1}}}, piece.outputs);
-    });
+    return cut.In(kInput, in, "a.b")
+        .Out(out.View(0, {shape[kOuter], shape[kInner]}), "ab")
+        .Run([&](Piece& piece) {
+          call.RunStock({{kInput, piece.input(kInput)}, {kDimension, int64_t{kAlong}}},
+                        piece.outputs);
+        });
   }
-  const int64_t width = std::sqrt(step), stretches = DivideUp(shape[1], width);
-  ForEachBox({shape[0], 1, shape[2]}, 1, [&](const Box& lane) {
+  const int64_t width = std::sqrt(step), stretches = DivideUp(shape[kAlong], width);
+  ForEachBox({shape[kOuter], 1, shape[kInner]}, 1, [&](const Box& lane) {
     const Tensor best = call.Temporary(in.dtype, {1, stretches}),
                  places = call.Temporary(Type::kInt64, {stretches});
     for (int64_t done = 0, count; done < stretches; done += count) {
-      const int64_t first = done * width, length = std::min(width, shape[1] - first);
-      count = std::min(step, shape[1] - first) / length;
-      const Window window{{lane.origin[0], first, lane.origin[2]}, {1, count * length, 1}};
+      const int64_t first = done * width, length = std::min(width, shape[kAlong] - first);
+      count = std::min(step, shape[kAlong] - first) / length;
+      const Window window{{lane.origin[kOuter], first, lane.origin[kInner]},
+                          {1, count * length, 1}};
       const Tensor part = Read(call, in, window).View(0, {count, length}), at = extreme(part, {});
-      Gather(call.queue(), part, at, {count, 1, 1, {length}}, best.View(done, {count}));
+      Gather(call.queue(), part, at,
+             {/*batch=*/count, /*outer=*/1, /*entries=*/1, /*bounds=*/{length}},
+             best.View(done, {count}));
       const Tensor starts = places.View(done, {count});
       Range(call.queue(), &first, &width, starts);
       Apply(call, "AddV2", {starts, at}, starts);
@@ -131,7 +152,7 @@ void ArgExtreme(Call& call) {
 // Each element can give an int64 for each axis.
 void Where(Call& call) {
   const Tensor in = call.input(0);
-  const int64_t spread = 2 * in.rank() * DivideUp(8, in.element_bytes);
+  const int64_t spread = 2 * in.rank() * DivideUp(sizeof(int64_t), in.element_bytes);
   JoinPicks(call, in.shape, DivideUp(call.queue().piece(), spread), [&](const Box& box) {
     const Tensor found = call.RunStock({{0, in.View(box.first, box.shape)}}, {})[0];
     if (found.size()) Apply(call, "AddV2", {found, Upload(call, Type::kInt64, box.origin)}, found);
@@ -140,23 +161,27 @@ void Where(Call& call) {
 }
 
 void Partition(Call& call) {
-  const Tensor data = call.input(0), partitions = call.input(1);
+  enum { kData, kPartitions };
+  const Tensor data = call.input(kData), partitions = call.input(kPartitions);
   const int64_t row = data.size() / std::max<int64_t>(partitions.size(), 1);
   if (row == 0 || row > kSafeLimit) throw Declined();
   const int64_t rows = std::max<int64_t>(call.queue().piece() / (2 * row + 2 * kSortSpread), 1);
   JoinPicks(call, {partitions.size()}, rows, [&](const Box& box) {
     Shape shape = box.shape;
     shape.insert(shape.end(), data.shape.begin() + partitions.rank(), data.shape.end());
-    return call.RunStock(
-        {{0, data.View(box.first * row, shape)}, {1, partitions.View(box.first, box.shape)}}, {});
+    return call.RunStock({{kData, data.View(box.first * row, shape)},
+                          {kPartitions, partitions.View(box.first, box.shape)}},
+                         {});
   });
 }
 
 bool AxesFit(const Inputs& inputs) { return !inputs.has_long_axis(0); }
 
+// v labels the values that are looked for in a row.
 void SearchSorted(Call& call) {
-  RequireFits(call.dim(0, 1), call.output_type(), "an index");
-  Cut(call).In(0, "r.").In(1, "rv").Out(call.AllocateOutput(), "rv").Run();
+  enum { kSortedInputs, kValues };
+  RequireFits(call.dim(kSortedInputs, 1), call.output_type(), "an index");
+  Cut(call).In(kSortedInputs, "r.").In(kValues, "rv").Out(call.AllocateOutput(), "rv").Run();
 }
 
 }  // namespace

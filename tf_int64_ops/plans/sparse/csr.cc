@@ -7,15 +7,27 @@
 namespace tf_int64::plans {
 namespace {
 
-// Each matrix of a batch takes `bytes` of a block's shared memory.
+namespace to_csr {
+enum Input { kIndices, kValues, kDenseShape };
+}
+
+// Of the elementwise product and of the matrix product.
+namespace csr_product {
+enum Input { kSparse, kDense };
+}
+
+// Each matrix of a batch takes `bytes` of a block's shared memory, and one more int32 offset ends
+// them.
 int64_t MostMatrices(int64_t bytes) { return (kSharedMemoryBytes - sizeof(int32_t)) / bytes; }
 
 bool HasTooManyColumns(const CallSizes& call) {
-  return call.size(2) && call.integer(2, call.size(2) - 1) > INT32_MAX;
+  using namespace to_csr;
+  return call.size(kDenseShape) &&
+         call.integer(kDenseShape, call.size(kDenseShape) - 1) > INT32_MAX;
 }
 
 void RejectColumns(Call& call) {
-  throw Overflow("the matrix has " + std::to_string(call.integers(2).back()) +
+  throw Overflow("the matrix has " + std::to_string(call.integers(to_csr::kDenseShape).back()) +
                  " columns, and a CSR matrix holds its column numbers in int32.");
 }
 
@@ -38,15 +50,15 @@ void RejectMatrices(Call& call, int64_t bytes) {
 // With a factor for each matrix, the kernel fills shared memory with batch + 1 offsets in int32 and
 // then the factors. After an odd number of offsets, a factor made of doubles is misaligned.
 bool MisplacesFactors(const CallSizes& call) {
-  if (call.rank(1) != 3) return false;
-  const Type type = call.input_type(1);
+  if (call.rank(csr_product::kDense) != 3) return false;
+  const Type type = call.input_type(csr_product::kDense);
   const bool has_doubles = type == Type::kFloat64 || type == Type::kComplex128;
-  return (has_doubles && call.dim(1, 0) % 2 == 0) ||
+  return (has_doubles && call.dim(csr_product::kDense, 0) % 2 == 0) ||
          OverflowsSharedMemory(call, sizeof(int32_t) + BytesOf(type));
 }
 
 void ScaleEachMatrix(Call& call) {
-  const Tensor factors = call.input(1);
+  const Tensor factors = call.input(csr_product::kDense);
   const Shape dense = call.sparse_matrix_shape();
   if (dense.size() != 3 || factors.shape != Shape{dense[0], 1, 1}) throw Declined();
   const SparseEntries entries = call.containers().sparse_matrix_entries();
@@ -63,9 +75,9 @@ void ScaleEachMatrix(Call& call) {
   }
 }
 
-// The sparse factor is input 0. cuSPARSE would get a dense one with a side of 0.
+// cuSPARSE would get a dense factor with a side of 0.
 void EmptyCsrProduct(Call& call) {
-  Shape left = call.sparse_matrix_shape(), right = call.input(1).shape;
+  Shape left = call.sparse_matrix_shape(), right = call.input(csr_product::kDense).shape;
   const size_t rank = left.size();
   if (rank < 2 || right.size() != rank || (rank == 3 && left[0] != right[0])) throw Declined();
   const auto transpose = [&](Shape& shape) { std::swap(shape[rank - 2], shape[rank - 1]); };

@@ -6,6 +6,12 @@
 namespace tf_int64::plans {
 namespace {
 
+// A ragged tensor has its row ids in the place of the indices, and its rows in that of the shape.
+namespace sparse_op {
+enum Input { kIndices, kValues, kDenseShape };
+enum Output { kOutputIndices, kOutputValues };
+}  // namespace sparse_op
+
 bool FitsInt64(const Shape& dense) {
   int64_t size = 1;
   return std::none_of(dense.begin(), dense.end(),
@@ -28,13 +34,16 @@ Shape SumOfShapes(const CallSizes& call) {
 
 // Only the device has the dense shape, so it takes a download to know more.
 bool HasSeveralCoordinates(const CallSizes& call) {
-  return call.rank(0) == 2 && call.dim(0, 0) > 1 && call.dim(0, 1) > 1;
+  using namespace sparse_op;
+  return call.rank(kIndices) == 2 && call.dim(kIndices, 0) > 1 && call.dim(kIndices, 1) > 1;
 }
 
 // The GPU sorts by each entry's flat index, in an int64. The CPU compares coordinates.
 void Reorder(Call& call) {
-  if (call.size(2) != call.dim(0, 1)) throw Declined();
-  if (FitsInt64(call.on_host(2) ? call.integers(2) : DownloadIntegers(call, call.input(2)))) {
+  using namespace sparse_op;
+  if (call.size(kDenseShape) != call.dim(kIndices, 1)) throw Declined();
+  if (FitsInt64(call.on_host(kDenseShape) ? call.integers(kDenseShape)
+                                          : DownloadIntegers(call, call.input(kDenseShape)))) {
     throw Declined();
   }
   RunSmallOnHost(call);
@@ -42,7 +51,7 @@ void Reorder(Call& call) {
 
 // The kernel gives no entries if the slice's end wraps, or its number of elements wraps to 0.
 bool OverflowsSlice(const CallSizes& call) {
-  constexpr int kShape = 2, kStart = 3, kSize = 4;
+  enum { kIndices, kValues, kShape, kStart, kSize };
   uint64_t elements = 1;
   for (int64_t axis = 0; axis < call.size(kShape); ++axis) {
     const int64_t start = call.integer(kStart, axis), side = call.integer(kShape, axis);
@@ -80,7 +89,8 @@ void CheckConcat(Call& call) {
 
 // The kernels would leave their outputs unwritten.
 bool HasEntriesButNoRows(const CallSizes& call) {
-  return call.size(1) && call.size(2) && !call.integer(2, 0);
+  using namespace sparse_op;
+  return call.size(kValues) && call.size(kDenseShape) && !call.integer(kDenseShape, 0);
 }
 
 void RejectEntries(Call&) {
@@ -89,20 +99,25 @@ void RejectEntries(Call&) {
 
 // TensorFlow 2.22 has corrected the next three itself.
 void EmptyFillGradient(Call& call) {
-  if (call.rank(0) != 1 || call.rank(1) != 1 || call.size(1)) throw Declined();
-  Zeros(call, 0, {call.size(0)});
-  Zeros(call, 1, {});
+  enum { kReverseIndexMap, kGradValues };
+  enum { kOfValues, kOfDefaultValue };
+  if (call.rank(kReverseIndexMap) != 1 || call.rank(kGradValues) != 1 || call.size(kGradValues)) {
+    throw Declined();
+  }
+  Zeros(call, kOfValues, {call.size(kReverseIndexMap)});
+  Zeros(call, kOfDefaultValue, {});
 }
 
 // Entries without coordinates are in order already.
 void EmptyReorder(Call& call) {
-  if (call.rank(0) != 2 || !call.dim(0, 0)) throw Declined();
-  if (call.input(1).shape != Shape{call.dim(0, 0)} || call.size(2)) {
+  using namespace sparse_op;
+  if (call.rank(kIndices) != 2 || !call.dim(kIndices, 0)) throw Declined();
+  if (call.input(kValues).shape != Shape{call.dim(kIndices, 0)} || call.size(kDenseShape)) {
     throw InvalidArgument("the indices, the values and the shape do not fit together");
   }
-  Zeros(call, 0, call.input(0).shape);
-  call.SetOutputShape(1, call.input(1).shape);
-  call.AliasOutput(1, 1, 0);
+  Zeros(call, kOutputIndices, call.input(kIndices).shape);
+  call.SetOutputShape(kOutputValues, call.input(kValues).shape);
+  call.AliasOutput(kOutputValues, kValues, /*first=*/0);
 }
 
 void EmptySparseConcat(Call& call) {
