@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from . import Unavailable, allowance, cache, library, processor, toolchain
+from . import Unavailable, allowance, cache, installation, library, processor, toolchain
 from .allowance import GIB
 
 MAX_GPUS = 16
@@ -90,6 +90,7 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
         "CUDNN_TAKES_LARGE": int(machine.cudnn_takes_large),
         "CUDNN_WORKSPACE": int(machine.cudnn_workspace_gib * GIB),
         "LOCKSTEP_AFTER": machine.lockstep_after,
+        "PTX_ARCHITECTURE": installation.find().ptx_architecture,
         "KERNELS": "skip" if machine.record else machine.kernels,
         "RECORD": machine.record or "",
         "LOG": machine.log.absolute() if machine.log else "",
@@ -118,7 +119,7 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
 
 
 def _check_host() -> None:
-    library.tensorflow_release()
+    installation.find()
     toolchain.package("lz4")
     compiler = toolchain.compiler()[0]
     if not shutil.which(compiler):

@@ -15,9 +15,6 @@ using namespace sim;
 
 namespace {
 
-// The architecture of the PTX in the TensorFlow wheel that uses this release of CUDA.
-constexpr int kWheelPtx = CUDA_VERSION < 12000 ? 80 : 90;
-
 // The device function or variable that a host address stands for.
 struct Symbol {
   CUmodule module;
@@ -164,7 +161,7 @@ SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const 
   attributes->maxThreadsPerBlock = std::min<int>(kMaxBlockThreads, ThreadsByRegisters(function));
   attributes->numRegs = Registers(function);
   // CUB's host code must choose the tuning that its PTX was compiled with.
-  attributes->ptxVersion = attributes->binaryVersion = kWheelPtx;
+  attributes->ptxVersion = attributes->binaryVersion = settings().ptx_architecture;
   return cudaSuccess;
 }
 
@@ -220,12 +217,21 @@ SIM_API cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCapture
   return cudaSuccess;
 }
 
+// CUDA 12's header gives the first name to the second function.
 #if CUDA_VERSION < 12000
 SIM_API cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
                                              unsigned long long*) {
   return cudaStreamIsCapturing(stream, status);
 }
 #endif
+
+SIM_API cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream,
+                                                cudaStreamCaptureStatus* status,
+                                                unsigned long long*, cudaGraph_t*,
+                                                const cudaGraphNode_t**, size_t*) {
+  RequireNoCapture(stream, __func__);  // The other results are only for a capture.
+  return cudaStreamIsCapturing(stream, status);
+}
 
 SIM_API cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return Record(cuEventCreate(event, flags));

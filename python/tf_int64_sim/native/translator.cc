@@ -13,8 +13,12 @@ namespace {
 
 // Returns a socket that is the translator's standard input and output. It ends when that closes.
 int StartTranslator() {
-  const char* arguments[] = {settings().python.c_str(), "-P",   "-m", "tf_int64_sim.ptx",
-                             settings().cache.c_str(),  nullptr};
+  // As `python -m`, but without the program's folder on the path, where a file may hide a module.
+  const char* script =
+      "import sys; sys.path = [folder for folder in sys.path if folder]\n"
+      "import runpy; runpy.run_module('tf_int64_sim.ptx', run_name='__main__')";
+  const char* arguments[] = {settings().python.c_str(), "-c", script, settings().cache.c_str(),
+                             nullptr};
 
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) Unsupported("a lack of sockets");
