@@ -103,6 +103,8 @@ SIM_API cudnnStatus_t cudnnOpsInferVersionCheck() { return CUDNN_STATUS_SUCCESS;
 SIM_API cudnnStatus_t cudnnOpsTrainVersionCheck() { return CUDNN_STATUS_SUCCESS; }
 SIM_API cudnnStatus_t cudnnCnnInferVersionCheck() { return CUDNN_STATUS_SUCCESS; }
 SIM_API cudnnStatus_t cudnnCnnTrainVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+SIM_API cudnnStatus_t cudnnAdvInferVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+SIM_API cudnnStatus_t cudnnAdvTrainVersionCheck() { return CUDNN_STATUS_SUCCESS; }
 #endif
 
 SIM_API const char* cudnnGetErrorString(cudnnStatus_t status) {

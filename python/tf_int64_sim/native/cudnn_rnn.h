@@ -8,6 +8,12 @@ struct cudnnDropoutStruct {
   float rate;
 };
 
+// TensorFlow describes only the weights of a recurrent network this way.
+struct cudnnFilterStruct {
+  cudnnDataType_t type;
+  std::vector<int> dims;
+};
+
 // Each direction of each layer is a "pseudo-layer". The weights hold all their matrices, and then
 // all their biases.
 struct cudnnRNNStruct {

@@ -13,8 +13,6 @@ constexpr int kMaxSteps = 65535;
 
 }  // namespace
 
-struct cudnnFilterStruct {};
-
 SIM_DESCRIPTOR(Dropout)
 SIM_DESCRIPTOR(Filter)
 SIM_DESCRIPTOR(RNN)
@@ -140,11 +138,11 @@ SIM_API cudnnStatus_t cudnnGetRNNTempSpaceSizes(cudnnHandle_t, cudnnRNNDescripto
   return CUDNN_STATUS_SUCCESS;
 }
 
-// TensorFlow describes the weights as a filter too, and then passes only their size.
-SIM_API cudnnStatus_t cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t, cudnnDataType_t,
+SIM_API cudnnStatus_t cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t filter, cudnnDataType_t type,
                                                  cudnnTensorFormat_t, int rank, const int dims[]) {
   return DnnStatus(__func__, [&] {
     Require(*std::min_element(dims, dims + rank) > 0, Refusal::kBadParameter,
             "a dimension below 1");
+    *filter = {type, {dims, dims + rank}};
   });
 }
