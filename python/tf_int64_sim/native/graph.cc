@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -34,9 +35,28 @@ struct CUgraph_st {
 struct CUgraphExec_st {
   std::map<const CUgraphNode_st*, std::shared_ptr<Work>> steps;
   Work all;
+  std::vector<CUgraphNodeType> types{};  // Of the graph's own nodes, in order.
 };
 
 namespace {
+
+// The streams that take part in each capture.
+std::mutex captures_mutex;
+std::map<CUgraph, std::vector<CUstream>> captures;
+
+CUresult BeginCapture(CUstream stream, CUgraph graph) {
+  if (IsNullStream(stream) || stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
+  const std::lock_guard lock(captures_mutex);
+  captures[graph] = {stream};
+  stream->capture = graph;
+  return CUDA_SUCCESS;
+}
+
+std::vector<CUgraphNodeType> TypesOf(CUgraph graph) {
+  std::vector<CUgraphNodeType> types;
+  for (const CUgraphNode_st& node : graph->nodes) types.push_back(node.type);
+  return types;
+}
 
 CUgraphNode Add(CUgraph graph, size_t dependencies, CUgraphNodeType type, Work work) {
   return &graph->nodes.emplace_back(CUgraphNode_st{type, dependencies == 0, std::move(work)});
@@ -131,6 +151,25 @@ void sim::RequireNoCapture(CUstream stream, const char* call) {
   if (IsCapturing(stream)) Unsupported(Cat(call, " on a stream that is being captured"));
 }
 
+CUresult sim::JoinCapture(CUstream stream, CUgraph graph) {
+  const std::lock_guard lock(captures_mutex);
+  const auto capture = captures.find(graph);
+  if (capture == captures.end() || IsNullStream(stream) ||
+      (stream->capture && stream->capture != graph)) {
+    return Refuse(CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a wait for an event of another capture");
+  }
+  capture->second.push_back(stream);
+  stream->capture = graph;
+  return CUDA_SUCCESS;
+}
+
+bool sim::UpdateGraph(CUgraphExec graph, CUgraph newer) {
+  if (graph->types != TypesOf(newer)) return false;
+  graph->steps.clear();  // Earlier launches keep theirs.
+  graph->all = Instantiate(*newer, *graph);
+  return true;
+}
+
 CUresult sim::Submit(CUstream stream, CUgraphNodeType type, Work work) {
   if (!IsCapturing(stream)) return Enqueue(stream, std::move(work));
   Add(stream->capture, stream->capture->nodes.size(), type, std::move(work));
@@ -184,8 +223,22 @@ SIM_API CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
 SIM_API CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph graph, unsigned long long) {
   *made = new CUgraphExec_st;
   (*made)->all = Instantiate(*graph, **made);
+  (*made)->types = TypesOf(graph);
   return CUDA_SUCCESS;
 }
+
+#if CUDA_VERSION >= 12000
+SIM_API CUresult cuGraphExecUpdate(CUgraphExec graph, CUgraph newer,
+                                   CUgraphExecUpdateResultInfo* info) {
+  *info = {};
+  if (UpdateGraph(graph, newer)) return CUDA_SUCCESS;
+  info->result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+  return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+}
+#endif
+
+// It frees what graphs have allocated, and these allocate nothing.
+SIM_API CUresult cuDeviceGraphMemTrim(CUdevice) { return CUDA_SUCCESS; }
 
 SIM_API CUresult cuGraphExecDestroy(CUgraphExec graph) {
   delete graph;
@@ -199,18 +252,26 @@ SIM_API CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
   return Enqueue(stream, graph->all);
 }
 
+SIM_API CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  const CUgraph graph = new CUgraph_st;
+  const CUresult error = BeginCapture(stream, graph);
+  if (error) delete graph;
+  return error;
+}
+
 SIM_API CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   if (!IsCapturing(stream)) return CUDA_ERROR_ILLEGAL_STATE;
-  *graph = std::exchange(stream->capture, nullptr);
+  *graph = stream->capture;
+  const std::lock_guard lock(captures_mutex);
+  for (CUstream member : captures.at(*graph)) member->capture = nullptr;
+  captures.erase(*graph);
   return CUDA_SUCCESS;
 }
 
 #if CUDA_VERSION >= 12030
 SIM_API CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode*,
                                              const CUgraphEdgeData*, size_t, CUstreamCaptureMode) {
-  if (IsNullStream(stream) || stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
-  stream->capture = graph;
-  return CUDA_SUCCESS;
+  return BeginCapture(stream, graph);
 }
 
 // A kernel sets the condition through this address.

@@ -217,21 +217,22 @@ SIM_API cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCapture
   return cudaSuccess;
 }
 
-// CUDA 12's header gives the first name to the second function.
-#if CUDA_VERSION < 12000
-SIM_API cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
-                                             unsigned long long*) {
-  return cudaStreamIsCapturing(stream, status);
-}
-#endif
-
 SIM_API cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream,
                                                 cudaStreamCaptureStatus* status,
-                                                unsigned long long*, cudaGraph_t*,
-                                                const cudaGraphNode_t**, size_t*) {
-  RequireNoCapture(stream, __func__);  // The other results are only for a capture.
+                                                unsigned long long* id, cudaGraph_t* graph,
+                                                const cudaGraphNode_t** last_nodes, size_t* count) {
+  if (last_nodes || count) RequireNoCapture(stream, "asking for the last nodes");
+  if (id && IsCapturing(stream)) *id = Address(stream->capture);
+  if (graph && IsCapturing(stream)) *graph = stream->capture;
   return cudaStreamIsCapturing(stream, status);
 }
+
+#if CUDA_VERSION < 12000
+SIM_API cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                             unsigned long long* id) {
+  return cudaStreamGetCaptureInfo_v2(stream, status, id, nullptr, nullptr, nullptr);
+}
+#endif
 
 SIM_API cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return Record(cuEventCreate(event, flags));
@@ -253,3 +254,40 @@ SIM_API cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallbac
   callback(stream, static_cast<cudaError_t>(Finish(stream)), argument);
   return cudaSuccess;
 }
+
+// ---- Graphs, which XLA makes through this API only with CUDA 11
+
+#if CUDA_VERSION < 12000
+SIM_API cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  return Record(cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
+}
+
+SIM_API cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  return Record(cuStreamEndCapture(stream, graph));
+}
+
+SIM_API cudaError_t cudaGraphInstantiate(cudaGraphExec_t* made, cudaGraph_t graph, cudaGraphNode_t*,
+                                         char*, size_t) {
+  return Record(cuGraphInstantiateWithFlags(made, graph, 0));
+}
+
+SIM_API cudaError_t cudaGraphExecUpdate(cudaGraphExec_t graph, cudaGraph_t newer,
+                                        cudaGraphNode_t* at_fault,
+                                        cudaGraphExecUpdateResult* result) {
+  const bool is_updated = UpdateGraph(graph, newer);
+  *at_fault = nullptr;
+  *result = is_updated ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged;
+  return Record(is_updated ? cudaSuccess : cudaErrorGraphExecUpdateFailure);
+}
+
+SIM_API cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
+  EnsureContext();
+  return Record(cuGraphLaunch(graph, stream));
+}
+
+SIM_API cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return Record(cuGraphDestroy(graph)); }
+
+SIM_API cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) {
+  return Record(cuGraphExecDestroy(graph));
+}
+#endif

@@ -39,7 +39,9 @@ SIM_API CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argu
 }
 
 SIM_API CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
-  OrderAfter(stream, event->last().mark);
+  const CUevent_st::Record record = event->last();
+  if (record.capture) return JoinCapture(stream, record.capture);
+  OrderAfter(stream, record.mark);
   return StickyError();
 }
 
@@ -74,7 +76,10 @@ SIM_API CUresult cuEventDestroy(CUevent event) {
 }
 
 SIM_API CUresult cuEventRecord(CUevent event, CUstream stream) {
-  RequireNoCapture(stream, __func__);
+  if (IsCapturing(stream)) {
+    event->Set({{}, nullptr, stream->capture});
+    return CUDA_SUCCESS;
+  }
   const auto time = std::make_shared<double>();
   Enqueue(stream, [time](CUstream) {
     *time = ClockMilliseconds() += 0.001;

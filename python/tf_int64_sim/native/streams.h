@@ -50,6 +50,7 @@ struct CUevent_st {
   struct Record {
     sim::Mark mark;
     std::shared_ptr<double> time;  // Null until the event is first recorded.
+    CUgraph capture = nullptr;     // If it was recorded in one, in place of the others.
   };
 
   Record last() const {
