@@ -15,9 +15,6 @@ using namespace sim;
 
 namespace {
 
-// The architecture of the PTX in the TensorFlow wheel that uses this release of CUDA.
-constexpr int kWheelPtx = CUDA_VERSION < 12000 ? 80 : 90;
-
 // The device function or variable that a host address stands for.
 struct Symbol {
   CUmodule module;
@@ -164,7 +161,7 @@ SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const 
   attributes->maxThreadsPerBlock = std::min<int>(kMaxBlockThreads, ThreadsByRegisters(function));
   attributes->numRegs = Registers(function);
   // CUB's host code must choose the tuning that its PTX was compiled with.
-  attributes->ptxVersion = attributes->binaryVersion = kWheelPtx;
+  attributes->ptxVersion = attributes->binaryVersion = settings().ptx_architecture;
   return cudaSuccess;
 }
 
@@ -220,10 +217,20 @@ SIM_API cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCapture
   return cudaSuccess;
 }
 
+SIM_API cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream,
+                                                cudaStreamCaptureStatus* status,
+                                                unsigned long long* id, cudaGraph_t* graph,
+                                                const cudaGraphNode_t** last_nodes, size_t* count) {
+  if (last_nodes || count) RequireNoCapture(stream, "asking for the last nodes");
+  if (id && IsCapturing(stream)) *id = Address(stream->capture);
+  if (graph && IsCapturing(stream)) *graph = stream->capture;
+  return cudaStreamIsCapturing(stream, status);
+}
+
 #if CUDA_VERSION < 12000
 SIM_API cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
-                                             unsigned long long*) {
-  return cudaStreamIsCapturing(stream, status);
+                                             unsigned long long* id) {
+  return cudaStreamGetCaptureInfo_v2(stream, status, id, nullptr, nullptr, nullptr);
 }
 #endif
 
@@ -247,3 +254,40 @@ SIM_API cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallbac
   callback(stream, static_cast<cudaError_t>(Finish(stream)), argument);
   return cudaSuccess;
 }
+
+// ---- Graphs, which XLA makes through this API only with CUDA 11
+
+#if CUDA_VERSION < 12000
+SIM_API cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  return Record(cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
+}
+
+SIM_API cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  return Record(cuStreamEndCapture(stream, graph));
+}
+
+SIM_API cudaError_t cudaGraphInstantiate(cudaGraphExec_t* made, cudaGraph_t graph, cudaGraphNode_t*,
+                                         char*, size_t) {
+  return Record(cuGraphInstantiateWithFlags(made, graph, 0));
+}
+
+SIM_API cudaError_t cudaGraphExecUpdate(cudaGraphExec_t graph, cudaGraph_t newer,
+                                        cudaGraphNode_t* at_fault,
+                                        cudaGraphExecUpdateResult* result) {
+  const bool is_updated = UpdateGraph(graph, newer);
+  *at_fault = nullptr;
+  *result = is_updated ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged;
+  return Record(is_updated ? cudaSuccess : cudaErrorGraphExecUpdateFailure);
+}
+
+SIM_API cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
+  EnsureContext();
+  return Record(cuGraphLaunch(graph, stream));
+}
+
+SIM_API cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return Record(cuGraphDestroy(graph)); }
+
+SIM_API cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) {
+  return Record(cuGraphExecDestroy(graph));
+}
+#endif
