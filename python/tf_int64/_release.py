@@ -15,8 +15,8 @@ OF_HOOK = {"2.22.0": "2.22.0", "2.22.1": "2.22.0", "2.21.0": "2.21.0", "2.20.0":
 SUPPORTED = (*OF_HOOK, OF_PATCHES)
 #: The releases on which the corrections to Keras's Python have been tested, the newest last.
 TESTED_KERAS = {
-    "keras": ("3.12.0", "3.13.2", "3.14.0", "3.15.1", "3.16.0"),
-    "tf_keras": tuple(sorted(set(OF_HOOK.values()))),
+    "keras": ("2.14.0", "3.12.0", "3.13.2", "3.14.0", "3.15.1", "3.16.0"),
+    "tf_keras": ("2.17.0", "2.20.1", "2.21.0", "2.22.0"),
 }
 
 

@@ -1,24 +1,29 @@
 """Corrects TensorFlow's and Keras's Python where it counts in int32, or meets an empty batch."""
 
-import wrapt
+import tensorflow as tf
 
-from . import libraries, of_arguments, of_gradients, of_open_axes, of_tensorflow, of_tracing
+from . import libraries, of_arguments, of_gradients, of_open_axes, of_tensorflow, of_tracing, older
 from .fix import Fix, Unfit
 
 OF_TENSORFLOW: list[Fix] = [
+    *older.for_tensorflow(tf.__version__),
     *of_tensorflow.FIXES,
     *of_gradients.FIXES,
     *of_open_axes.FIXES,
     *of_arguments.FIXES,
     *of_tracing.FIXES,
 ]
-FIXES = [*OF_TENSORFLOW, *libraries.FIXES]
+
+
+def __getattr__(name: str) -> list[Fix]:
+    """`FIXES` has the fixes for this TensorFlow, and for each Keras that has been imported."""
+    if name != "FIXES":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return [*OF_TENSORFLOW, *libraries.fixes_of_imported()]
 
 
 def apply_to_tensorflow() -> None:
-    """The package is built for one release, so a correction that does not fit is an error."""
-    import tensorflow as tf
-
+    """A correction that does not fit is an error."""
     for fix in OF_TENSORFLOW:
         try:
             fix.apply()
@@ -35,7 +40,5 @@ def apply() -> None:
     apply_to_tensorflow()
     if is_first:
         of_tracing.retire_earlier_functions()
-    # `tf-int64 run` imports this in the midst of Keras's own import. A public module comes after
-    # all of that library's source.
     for name in libraries.NAMES:
-        wrapt.register_post_import_hook(libraries.correct_library_of, f"{name}.layers")
+        libraries.correct_on_import(name)

@@ -1,22 +1,27 @@
 """Changes what another package's function does.
 
 The function object stays the same and gets other code, so gradient registries, dispatch tables and
-earlier imports all see the change.
+earlier imports all see the change. Fixes compose: each works on the code that the last one left.
 """
 
 import ast
+import copy
 import functools
 import importlib
 import inspect
+import itertools
 import linecache
+import sys
 import textwrap
+import weakref
 from collections.abc import Callable, Mapping
 from types import CodeType, FunctionType
 from typing import Any
 
 from . import empty, replicas, wide
 
-_MARK = "<tf_int64:"
+_serial_numbers = itertools.count()
+_stock_code: weakref.WeakKeyDictionary[FunctionType, CodeType] = weakref.WeakKeyDictionary()
 
 
 class Unfit(Exception):
@@ -28,11 +33,21 @@ class Fix:
 
     def __init__(self, module: str, name: str) -> None:
         self.module, self.name = module, name
-        #: The code that was replaced, once it has been.
+        #: The function's code before any fix, once this one has been applied.
         self.stock: CodeType | None = None
+        self._number = next(_serial_numbers)
+        #: It is added to the file name of the corrected code.
+        self._mark = f"<tf_int64:{name}:{self._number}>"
 
     def __repr__(self) -> str:
         return f"{self.module.split()[0]}.{self.name}"
+
+    def moved_to(self, package: str) -> "Fix":
+        """The same fix, for the same code under another package's name."""
+        moved = copy.copy(self)
+        moved.module = " ".join(f"{package}.{x.partition('.')[2]}" for x in self.module.split())
+        moved.stock = None
+        return moved
 
     def function(self) -> Any:
         for module in self.module.split():
@@ -44,16 +59,16 @@ class Fix:
         raise Unfit("this release has no such function")
 
     def is_applied(self) -> bool:
-        return _MARK in self.function().__code__.co_filename
+        return self._mark in self.function().__code__.co_filename
 
     def apply(self) -> None:
         """Raises Unfit, and changes nothing, if it can't be applied. It does nothing twice."""
         if self.is_applied():
             return
         function = self.function()
-        stock = function.__code__
-        function.__code__ = _compile(self._definition(function), stock)
-        self.stock = stock
+        before = function.__code__
+        function.__code__ = _compile(self._definition(function), before, self._mark)
+        self.stock = _stock_code.setdefault(function, before)
 
     def _definition(self, function: FunctionType) -> str:
         """The new source. The names that it needs are added to the function's module."""
@@ -86,7 +101,7 @@ class Wrapper(Fix):
         options = [f"**{found.varkw}"] if found.varkw else []
         taken = [*positional, *(more or ["*"] * bool(named)), *named, *options]
         given = [*positional, *more, *(f"{name}={name}" for name in named), *options]
-        hook = f"_tf_int64_{self.name.replace('.', '_')}"
+        hook = f"_tf_int64_{self._number}"
         function.__globals__[hook] = functools.partial(self._around, stock)
         # The new code must have the old one's free variables.
         uses_closure = "".join(f"    if False: {name}\n" for name in code.co_freevars)
@@ -110,9 +125,9 @@ class Edit(Fix):
     It is for a fault in the middle of a long function, which a wrapper could cure only by a copy of
     that function, and for the eager calls to which a wrapper would add over 2%.
 
-    `edits` maps text, as `ast.unparse` writes it, to its replacement, and `where_present` does so
-    for text that only some releases have. A replacement has `{}` for the text that it replaces, and
-    `_wide`, `_empty` and `_replicas` for those modules. It may use further `names`.
+    `edits` maps text, as `ast.unparse` writes it, to its replacement. A replacement has `{}` for
+    the text that it replaces, and `_wide`, `_empty` and `_replicas` for those modules. It may use
+    further `names`. Edits of a function must come before its wrappers, which hide its text.
     """
 
     def __init__(
@@ -122,11 +137,10 @@ class Edit(Fix):
         edits: Mapping[str, str] = {},
         *,
         first: str = "",
-        where_present: Mapping[str, str] = {},
         names: Mapping[str, object] = {},
     ) -> None:
         super().__init__(module, name)
-        self.edits, self._first, self._where_present = edits, first, where_present
+        self.edits, self._first = edits, first
         self._names = {"_wide": wide, "_empty": empty, "_replicas": replicas, **names}
 
     def _definition(self, function: FunctionType) -> str:
@@ -137,7 +151,7 @@ class Edit(Fix):
         text = ast.unparse(definition)
         if missing := [old for old in self.edits if old not in text]:
             raise Unfit(f"it has no `{missing[0]}`")
-        for old, new in {**self.edits, **self._where_present}.items():
+        for old, new in self.edits.items():
             text = text.replace(old, new.replace("{}", old))
         function.__globals__.update(self._names)
         return text
@@ -168,12 +182,12 @@ def _source(code: CodeType) -> str:
     return "".join(lines[first:end])
 
 
-def _compile(definition: str, stock: CodeType) -> CodeType:
+def _compile(definition: str, stock: CodeType, mark: str) -> CodeType:
     """The function's code, with the same free variables as `stock`."""
     body = textwrap.indent(f"global {stock.co_name}\n{definition}\n", "    ")
     source = f"def _({', '.join(stock.co_freevars)}):\n{body}"
     # AutoGraph and tracebacks read the source by this name.
-    name = f"{stock.co_filename}{_MARK}{stock.co_qualname}>"
+    name = stock.co_filename + mark
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     try:
         code = compile(source, name, "exec", dont_inherit=True)
@@ -181,4 +195,6 @@ def _compile(definition: str, stock: CodeType) -> CodeType:
         raise Unfit(f"the corrected source is not Python: {error}") from None
     for _ in range(2):
         code = next(item for item in code.co_consts if isinstance(item, CodeType))
-    return code.replace(co_qualname=stock.co_qualname)
+    if sys.version_info >= (3, 11):
+        code = code.replace(co_qualname=stock.co_qualname)
+    return code

@@ -1,32 +1,35 @@
-"""Decides which corrections Keras 3 and tf-keras get, and stops an import that would go wrong.
+"""Decides which corrections Keras and tf-keras get, and stops an import that would go wrong.
 
 A release that the tests have run on gets them all. Any other is judged by what it does: `probes`
 tries each behaviour before and after its corrections, in a process of its own.
 """
 
 import contextlib
+import functools
 import hashlib
 import importlib
 import json
 import os
 import subprocess
 import sys
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
+import tensorflow as tf
+import wrapt
+
 from tf_int64_sim import Unavailable, cache
 
 from .. import _release
-from . import of_batches, of_keras
+from . import of_batches, of_keras, older
 from .fix import Fix, Unfit, Wrapper
 
 Verdict = Literal["right on stock", "cured", "wrong"]
 
 NAMES = "keras", "tf_keras"
-#: The corrections for each behaviour, by the name of its function in `probes`.
-CURES = of_keras.CURES | of_batches.CURES
 
 
 def _correct_again(stock: Callable[..., None], *arguments: Any) -> None:
@@ -34,17 +37,42 @@ def _correct_again(stock: Callable[..., None], *arguments: Any) -> None:
     correct("keras")
 
 
-#: That call imports Keras afresh.
-_ON_NEW_BACKEND = Wrapper("keras.src.utils.backend_utils", "set_backend", _correct_again)
-FIXES = [
-    *(fix for fixes in CURES.values() for fix in fixes),
-    *of_batches.AGAINST_ERRORS,
-    _ON_NEW_BACKEND,
-]
+_GROUPS = {
+    # That call imports Keras afresh.
+    "new_backend": [Wrapper("keras.src.utils.backend_utils", "set_backend", _correct_again)],
+    "errors": of_batches.AGAINST_ERRORS,
+    **of_keras.CURES,
+    **of_batches.CURES,
+}
+_UNPROBED = "new_backend", "errors"
+
+_corrected: weakref.WeakSet[ModuleType] = weakref.WeakSet()
 
 
-def of_library(name: str, fixes: list[Fix]) -> list[Fix]:
-    return [fix for fix in fixes if fix.module.startswith(f"{name}.")]
+@functools.cache
+def groups(name: str, version: str) -> dict[str, list[Fix]]:
+    """The fixes for one release of a library. Keras 2 is tf-keras under the name `keras`."""
+    family = "tf_keras" if version.startswith("2.") else name
+    found = {}
+    for group, newest in _GROUPS.items():
+        fixes = older.for_keras(version, group, newest) if family == "keras" else newest
+        fixes = [fix for fix in fixes if fix.module.startswith(f"{family}.")]
+        found[group] = fixes if family == name else [fix.moved_to(name) for fix in fixes]
+    return found
+
+
+def _groups_of(name: str) -> dict[str, list[Fix]]:
+    return groups(name, _source_of(name).__version__)
+
+
+def cures(name: str) -> dict[str, list[Fix]]:
+    """The library's corrections for each behaviour, by the name of its function in `probes`."""
+    return {x: fixes for x, fixes in _groups_of(name).items() if fixes and x not in _UNPROBED}
+
+
+def fixes_of_imported() -> list[Fix]:
+    imported = [name for name in NAMES if name in sys.modules]
+    return [fix for name in imported for fixes in _groups_of(name).values() for fix in fixes]
 
 
 def apply_those_that_fit(fixes: list[Fix]) -> bool:
@@ -66,24 +94,35 @@ def _release_of(name: str) -> str:
     return f"{name} {_source_of(name).__version__}"
 
 
-def correct_library_of(module: ModuleType) -> None:
-    correct(module.__name__.partition(".")[0])
+def correct_on_import(name: str) -> None:
+    """Corrects the library now if it has been imported, and else as soon as it is."""
+    # `tf-int64 run` comes here in the midst of Keras's own import. A public module is imported
+    # after all of the library's source. In Keras 3.3 to 3.9, those are under `keras.api`.
+    is_importing = name in sys.modules and not hasattr(sys.modules[name], "layers")
+    for module in f"{name}.layers", f"{name}.api.layers", *([] if is_importing else [name]):
+        wrapt.register_post_import_hook(lambda _: correct(name), module)
 
 
 def correct(name: str) -> None:
-    apply_those_that_fit(of_library(name, [_ON_NEW_BACKEND]))
-    if _source_of(name).backend.backend() != "tensorflow":
+    source = _source_of(name)
+    if source in _corrected:
         return
-    apply_those_that_fit(of_library(name, of_batches.AGAINST_ERRORS))
-    cures = {behaviour: of_library(name, fixes) for behaviour, fixes in CURES.items()}
-    if _source_of(name).__version__ in _release.TESTED_KERAS[name] and all(
-        apply_those_that_fit(fixes) for fixes in cures.values()
-    ):
+    if not apply_those_that_fit(_groups_of(name)["new_backend"]):
+        raise ImportError(_refusal(name, "a change of backend"))
+    if source.backend.backend() == "tensorflow":
+        apply_those_that_fit(_groups_of(name)["errors"])
+        _cure(name)
+    _corrected.add(source)
+
+
+def _cure(name: str) -> None:
+    is_tested = _source_of(name).__version__ in _release.TESTED_KERAS[name]
+    if is_tested and all(map(apply_those_that_fit, cures(name).values())):
         return
     verdicts = _verdicts(name)
     for behaviour, verdict in verdicts.items():
         if verdict == "cured":
-            apply_those_that_fit(cures[behaviour])
+            apply_those_that_fit(cures(name)[behaviour])
     if wrong := [behaviour for behaviour, verdict in verdicts.items() if verdict == "wrong"]:
         raise ImportError(_refusal(name, ", ".join(wrong).replace("_", " ")))
 
@@ -98,8 +137,8 @@ def _refusal(name: str, what: str) -> str:
 
 
 def _verdicts(name: str) -> dict[str, Verdict]:
-    """They are kept for as long as the library's files and ours stay the same."""
-    digest = hashlib.sha256()
+    """They are kept for as long as TensorFlow, the library's files and ours stay the same."""
+    digest = hashlib.sha256(tf.__version__.encode())
     for folder in Path(_source_of(name).__path__[0]), Path(__file__).parent:
         for path in sorted(folder.rglob("*.py")):
             digest.update(f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}".encode())
@@ -117,10 +156,13 @@ def _run_probes(name: str) -> str:
     environment = os.environ | {
         "CUDA_VISIBLE_DEVICES": "-1",
         "KERAS_BACKEND": "tensorflow",
-        "PYTHONPATH": os.pathsep.join(sys.path),
         "TF_INT64_DISABLE": "1",
     }
-    command = [sys.executable, "-P", "-m", f"{__package__}.probes", name]
+    script = (
+        "import sys; sys.path[:] = sys.argv[1:]"
+        f"; from {__package__} import probes; probes.main({name!r})"
+    )
+    command = [sys.executable, "-c", script, *map(str, sys.path)]
     child = subprocess.run(
         command, env=environment, capture_output=True, text=True, errors="replace"
     )

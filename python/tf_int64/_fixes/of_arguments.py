@@ -8,11 +8,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
+from . import wide
 from .fix import Fix, Wrapper, wraps
-from .wide import MAX
 
 Stock = Callable[..., Any]
 
@@ -22,6 +21,7 @@ _REDUCTIONS = "sum", "prod", "min", "max"
 #: By module and function, the parameters that can only be int32.
 _NARROW = {
     "array_ops": {"matrix_diag": "num_rows num_cols", "repeat": "repeats"},
+    "bincount_ops": {"bincount": "minlength"},
     "histogram_ops": {"histogram_fixed_width": "nbins"},
     "image_ops_impl": {"resize_images_v2": "size"},
     "math_ops": {
@@ -42,25 +42,10 @@ _NARROW = {
 }
 
 
-def _too_great(value: Any) -> int:
-    """The first number in `value` that int32 can't hold, or 0. A tensor has its own type."""
-    if isinstance(value, int | np.integer):
-        return int(value) if abs(int(value)) > MAX else 0
-    if isinstance(value, list | tuple):
-        return next(filter(None, map(_too_great, value)), 0)
-    is_integers = isinstance(value, np.ndarray) and value.dtype.kind in "iu"
-    return _too_great(value.max(initial=0)) if is_integers else 0
-
-
-def require_int32(name: str, value: Any, way_out: str = "Make the result in parts") -> None:
-    if number := _too_great(value):
-        message = f"`{name}` is {number:,}, which int32 can't hold. {way_out}."
-        raise tf.errors.InvalidArgumentError(None, None, message)
-
-
 def _check(names: list[str], stock: Stock, *arguments: Any, **options: Any) -> Any:
     for name in names:
-        require_int32(name, arguments[stock.__code__.co_varnames.index(name)])
+        value = arguments[stock.__code__.co_varnames.index(name)]
+        wide.fitting(value, tf.int32, f"`{name}`", "Make the result in parts")
     return stock(*arguments, **options)
 
 
@@ -79,8 +64,8 @@ FIXES: list[Fix] = [
 @wraps(FIXES, f"{_OPS}.math_ops", "range")
 def _range(stock: Stock, start: Any, limit: Any, delta: Any, dtype: Any, name: str) -> Any:
     if dtype is not None and dtype == tf.int32:
-        for end, value in ("start", start), ("limit", limit):
-            require_int32(end, value, "Ask for a range in int64")
+        for end, value in ("`start`", start), ("`limit`", limit):
+            wide.fitting(value, tf.int32, end, "Ask for a range in int64")
     return stock(start, limit, delta, dtype, name)
 
 
@@ -90,7 +75,7 @@ def _in_int64(value: Any) -> Any:
 
 @wraps(FIXES, f"{_OPS}.array_ops", "slice")
 def _slice(stock: Stock, x: Any, begin: Any, size: Any, name: str | None) -> Any:
-    if _too_great((begin, size)):
+    if wide.too_great((begin, size)):
         begin, size = _in_int64(begin), _in_int64(size)
     return stock(x, begin, size, name)
 
@@ -98,6 +83,6 @@ def _slice(stock: Stock, x: Any, begin: Any, size: Any, name: str | None) -> Any
 @wraps(FIXES, f"{_OPS}.gen_math_ops", *(f"unsorted_segment_{x}" for x in _REDUCTIONS))
 def _segments(stock: Stock, data: Any, ids: Any, count: Any, name: str | None) -> Any:
     """The kernel takes the count in the type of the ids."""
-    if _too_great(count):
+    if wide.too_great(count):
         ids, count = _in_int64(ids), _in_int64(count)
     return stock(data, ids, count, name)

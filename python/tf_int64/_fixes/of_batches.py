@@ -26,26 +26,33 @@ _ANY_EMPTY_INPUT = {
     "tf.shape(inputs)[0]": "_empty.shortest_side(inputs)",
 }
 
+#: Statements for Keras 3's batch norm, once it has a batch's moments and the moving ones.
+AFTER_MOMENTS = (
+    "shared_mean = mean if self.synchronized and mask is None else None"
+    "; is_empty = _empty.detect(inputs, shared_mean)"
+    "; mean = _empty.choose(is_empty, moving_mean, mean)"
+    "; variance = _empty.choose(is_empty, moving_variance, variance)"
+)
+KEPT_STATISTICS = _kept("mean") | _kept("variance")
+
+BATCH_NORM = Edit(
+    f"keras.src.{_LAYER}",
+    "BatchNormalization.call",
+    {"mean, variance = self._moments(inputs, mask)": f"{{}}; {AFTER_MOMENTS}"} | KEPT_STATISTICS,
+)
+RENORM = Edit(
+    f"keras.src.{_LAYER}",
+    "BatchNormalization.call",
+    {
+        "self._update_renorm_statistics(mean, variance)": (
+            "_empty.undo(is_empty, self.non_trainable_weights, lambda: {})"
+        )
+    },
+)
+
 _STATISTICS: list[Fix] = [
-    Edit(
-        f"keras.src.{_LAYER}",
-        "BatchNormalization.call",
-        {
-            "mean, variance = self._moments(inputs, mask)": (
-                "{}; shared_mean = mean if self.synchronized and mask is None else None"
-                "; is_empty = _empty.detect(inputs, shared_mean)"
-                "; mean = _empty.choose(is_empty, moving_mean, mean)"
-                "; variance = _empty.choose(is_empty, moving_variance, variance)"
-            ),
-            **_kept("mean"),
-            **_kept("variance"),
-        },
-        where_present={
-            "self._update_renorm_statistics(mean, variance)": (
-                "_empty.undo(is_empty, self.non_trainable_weights, lambda: {})"
-            )
-        },
-    ),
+    BATCH_NORM,
+    RENORM,
     Edit(
         f"tf_keras.src.{_LAYER}",
         "BatchNormalizationBase.call",

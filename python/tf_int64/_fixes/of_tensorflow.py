@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from . import empty, wide
 from .fix import Edit, Fix, Wrapper, wraps
-from .of_arguments import require_int32
 
 Stock = Callable[..., Any]
 
@@ -34,7 +33,7 @@ _COUNTS = [
     Edit(
         _ARRAYS,
         "shape_internal",
-        {"input_shape.as_list()": "_wide.fitting({}, out_type, 'The shape')"},
+        {"input_shape.as_list()": "_wide.fitting({}, out_type, 'A side')"},
     ),
     Edit(
         f"{_FRAMEWORK}.constant_op",
@@ -139,13 +138,7 @@ _PRODUCTS = [
             )
         },
     ),
-    Edit(
-        f"{_OPS}.bincount_ops",
-        "bincount",
-        {"array_ops.size(arr)": "_wide.size(arr)"},
-        first="_require_int32('minlength', minlength)",
-        names={"_require_int32": require_int32},
-    ),
+    Edit(f"{_OPS}.bincount_ops", "bincount", {"array_ops.size(arr)": "_wide.size(arr)"}),
     Edit(f"{_OPS}.clip_ops", "clip_by_average_norm", {"array_ops.size(t)": "_wide.size(t)"}),
     Wrapper(f"{_OPS}.losses.losses_impl", "_num_elements", wide.size_in_own_type),
     Edit(f"{_OPS}.metrics_impl", "mean", {"array_ops.size(values)": "_wide.size(values)"}),
@@ -177,7 +170,7 @@ FIXES: list[Fix] = [*_COUNTS, *_LONG_AXES, *_PRODUCTS, *_PACKS]
 
 @wraps(FIXES, _ARRAYS, "one_hot")
 def _one_hot(stock: Stock, indices: Any, depth: Any, *others: Any) -> Any:
-    return stock(indices, wide.fitting(depth, tf.int32, "The depth", "tf.scatter_nd"), *others)
+    return stock(indices, wide.fitting(depth, tf.int32, "The depth", "Use tf.scatter_nd"), *others)
 
 
 @wraps(FIXES, f"{_FRAMEWORK}.ops", "_create_graph_constant")

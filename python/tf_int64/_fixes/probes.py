@@ -15,16 +15,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from . import apply_to_tensorflow, libraries
+from . import apply_to_tensorflow, libraries, older
 from .shape_walk import walk, with_gradient
 
 VOLUMES, ONE_SAMPLE, VECTOR = [3072, 1024, 1024, 1], [2, 4096, 4096, 200], [2**32 + 5]
 #: A call of one large tensor, and that tensor's shape.
 Scene = tuple[Callable[[Any], Any], list[int]]
-
-
-def _is_keras_3(library: Any) -> bool:
-    return hasattr(library, "ops")
 
 
 def loss_counts(library: Any) -> Scene:
@@ -97,7 +93,8 @@ def positions(library: Any) -> None:
 def lengths(library: Any) -> None:
     """A result that is asked to be long is so, or the call raises."""
     ops, (length,) = library.ops, VECTOR
-    calls = [ops.blackman, ops.hamming, ops.hanning, functools.partial(ops.kaiser, beta=2.0)]
+    calls = [getattr(ops, x) for x in ("blackman", "hamming", "hanning") if hasattr(ops, x)]
+    calls += [functools.partial(ops.kaiser, beta=2.0)] if hasattr(ops, "kaiser") else []
     for call in *calls, lambda count: ops.pad(tf.ones([1]), [[0, count - 1]]):
         traced = tf.function(functools.partial(call, length), autograph=False)
         with contextlib.suppress(tf.errors.InvalidArgumentError):
@@ -114,24 +111,34 @@ def empty_batches(library: Any) -> None:
         _require_equal(layer.get_weights(), before)
 
 
-def _train(library: Any, strategy: Any) -> list[float]:
-    """Batches of 3, of which two replicas have unequal shares, and of 1, which leave one idle."""
+def _train(library: Any, strategy: Any, rate: float) -> tuple[list[float], list[float]]:
+    """The weight and the losses after each epoch.
+
+    One has batches of 3, of which two replicas have unequal shares. The other has batches of 1,
+    which leave one idle.
+    """
     with strategy.scope():
         x = library.Input((1,))
         layer = library.layers.Dense(1, use_bias=False, kernel_initializer="ones")
         model = library.Model(x, [layer(x), layer(2 * x)])
-        model.compile(library.optimizers.SGD(0.003), ["mse", "mae"], jit_compile=False)
-    values, results = np.arange(1.0, 7.0, dtype="float32")[:, None], []
+        model.compile(library.optimizers.SGD(rate), ["mse", "mae"], jit_compile=False)
+    values, weights, losses = np.arange(1.0, 7.0, dtype="float32")[:, None], [], []
     for batch in 3, 1:
         batches = tf.data.Dataset.from_tensor_slices((values, (-values, values))).batch(batch)
-        losses = model.fit(batches, verbose=0, shuffle=False).history
-        results += [layer.get_weights()[0].item(), *(losses[name][0] for name in sorted(losses))]
-    return results
+        history = model.fit(batches, verbose=0, shuffle=False).history
+        weights.append(layer.get_weights()[0].item())
+        losses += [history[name][0] for name in sorted(history)]
+    return weights, losses
 
 
 def unequal_shares(library: Any) -> None:
     two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"], tf.distribute.ReductionToOneDevice())
-    _require_equal(_train(library, two), _train(library, tf.distribute.get_strategy()))
+    rate, version = 0.003, library.__version__
+    weights, losses = _train(library, two, rate / 2 if older.adds_replicas(version) else rate)
+    right_weights, right_losses = _train(library, tf.distribute.get_strategy(), rate)
+    _require_equal(weights, right_weights)
+    if older.reports_every_replica(version):
+        _require_equal(losses, right_losses)
 
 
 PROBES: dict[str, Callable[[Any], None]] = {
@@ -150,10 +157,8 @@ def passes(behaviour: str, library: Any) -> bool:
 
 
 def judge(library: Any) -> dict[str, libraries.Verdict]:
-    cures = {
-        x: libraries.of_library(library.__name__, fixes) for x, fixes in libraries.CURES.items()
-    }
-    behaviours = [behaviour for behaviour, fixes in cures.items() if fixes]
+    cures = libraries.cures(library.__name__)
+    behaviours = list(cures)
     faulty = [behaviour for behaviour in behaviours if not passes(behaviour, library)]
     for behaviour in faulty:
         libraries.apply_those_that_fit(cures[behaviour])
@@ -163,8 +168,12 @@ def judge(library: Any) -> dict[str, libraries.Verdict]:
     return verdicts
 
 
-if __name__ == "__main__":
+def main(name: str) -> None:
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
     apply_to_tensorflow()
-    print(json.dumps(judge(importlib.import_module(sys.argv[1]))))
+    print(json.dumps(judge(importlib.import_module(name))))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

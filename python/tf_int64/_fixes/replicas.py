@@ -154,6 +154,25 @@ def reduce_loss(
     return loss
 
 
+def weigh_gradient(
+    stock: Callable[..., Any], values: Any, weights: Any, mask: Any, reduction: Any, *others: Any
+) -> Any:
+    """For a Keras that adds up the replicas' mean losses, and reports each as it is.
+
+    Equal shares keep their weight of 1, so that the package does not change the size of a step.
+    """
+    loss = stock(values, weights, mask, reduction, *others)
+    if not (share := current_share()) or reduction in (None, "none", "sum"):
+        return loss
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+    weight = tf.cast(tf.math.divide_no_nan(replicas * share.own, share.total), loss.dtype)
+
+    def weighed(x: Any) -> Any:
+        return tf.where(weight > 0, x, tf.zeros_like(x)), lambda gradient: gradient * weight
+
+    return tf.custom_gradient(weighed)(loss)
+
+
 def samples(x: Any) -> Any:
     """The weight of this replica's loss in a metric."""
     return rows(x) if _is_shared(x) and x.shape[0] is None else x.shape[0]

@@ -155,10 +155,20 @@ def repeat_may_be_large(x: Any, repeats: Any) -> bool:
     return count is None or times is None or count * int(times) > MAX
 
 
-def fitting(value: Any, dtype: Any, what: str, way_out: str = "out_type=tf.int64") -> Any:
-    """`value`, a number or a list of them, unless `dtype` would wrap it."""
-    if dtype == tf.int32 and _overflows(value if isinstance(value, list) else [value]):
-        message = f"{what} is {value}, which int32 can't hold. Use {way_out}."
+def too_great(value: Any) -> int:
+    """The first number in `value` that int32 can't hold, or 0. A tensor has its own type."""
+    if isinstance(value, int | np.integer):
+        return 0 if -MAX - 1 <= int(value) <= MAX else int(value)
+    if isinstance(value, _SEQUENCES):
+        return next(filter(None, map(too_great, value)), 0)
+    is_integers = isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+    return too_great(value.max(initial=0)) if is_integers else 0
+
+
+def fitting(value: Any, dtype: Any, what: str, way_out: str = "Use out_type=tf.int64") -> Any:
+    """`value`, a number or a nest of them, unless `dtype` would wrap it."""
+    if (number := too_great(value)) and dtype == tf.int32:
+        message = f"{what} is {number:,}, which int32 can't hold. {way_out}."
         raise tf.errors.InvalidArgumentError(None, None, message)
     return value
 
@@ -173,7 +183,8 @@ def require_fit(value: Any, dtype: Any) -> None:
             and MAX < number < 2**62
             and _runtime.is_count(int(number))
         ):
-            fitting(number, tf.as_dtype(dtype), "A count", "tf.int64 for it and for what it meets")
+            way_out = "Use tf.int64 for it and for what it meets"
+            fitting(number, tf.as_dtype(dtype), "A count", way_out)
 
 
 def would_wrap(values: Any, dtype: Any) -> bool:

@@ -1,0 +1,136 @@
+"""All that differs for older releases. The other modules are written for the newest.
+
+Each table has the first release that no longer needs, or that first takes, a fix.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from . import of_batches, replicas, wide
+from .fix import Edit, Fix, Wrapper
+
+_OPS = "tensorflow.python.ops"
+
+
+def is_before(version: str, release: str) -> bool:
+    def numbers(text: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", text)[:3]]
+
+    return numbers(version) < numbers(release)
+
+
+def _in_one_type(stock: Callable[..., Any], first: Any, second: Any, name: str | None) -> Any:
+    """Many gradients take each operand's shape by itself, and only a long one's is int64."""
+    if any(getattr(shape, "dtype", None) is tf.int64 for shape in (first, second)):
+        with wide.host():
+            first, second = tf.cast(first, tf.int64), tf.cast(second, tf.int64)
+    return stock(first, second, name)
+
+
+#: They are applied first, and leave each function as the newest release's fixes expect it.
+_TENSORFLOW_BEFORE: dict[str, list[Fix]] = {
+    "2.19": [
+        Edit(
+            f"{_OPS}.array_grad",
+            "_GatherV2Grad",
+            {
+                "shape(params, out_type=ops.dtypes.int64)": "shape(params)",
+                "params_shape = math_ops.cast(params_shape, dtypes.int32)": "pass",
+            },
+        ),
+        Edit(
+            f"{_OPS}.math_ops",
+            "reduced_shape",
+            {
+                "cast(input_shape, dtypes.int32)": "ops.convert_to_tensor(input_shape)",
+                "axes_shape, dtype=dtypes.int32": "axes_shape, dtype=input_shape.dtype",
+            },
+        ),
+    ],
+    "2.15": [
+        Edit(f"{_OPS}.math_grad", "_SumGrad", {"_safe_shape_div(": "_SafeShapeDiv("}),
+        # Its other branches take shapes in int32.
+        Edit(
+            f"{_OPS}.math_grad",
+            "SmartBroadcastGradientArgs",
+            {"context.executing_eagerly()": "{} or _wide.shape_type(x, y) == dtypes.int64"},
+        ),
+        Wrapper(f"{_OPS}.gen_array_ops", "broadcast_gradient_args", _in_one_type),
+        Edit(
+            f"{_OPS}.bincount_ops",
+            "bincount",
+            {"math_ops.reduce_prod(array_ops.shape(arr))": "array_ops.size(arr)"},
+        ),
+    ],
+}
+
+
+def for_tensorflow(version: str) -> list[Fix]:
+    return [
+        fix
+        for release, fixes in _TENSORFLOW_BEFORE.items()
+        if is_before(version, release)
+        for fix in fixes
+    ]
+
+
+def adds_replicas(version: str) -> bool:
+    """Whether this Keras adds up the replicas' mean losses, where the others average them."""
+    return version.startswith("3.") and is_before(version, "3.8")
+
+
+def reports_every_replica(version: str) -> bool:
+    """Otherwise the metrics of `fit` are the first replica's alone."""
+    return not (version.startswith("3.") and is_before(version, "3.7"))
+
+
+#: Keras 3's fixes that have nothing to correct before a release. A name stands for all of the
+#: fixes of that function.
+_KERAS_SINCE: dict[Fix | str, str] = {
+    of_batches.RENORM: "3.14",
+    "hanning": "3.11",
+    "kaiser": "3.11",
+    "blackman": "3.10",
+    "hamming": "3.10",
+    "scale_loss_for_distribution": "3.8",
+    "unscale_loss_for_distribution": "3.8",
+    of_batches.BATCH_NORM: "3.5",
+    "CompileLoss.call": "3.5",
+    "Model._maybe_symbolic_build": "3.5",
+    "set_backend": "3.1",
+}
+
+#: Keras 3's further fixes, by the behaviour that they cure.
+_KERAS_BEFORE: dict[str, dict[str, list[Fix]]] = {
+    "3.8": {
+        "unequal_shares": [
+            Wrapper("keras.src.losses.loss", "reduce_weighted_values", replicas.weigh_gradient)
+        ]
+    },
+    "3.5": {
+        "empty_batches": [
+            Edit(
+                of_batches.BATCH_NORM.module,
+                of_batches.BATCH_NORM.name,
+                {"self.moving_mean.assign(": f"{of_batches.AFTER_MOMENTS}; {{}}"}
+                | of_batches.KEPT_STATISTICS,
+            )
+        ]
+    },
+}
+
+
+def for_keras(version: str, behaviour: str, newest: list[Fix]) -> list[Fix]:
+    """What this release of Keras 3 gets in place of the newest one's fixes for a behaviour."""
+    fixes = [
+        fix
+        for fix in newest
+        if not is_before(version, _KERAS_SINCE.get(fix) or _KERAS_SINCE.get(fix.name, "0"))
+    ]
+    for release, further in _KERAS_BEFORE.items():
+        if is_before(version, release):
+            fixes += further.get(behaviour, [])
+    return fixes
