@@ -40,8 +40,8 @@ OF_PATCHES = "2.14.1"
 PATCHED = f"{OF_PATCHES}+int64"
 #: The releases on which the corrections to Keras's Python have been tested, the newest last.
 TESTED_KERAS = {
-    "keras": ("3.12.0", "3.13.2", "3.14.0", "3.15.1", "3.16.0"),
-    "tf_keras": ("2.20.1", "2.21.0", "2.22.0"),
+    "keras": ("2.14.0", "3.12.0", "3.13.2", "3.14.0", "3.15.1", "3.16.0"),
+    "tf_keras": ("2.17.0", "2.20.1", "2.21.0", "2.22.0"),
 }
 
 
