@@ -3,6 +3,7 @@ project(tf_int64 LANGUAGES CXX)
 
 option(TF_INT64_KERNELS_ONLY "Build only tf_int64.ops, which needs no TensorFlow" OFF)
 set(TF_INT64_TILE_STEP 0 CACHE STRING "-1 or 1 builds the kernels with smaller or larger tiles")
+set(TF_INT64_CACHE "${CMAKE_BINARY_DIR}" CACHE PATH "Keeps compiled kernels and hooks for other builds")
 set(TF_INT64_HOOKS "" CACHE PATH "A folder of compiled hooks to install, in place of compiling one")
 set(TF_INT64_OVERLAY "" CACHE FILEPATH "For the patches' TensorFlow: the library of patched kernels to install")
 

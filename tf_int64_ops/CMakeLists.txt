@@ -29,7 +29,7 @@ file(GLOB device_headers CONFIGURE_DEPENDS kernels/device/*.h kernels/device/*.c
 add_custom_command(
   OUTPUT images.cc
   COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/kernels/compile_device_code.py" images.cc
-          ${device_sources} --tile-step=${TF_INT64_TILE_STEP}
+          ${device_sources} --tile-step=${TF_INT64_TILE_STEP} "--cache=${TF_INT64_CACHE}/images"
   DEPENDS kernels/compile_device_code.py ${device_sources} ${device_headers}
   VERBATIM)
 
@@ -74,7 +74,7 @@ if(NOT TF_INT64_HOOKS)
   add_custom_target(
     hook ALL
     COMMAND Python::Interpreter -B -m _tf_int64_hook "${CMAKE_CURRENT_SOURCE_DIR}"
-            "${CMAKE_CURRENT_BINARY_DIR}/hook_objects" "${TF_INT64_HOOKS}"
+            "${TF_INT64_CACHE}/hook-objects" "${TF_INT64_HOOKS}"
     WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}/python" USES_TERMINAL VERBATIM)
 endif()
 install(DIRECTORY "${TF_INT64_HOOKS}/" DESTINATION tf_int64/hooks USE_SOURCE_PERMISSIONS)

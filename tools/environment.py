@@ -122,6 +122,11 @@ class Environment:
             host.say("".join(printed[-60:]))
             raise ToolError(f"pip failed; all of its output is in {log.name}")
 
+    def build_options(self) -> list[str]:
+        """With these, pip builds the package here, and compiles only what has changed."""
+        cache = f"-Ccmake.define.TF_INT64_CACHE={host.cache()}"
+        return ["--no-build-isolation", f"-Cbuild-dir={self.build}/wheel", cache]
+
     def install_build_requirements(self, *more: str) -> None:
         self.pip("install", "cmake", "ninja", "pip>=23.1", "tomli")
         listed = host.output(self.python, "-c", _LIST_BUILD_REQUIREMENTS, ROOT / "pyproject.toml")
@@ -160,7 +165,6 @@ def set_up() -> Environment:
             environment.note_installed("")
             extra = "[and-cuda]" * host.has_gpu()
             environment.install_build_requirements(f"tensorflow{extra}=={releases.USUAL}")
-            build = f"-Cbuild-dir={environment.build}/wheel"
-            environment.pip("install", "--no-build-isolation", build, f"{ROOT}[sim,keras2,dev]")
+            environment.pip("install", *environment.build_options(), f"{ROOT}[sim,keras2,dev]")
             environment.note_installed(wanted)
     return environment

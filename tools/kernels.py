@@ -32,6 +32,7 @@ def built(
     site = build / "site"
     options = ["-DTF_INT64_KERNELS_ONLY=ON", "-DCMAKE_BUILD_TYPE=Release"]
     options += [f"-DTF_INT64_TILE_STEP={tile_step}", f"-DPython_EXECUTABLE={python}"]
+    options.append(f"-DTF_INT64_CACHE={host.cache()}")
     with host.locked(build):
         host.output("cmake", "-S", ROOT, "-B", build, *options, env=variables)
         jobs = f"--parallel={len(os.sched_getaffinity(0))}"

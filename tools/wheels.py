@@ -60,7 +60,7 @@ def _build(
     environment: Environment, source: Path, out: Path, purpose: str, settings: dict[str, str | Path]
 ) -> Path:
     """`out` holds no other wheel. The settings are CMake's."""
-    options = ["--no-deps", "--no-build-isolation", f"-Cbuild-dir={environment.build}/wheel"]
+    options = ["--no-deps", *environment.build_options()]
     options += [f"-Ccmake.define.{name}={value}" for name, value in settings.items()]
     environment.pip("wheel", *options, "-w", out, source, **{PURPOSE: purpose})
     (made,) = out.glob("*.whl")

@@ -1,8 +1,9 @@
-"""With its `cuda` extra, each release's wheel finds a GPU and loads NVIDIA's real libraries.
+"""With the `cuda` extra's packages, the installed release finds a GPU and loads NVIDIA's real libraries.
 
 Only the driver is the simulator's. NVIDIA's runtime can't launch on it, so no op runs here.
 """
 
+import importlib.metadata
 import shutil
 import sys
 from collections.abc import Iterator
@@ -10,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from children import TESTS, host_environment, run
+from children import host_environment, run
 from tf_int64 import _libraries, _release
 from tf_int64_sim import launcher
+from tools import package_metadata
 
 pytestmark = pytest.mark.long
 
@@ -34,7 +36,7 @@ for name in "cudart", "cublas", "cublasLt", "cufft", "cusolver", "cusparse", "cu
     assert copies and all(path.startswith(str(site / "nvidia")) for path in copies), (name, copies)
 """
 #: What the same script says where the package is switched off.
-STOCK_FAULTS = {"2.21.0": "no GPU", "2.14.1": "libnvrtc.so: cannot open"}
+STOCK_FAULTS = {"2.21": "no GPU", "2.14": "libnvrtc.so: cannot open"}
 
 
 @pytest.fixture
@@ -53,27 +55,23 @@ def only_the_driver(folder: Path) -> dict[str, str]:
     return simulated | {"LD_LIBRARY_PATH": str(folder / "driver")}
 
 
-@pytest.mark.parametrize("release", _release.SUPPORTED)
-def test_the_real_libraries_load(release: str, folder: Path) -> None:
-    variables = only_the_driver(folder)
-    build = TESTS.parent / "build.sh", "wheel", "--tensorflow", release, "--out", folder
-    if release == _release.OF_PATCHES:
-        if sys.version_info >= (3, 12):
-            pytest.skip(f"TensorFlow {release} needs Python 3.11")
-        # The overlay takes hours to compile, and has no part in this. Any library stands in.
-        build += ("--no-overlay",)
-        variables["TF_INT64_OVERLAY"] = str(folder / "driver/libcuda.so.1")
-    run(*build, PYTHON=sys.executable)
-    (wheel,) = folder.glob("*.whl")
-    python = folder / "venv/bin/python"
-    run(sys.executable, "-m", "venv", folder / "venv")
-    run(python, "-m", "pip", "install", "--no-compile", f"{wheel}[cuda]")
+def test_the_real_libraries_load(folder: Path) -> None:
+    tensorflow, site = importlib.metadata.distribution("tensorflow"), folder / "site"
+    fields = package_metadata.requirements(tensorflow.version, tensorflow.requires)
+    python = sys.executable
+    install = "-m", "pip", "install", "--no-compile", "--no-cache-dir", "--target", site
+    run(python, *install, *fields["optional-dependencies"]["cuda"])
+    # It looks for the libraries beside itself.
+    copy = "cp", "-r", tensorflow.locate_file("tensorflow"), site
+    if run(*copy, "--link", check=False).returncode:
+        run(*copy)
+    variables = only_the_driver(folder) | {"PYTHONPATH": str(site)}
 
     run(python, "-c", SCRIPT, **variables)
     variables["TF_INT64_DISABLE"] = "1"
     run(python, "-c", SCRIPT, **variables, **{_libraries.EVEN_IF_DISABLED: "1"})
     stock = run(python, "-c", SCRIPT, check=False, **variables)
-    if fault := STOCK_FAULTS.get(release):
+    if fault := STOCK_FAULTS.get(_release.minor_of(tensorflow.version)):
         assert stock.returncode and fault in stock.stdout + stock.stderr
     else:
         assert stock.returncode == 0, stock.stderr[-3000:]

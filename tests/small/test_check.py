@@ -89,6 +89,18 @@ def test_a_compiled_op_that_the_runtime_refuses_is_foreseen():
     assert [(x.op, x.kind) for x in report.crossings] == [("Igamma", "guard")]
 
 
+def test_so_is_a_form_that_xlas_own_table_refuses():
+    def totals(x):
+        return tf.math.unsorted_segment_sum(x, tf.zeros(x.shape, tf.int32), 1)
+
+    def kinds(dtype):
+        compiled = tf.function(totals, [tf.TensorSpec([4096, 2**20], dtype)], jit_compile=True)
+        report = tf_int64.check(compiled, backward=False)
+        return [x.kind for x in report.crossings if x.op == "UnsortedSegmentSum"]
+
+    assert (kinds(tf.int32), kinds(tf.int64)) == (["guard"], ["xla"])
+
+
 def test_a_compiled_function_is_left_to_xla():
     compiled = tf.function(lambda x: tf.nn.relu(x), jit_compile=True, input_signature=[rows(2**20)])
     report = tf_int64.check(compiled, batch=4096, backward=False)

@@ -34,9 +34,9 @@ A100 = _driver.Card("A100", 80 * 2**30, (8, 0))
         ({"TF_INT64_DISABLE": "1"}, "switches the package off", "Unset it"),
         ({"TF_INT64_LOG": "yes"}, "TF_INT64_LOG must be 0 or 1", "Correct it"),
         ({"installed": None}, "not installed", "pip install"),
-        ({"installed": "2.19.1"}, "this is TensorFlow 2.19.1", "2.21.0"),
-        ({"installed": "2.14.1"}, "this is TensorFlow 2.14.1", "wheel --tensorflow 2.14.1"),
-        ({"driver": _driver.Driver((11, 4), 0, [A100])}, "too old", "525"),
+        ({"installed": "2.13.1"}, "this is TensorFlow 2.13.1", "tensorflow>=2.14"),
+        ({"installed": "2.14.1", "driver": _driver.Driver((10, 2), 0, [A100])}, "too old", "450"),
+        ({"installed": "2.15.0", "driver": _driver.Driver((11, 4), 0, [A100])}, "too old", "525"),
         (
             {"driver": _driver.Driver((12, 4), 0, [A100, _driver.Card("M60", 2**33, (5, 2))])},
             "no kernel image for the M60",
@@ -87,7 +87,7 @@ def test_a_tensorflow_that_dies_is_reported(tmp_path, monkeypatch, capsys):
 def test_a_card_needs_a_kernel_image_of_each_part(
     release, built_for, capability, lacking, monkeypatch
 ):
-    monkeypatch.setattr(_release, "built_for", lambda: _release.OF_PATCHES)
+    monkeypatch.setenv("TF_INT64_OVERLAY", "liboverlay.so")
     monkeypatch.setattr(_release, "installed", lambda: release)
     monkeypatch.setattr(kernel_images, "_of_tensorflow", lambda: built_for)
     found = command._Examination()

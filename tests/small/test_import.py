@@ -3,7 +3,6 @@
 import pytest
 
 from children import needs_no_gpu, on_gpu, python, run, simulate
-from tf_int64 import _release
 
 REFUSES = """
     def unplanned(x):
@@ -71,7 +70,7 @@ def test_without_a_gpu_the_import_changes_nothing():
 
 
 def test_the_wrong_release_is_named_before_the_native_library_loads(tmp_path):
-    (tmp_path / "tensorflow.py").write_text('__version__ = "2.19.1"')
+    (tmp_path / "tensorflow.py").write_text('__version__ = "2.13.1"')
     script = """
     try:
         import tf_int64
@@ -80,8 +79,7 @@ def test_the_wrong_release_is_named_before_the_native_library_loads(tmp_path):
     assert "tf_int64/_" not in open("/proc/self/maps").read()
     """
     said = on_gpu(script, PYTHONPATH=str(tmp_path)).stdout
-    assert f"built for TensorFlow {_release.built_for()}, but this is TensorFlow 2.19.1" in said
-    assert all(release in said for release in _release.SUPPORTED)
+    assert "works with TensorFlow 2.14 to 2.22, but this is TensorFlow 2.13.1" in said
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,24 @@
-"""The layers' arrows point one way, and the releases of TensorFlow stand in one table."""
+"""The layers' arrows point one way."""
 
 import ast
-import json
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-import tomllib
 
 from children import TESTS, run
-from tools import releases, wheels
 
 ROOT = TESTS.parent
 #: Each may import those before it.
-PACKAGES = ["tf_int64_sim", "tf_int64", "tf_int64_verify", "_tf_int64_main", "tools"]
+PACKAGES = [
+    "_tf_int64_hook",
+    "tf_int64_sim",
+    "tf_int64",
+    "tf_int64_verify",
+    "_tf_int64_main",
+    "tools",
+]
 
 
 @pytest.mark.parametrize("package", PACKAGES[:-1])
@@ -37,7 +41,8 @@ def test_a_package_imports_none_above_it(package):
         ("kernels/copy.cc", "plans/core/call.h"),
         ("plans/core/cut.cc", "plans/copies/slice_index.h"),
         ("plans/images/images.cc", "tensorflow/core/framework/tensor.h"),
-        ("runtime/settings.cc", "xla/hooks.h"),
+        ("runtime/settings.cc", "xla/passes/passes.h"),
+        ("release/framework.h", "runtime/settings.h"),
     ],
 )
 def test_the_build_rejects_a_header_from_a_layer_above(file, header, tmp_path):
@@ -48,19 +53,3 @@ def test_the_build_rejects_a_header_from_a_layer_above(file, header, tmp_path):
     (copy / file).write_text(f'#include "{header}"\n')
     child = run(*check, check=False)
     assert child.returncode and header in child.stderr
-
-
-def test_the_pins_are_those_of_the_table():
-    written = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    made = wheels.project_for(releases.USUAL)
-    assert all(made[part] == written[part] for part in ("build-system", "project"))
-    source = json.loads((ROOT / "third_party/tensorflow/source.json").read_text())
-    assert source["release"] == releases.OF_PATCHES
-
-
-def test_another_releases_project_has_its_pins():
-    project = tomllib.loads(wheels.as_toml(wheels.project_for(releases.resolve("2.20"))))["project"]
-    assert project["version"].endswith("+tf2.20.0")
-    assert "tensorflow==2.20.0" in project["dependencies"]
-    assert project["optional-dependencies"]["cuda"] == ["tensorflow[and-cuda]==2.20.0"]
-    assert project["optional-dependencies"]["keras2"] == ["tf-keras==2.20.1"]

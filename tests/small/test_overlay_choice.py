@@ -19,7 +19,6 @@ def stock(monkeypatch, tmp_path):
     compiler = os.environ.get("CXX", "c++").split()
     subprocess.run([*compiler, "-shared", "-xc++", os.devnull, "-o", library], check=True)
     monkeypatch.setenv("TF_INT64_OVERLAY", str(library))
-    monkeypatch.setattr(_release, "built_for", lambda: "2.14.1")
     monkeypatch.setattr(_release, "installed", lambda: "2.14.1")
     monkeypatch.setattr(tf, "__version__", "2.14.1")
     monkeypatch.setattr(tf, "version", types.SimpleNamespace(GIT_VERSION=_overlay._STOCK_BUILD))
@@ -52,7 +51,7 @@ def test_nothing_loads_where_no_stock_gpu_kernel_can_run(owner, name, answer, st
 
 @pytest.mark.parametrize(
     ("version", "commit"),
-    [("2.14.1+site", _overlay._STOCK_BUILD), (None, _overlay._STOCK_BUILD), ("2.14.1", "unknown")],
+    [("2.14.1+site", _overlay._STOCK_BUILD), ("2.14.1", "unknown")],
 )
 def test_another_build_is_refused(version, commit, stock, monkeypatch):
     monkeypatch.setattr(_release, "installed", lambda: version)
@@ -69,6 +68,10 @@ def test_a_missing_or_broken_overlay_is_an_error(stock, monkeypatch):
     stock.unlink()
     with pytest.raises(ImportError, match=r"TF_INT64_OVERLAY names .* not a file"):
         _activation.activate()
-    monkeypatch.delenv("TF_INT64_OVERLAY")
-    with pytest.raises(ImportError, match="has no overlay"):
-        _activation.activate()
+
+
+@pytest.mark.parametrize("chosen", ["", "0"])
+def test_without_an_overlay_it_gets_the_hook(chosen, stock, monkeypatch):
+    monkeypatch.setenv("TF_INT64_OVERLAY", chosen)
+    _activation.activate()
+    assert _overlay.loaded() is None and _activation.hook()

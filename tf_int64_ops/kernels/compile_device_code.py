@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import hashlib
 import os
 import sys
 from pathlib import Path
@@ -53,6 +54,21 @@ class _Compiler:
         self._nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
         return image
 
+    def compile_once(self, source: Path, architecture: str, cache: Path) -> bytes:
+        """The checkout's several builds share their images, which are half of their time."""
+        major, minor = ctypes.c_int(), ctypes.c_int()
+        self._nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+        setting = repr([major.value, minor.value, self._flags, os.environ.get("TF_INT64_WERROR")])
+        inputs = [source, *sorted(source.parent.glob("*h"))]
+        digest = hashlib.sha256(setting.encode() + b"".join(map(Path.read_bytes, inputs)))
+        kept = cache / f"{source.stem}-{architecture}-{digest.hexdigest()[:16]}"
+        if not kept.exists():
+            cache.mkdir(parents=True, exist_ok=True)
+            unfinished = kept.with_suffix(f".{os.getpid()}")
+            unfinished.write_bytes(self.compile(source, architecture))
+            unfinished.replace(kept)
+        return kept.read_bytes()
+
     def _fetch(self, program: ctypes.c_void_p, what: str) -> bytes:
         size = ctypes.c_size_t()
         getattr(self._nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
@@ -66,6 +82,7 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("sources", type=Path, nargs="+")
     parser.add_argument("--tile-step", type=int, default=0, help="as in device/tuning.h")
+    parser.add_argument("--cache", type=Path, required=True, help="keeps each compiled image")
     options = parser.parse_args()
     compiler = _Compiler(options.tile_step)
     targets = [f"sm_{sm}" for sm in _MACHINE_CODE if sm in compiler.architectures()]
@@ -73,7 +90,8 @@ def main() -> None:
     for source in options.sources:
         for target in [*targets, f"compute_{_PTX}"]:
             name = f"{source.stem}_{target}"
-            text = "".join(f"\\{byte:o}" for byte in compiler.compile(source, target))
+            image = compiler.compile_once(source, target, options.cache)
+            text = "".join(f"\\{byte:o}" for byte in image)
             arrays.append(f'alignas(16) static const char {name}[] = "{text}";')
             rows.append(f'{{"{source.stem}", "{target}", {name}, sizeof {name} - 1}},')
     table = f"const Image tf_int64_images[] = {{{' '.join(rows)} {{}}}};"

@@ -26,7 +26,7 @@ def test_a_graph_runs_again_on_other_buffers_and_takes_its_branches(tmp_path):
     flags = "--xla_gpu_enable_command_buffer=+CONDITIONAL,+WHILE --xla_gpu_graph_min_graph_size=1"
     simulate(script, "--poison", f"--log={tmp_path / 'log'}", XLA_FLAGS=flags)
     log = (tmp_path / "log").read_text()
-    construct = "case" if _release.built_for() == "2.20.0" else "while"  # It leaves loops out.
+    construct = "case" if _release.public_version() == "2.20.0" else "while"  # It leaves loops out.
     assert log.count("cuGraphLaunch") >= 4 and f"set_{construct}_condition" in log
 
 
