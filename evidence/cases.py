@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from tf_int64_verify.cases import CASES
-from tf_int64_verify.cases.movement import transposed
-from tf_int64_verify.cases.reduction import summed, sums_of
+from tf_int64_verify.cases.copies.transpose import transposed
+from tf_int64_verify.cases.reductions.reduce import summed, sums_of
 from tf_int64_verify.data import PERIOD, Array
-from tf_int64_verify.problem import FLOATS, SIZES, Builder, Case, Given, Maker, Problem
+from tf_int64_verify.problem import FLOATS, SIZES, Builder, Given, Maker, Problem
+from tf_int64_verify.registry import Case
 
 #: Stock TensorFlow gives wrong values for these above 2^31 elements, and raises nothing.
 STOCK_WRONG = [
@@ -219,4 +220,5 @@ OURS = [
 
 
 def named(names: list[str]) -> list[Case]:
-    return [CASES[name] for name in names]
+    by_name = {name: case for name, case in CASES.items() if isinstance(case, Case)}
+    return [by_name[name] for name in names]

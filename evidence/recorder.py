@@ -19,7 +19,8 @@ from tf_int64 import _activation, _dlpack, _host, ops
 from tf_int64_sim import launcher
 from tf_int64_verify import check, command
 from tf_int64_verify.data import Pattern
-from tf_int64_verify.problem import SMALL_THRESHOLD, Case, Problem
+from tf_int64_verify.problem import SMALL_THRESHOLD, Problem
+from tf_int64_verify.registry import Case
 
 from . import cases
 from .bundle import Bundle, Recording

@@ -14,9 +14,9 @@ import tf_keras
 from tensorflow.python.framework import ops
 
 from library_special_calls import BY_GROUP
-from tf_int64_verify import cases  # noqa: F401
+from tf_int64_verify.cases import CASES
 from tf_int64_verify.data import Pattern
-from tf_int64_verify.problem import CASES, Given
+from tf_int64_verify.problem import Given
 
 #: Each large shape has over 2^31 elements. An image has over 2^24 pixels, and the last a long axis.
 SHAPES = [
@@ -190,7 +190,7 @@ def _gradient_forms(op):
     own = [
         partial(_case_form, case)
         for case in CASES.values()
-        if case.op == op and not case.is_program
+        if case.op == op and "2^31" in case.sizes and not case.is_program
     ]
     raw = getattr(tf.raw_ops, op, None)
     if own or not raw:

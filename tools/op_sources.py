@@ -5,7 +5,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from tf_int64_verify.cases import CASES
+from tf_int64_verify.cases import CASES, MODULES
 from tf_int64_verify.job import Job
 
 from . import ROOT
@@ -13,7 +13,7 @@ from . import ROOT
 _NATIVE = ROOT / "tf_int64_ops"
 _VERIFY = ROOT / "python/tf_int64_verify"
 #: What makes a case's data, runs it and judges it.
-_HARNESS = "check.py", "data.py", "on_cpu.py", "problem.py", "programs.py", "run_op.py"
+_HARNESS = "check", "data", "on_cpu", "problem", "programs", "registry", "run_op"
 _COMMENT_OR_SPACE = re.compile(r"//.*|\s+")
 
 
@@ -36,7 +36,7 @@ def _rules_in(path: Path) -> str:
 
 
 @functools.cache
-def _families(op: str) -> list[Path]:
+def families(op: str) -> list[Path]:
     """The folders with a rule that names the op. Others may run it, but don't decide its calls."""
     named = re.compile(rf'(?<=[" ]){op}(?=[" ])')
     sources = (x for x in _files(_NATIVE / "plans") if x.parent.name not in ("plans", "core"))
@@ -46,12 +46,11 @@ def _families(op: str) -> list[Path]:
 def depends_on(job: Job) -> list[Path]:
     """The simulator is left out: it is the instrument, and each result says if it ran on it."""
     case = CASES[job.case]
-    builder = getattr(case.build, "func", case.build)  # That of a functools.partial.
-    files = [ROOT / "python" / f"{builder.__module__.replace('.', '/')}.py"]
-    files += [_VERIFY / name for name in _HARNESS]
+    files = [ROOT / "python" / f"{MODULES[job.case].replace('.', '/')}.py"]
+    files += [*_files(_VERIFY / "cases/shared"), *(_VERIFY / f"{name}.py" for name in _HARNESS)]
     if job.stock:
         return files
-    folders = [_NATIVE / "plans/core", *_families(case.op), _NATIVE / "runtime"]
+    folders = [_NATIVE / "plans/core", *families(case.op), _NATIVE / "runtime"]
     folders.append(_NATIVE / ("xla" if job.mode == "xla" else "kernels"))
     if case.is_program:  # It runs several ops, through TensorFlow's Python.
         folders += [_NATIVE / "plans", ROOT / "python/tf_int64/_fixes"]

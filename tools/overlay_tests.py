@@ -5,9 +5,13 @@ import shutil
 from . import ROOT, host, wheels
 from .environment import Environment
 
-# The tests in tests/overlay run in TensorFlow's own process, and those in tests/series start one.
 _PYTEST = "python", "-B", "-m", "pytest", "-p", "no:cacheprovider", "--noconftest"
-_PATH = "-o", "pythonpath=. tests/overlay tests/series"
+_PATH = "-o", "pythonpath=. tests/series"
+#: These tests run in TensorFlow's own process. The others of the series start one.
+_IN_PROCESS = "tests/series/in_process"
+_OF_PACKAGE = f"{_IN_PROCESS}/test_package.py"
+#: Sends the small tensors of those tests down the 64-bit paths.
+_LOW_LIMIT = "100"
 
 
 def install(environment: Environment, sample: bool) -> None:
@@ -28,11 +32,12 @@ def _test_on_device(environment: Environment, *arguments: str, **variables: str)
 
 
 def _test_series(environment: Environment, *arguments: str) -> None:
-    environment.run(*_PYTEST, *_PATH, "-v", "-rs", "tests/series", *arguments, cwd=ROOT)
+    tests = "tests/series", f"--ignore={_IN_PROCESS}"
+    environment.run(*_PYTEST, *_PATH, "-v", "-rs", *tests, *arguments, cwd=ROOT)
 
 
 def test_sample_at_small_sizes(environment: Environment) -> None:
-    _test_on_device(environment, "-q", "tests/overlay/test_package.py")
+    _test_on_device(environment, "-q", _OF_PACKAGE)
     _test_series(environment, "-m", "sample and not large")
 
 
@@ -51,7 +56,7 @@ def run(arguments: list[str]) -> None:
             test_sample_at_small_sizes(environment)
             test_sample_at_real_sizes(environment)
         else:
-            _test_on_device(environment, "-q", "tests/overlay")
-            kernels = "tests/overlay", "--ignore=tests/overlay/test_package.py"
-            _test_on_device(environment, "-q", *kernels, TF_GPU_MAX_32BIT_COUNT="100")
+            _test_on_device(environment, "-q", _IN_PROCESS)
+            kernels = _IN_PROCESS, f"--ignore={_OF_PACKAGE}"
+            _test_on_device(environment, "-q", *kernels, TF_GPU_MAX_32BIT_COUNT=_LOW_LIMIT)
             _test_series(environment)

@@ -163,8 +163,8 @@ def _add_verify(parser: argparse.ArgumentParser) -> None:
         "--size",
         metavar="SIZE",
         action="append",
-        help="small, under-2^31, 2^31 (just over it; the default), 2^32, all of those, or empty; "
-        "may be repeated",
+        help="small, under-2^31, 2^31 (just over it; the default), 2^32, all of those, empty or "
+        "fixed; may be repeated",
     )
     add(
         "--mode",

@@ -13,26 +13,54 @@ from tf_int64 import _host, _release
 
 from . import records
 from .cases import CASES
-from .empty.calls import CALLS
 from .job import Job, Mode, Result
-from .problem import EMPTY, SIZES, Case
+from .problem import EMPTY, FIXED, SIZES
+from .registry import Case, FixedCase
 from .supervisor import run_jobs
 
 
-def _is_named(case: Case, name: str) -> bool:
+def _is_named(case: Case | FixedCase, name: str) -> bool:
     return f"{case.name}/".lower().startswith(f"{name}/".lower())
 
 
-def runnable_cases() -> list[Case]:
-    """The cases for the TensorFlow that this copy is built for."""
+def _cases_of_this_copy() -> list[Case | FixedCase]:
+    """Those for the TensorFlow that this copy is built for."""
     patched = _release.uses_patches()
     return [
         case for case in CASES.values() if not (case.needs_hook if patched else case.needs_patches)
     ]
 
 
+def runnable_cases() -> list[Case]:
+    """The cases that this copy can run at any size."""
+    return [x for x in _cases_of_this_copy() if isinstance(x, Case) and set(SIZES) <= set(x.sizes)]
+
+
 def has_form(name: str, size: str, mode: Mode) -> bool:
-    return not (name in CASES and CASES[name].is_program and (size == EMPTY or mode == "xla"))
+    case = CASES[name]
+    if size not in case.sizes:
+        return False
+    if size == FIXED:
+        return mode == "eager"
+    return not (case.is_program and (size == EMPTY or mode == "xla"))
+
+
+def _why_none(name: str, cases: Sequence[Case | FixedCase], sizes: list[str], kernels: bool) -> str:
+    """For a name that none of `cases`, which are those of these sizes, has."""
+    named = [] if kernels else [case for case in CASES.values() if _is_named(case, name)]
+    if any(set(sizes) & set(case.sizes) for case in named):
+        route = f"the patched kernels, which are for TensorFlow {_release.OF_PATCHES}"
+        return (
+            f"{name} is checked only on {'the hook' if _release.uses_patches() else route}; "
+            f"this copy is built for {_release.built_for()}"
+        )
+    if named:
+        others = dict.fromkeys(size for case in named for size in case.sizes)
+        return f"{name} has no case of that size, but has one for --size {', '.join(others)}"
+    ops = sorted({case.op for case in cases})
+    close = difflib.get_close_matches(name, [*ops, *(case.name for case in cases)], 1)
+    hint = f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
+    return f"no case for {name!r}. {hint}"
 
 
 def select(
@@ -47,43 +75,36 @@ def select(
         raise ValueError("--kernels checks our own kernels, so it can't go with --stock")
     if modes and kernels:
         raise ValueError("--kernels runs no TensorFlow op, so it can't go with --mode or --xla")
+    known = [EMPTY, *SIZES, FIXED]
     for size in sizes:
-        if size not in [EMPTY, *SIZES, "all"]:
-            choices = ", ".join([EMPTY, *SIZES])
-            raise ValueError(f"unknown size {size!r}: choose from {choices} and all")
-    if kernels and EMPTY in sizes:
-        raise ValueError("--size empty checks TensorFlow's ops, so it can't go with --kernels")
-    cases = [case for case in runnable_cases() if not kernels or case.problem("small").kernel]
-    cases += CALLS.values() if EMPTY in sizes else []
+        if size not in [*known, "all"]:
+            raise ValueError(f"unknown size {size!r}: choose from {', '.join(known)} and all")
+        if kernels and size in (EMPTY, FIXED):
+            raise ValueError(
+                f"--size {size} checks TensorFlow's ops, so it can't go with --kernels"
+            )
+    wanted = [size for size in known if size in sizes or (size in SIZES and "all" in sizes)]
+    cases = [case for case in _cases_of_this_copy() if set(wanted) & set(case.sizes)]
+    if kernels:
+        cases = [case for case in runnable_cases() if case.problem("small").kernel]
     chosen = {} if names else {case.name: None for case in cases}
     for name in names:
         found = [case.name for case in cases if _is_named(case, name)]
-        if not found and not kernels and any(_is_named(case, name) for case in CASES.values()):
-            route = f"the patched kernels, which are for TensorFlow {_release.OF_PATCHES}"
-            raise ValueError(
-                f"{name} is checked only on {'the hook' if _release.uses_patches() else route}; "
-                f"this copy is built for {_release.built_for()}"
-            )
         if not found:
-            ops = sorted({case.op for case in cases})
-            close = difflib.get_close_matches(name, [*ops, *(case.name for case in cases)], 1)
-            hint = (
-                f"Did you mean {close[0]}?" if close else f"There are cases for {', '.join(ops)}."
-            )
-            raise ValueError(f"no case for {name!r}. {hint}")
+            raise ValueError(_why_none(name, cases, wanted, kernels))
         chosen |= dict.fromkeys(found)
     usual: list[Mode] = ["kernel"] if kernels else ["eager", "function"]
     modes = [mode for mode in get_args(Mode) if mode in (modes or usual)]
-    wanted = [EMPTY] * (EMPTY in sizes) + [size for size in SIZES if {size, "all"} & set(sizes)]
     jobs = [
         Job(name, size, mode, stock)
         for size in wanted
         for name in chosen
         for mode in modes
-        if (size == EMPTY or name not in CALLS) and has_form(name, size, mode)
+        if has_form(name, size, mode)
     ]
     if not jobs:
-        raise ValueError(f"{names[0]} has no case of that size and mode")
+        subject = f"{names[0]} has" if names else "there is"
+        raise ValueError(f"{subject} no case of that size and mode")
     return jobs
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,10 @@ from .data import Array, Pattern, Shape, item_bytes
 SIZES = {"small": 2**16, "under-2^31": 2**31 - 1, "2^31": 2**31, "2^32": 2**32}
 #: The size at which a case stands for its empty variants.
 EMPTY = "empty"
-#: Small cases run at this threshold, so that they are large to the runtime.
-SMALL_THRESHOLD = 20_000
+#: The size of the cases that have only one.
+FIXED = "fixed"
+#: Small and fixed cases run at these thresholds, so that they are large to the runtime.
+SMALL_THRESHOLD, FIXED_THRESHOLD = 20_000, 100
 
 
 @dataclass
@@ -141,47 +142,5 @@ class Problem:
         return sum(sizes) + self.copies * max(sizes)
 
 
-@dataclass(frozen=True)
-class Case:
-    op: str
-    variant: str
-    dtype: str
-    build: Callable[[Maker], Problem]
-    #: Whether only the patched kernels run it. The hook has no plan for it, and refuses it.
-    needs_patches: bool = False
-    #: Whether only the hook runs it.
-    needs_hook: bool = False
-    #: Whether its problem has a `program`. It then has no empty or XLA form.
-    is_program: bool = False
-    needs_two_gpus: bool = False
-    needs_nccl: bool = False
-
-    @property
-    def name(self) -> str:
-        return "/".join(filter(None, [self.op, self.variant, self.dtype]))
-
-    def problem(self, size: str, run: int = 0) -> Problem:
-        """Each `run` has other data, so that memory left by an earlier one can't look right."""
-        return self.build(Maker(size, self.dtype, seed=100 * run))
-
-
 FLOATS = ("float16", "bfloat16", "float32")
-CASES: dict[str, Case] = {}
 Builder = Callable[[Maker], Problem]
-
-
-def case(
-    op: str, variant: str = "", dtypes: tuple[str, ...] = FLOATS[:1], **needs: bool
-) -> Callable[[Builder], Builder]:
-    """Registers a problem, once for each type."""
-
-    def register(build: Builder) -> Builder:
-        for dtype in dtypes:
-            made = Case(op, variant, dtype, build, **needs)
-            CASES[made.name] = made
-        return build
-
-    return register
-
-
-hook_case = partial(case, needs_hook=True)

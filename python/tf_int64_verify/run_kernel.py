@@ -4,7 +4,8 @@ from tf_int64 import _dlpack, _kernels
 
 from . import check, device
 from .job import Result
-from .problem import Case, Problem
+from .problem import Problem
+from .registry import Case
 
 
 def run(case: Case, problem: Problem) -> Result:

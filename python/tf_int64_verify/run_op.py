@@ -17,7 +17,8 @@ from tf_int64_sim import launcher, library
 from . import check, device, programs
 from .data import Pattern
 from .job import NO_XLA_KERNEL, Mode, Result, Status
-from .problem import Case, Given, Output, Problem, Reference, Variable
+from .problem import Given, Output, Problem, Reference, Variable
+from .registry import Case
 
 #: Puts a pattern into a new tensor of a type.
 Writer = Callable[[Any, Pattern, str], None]
@@ -61,16 +62,20 @@ def _defaults(op: str) -> dict[str, None]:
     return dict.fromkeys(name for name in optional if name not in decided)
 
 
-def _call(op: str, arguments: dict[str, Any]) -> list[Any]:
-    """The op's outputs, then the values of its variables."""
-    variables = {name: v for name, v in arguments.items() if isinstance(v, tf.Variable)}
-    arguments = arguments | {name: variable.handle for name, variable in variables.items()}
+def apply(op: str, arguments: dict[str, Any]) -> list[Any]:
+    """The op's outputs."""
     if op.startswith("_"):
         outputs = op_def_library.apply_op(op, name=op.lstrip("_"), **_defaults(op) | arguments)
     else:
         outputs = getattr(tf.raw_ops, op)(**arguments)
-    tensors = [output for output in tf.nest.flatten(outputs) if tf.is_tensor(output)]
-    return tensors or [variable.read_value() for variable in variables.values()]
+    return [output for output in tf.nest.flatten(outputs) if tf.is_tensor(output)]
+
+
+def _call(op: str, arguments: dict[str, Any]) -> list[Any]:
+    """The op's outputs or, if it has none, the values of its variables."""
+    variables = {name: v for name, v in arguments.items() if isinstance(v, tf.Variable)}
+    outputs = apply(op, arguments | {name: variable.handle for name, variable in variables.items()})
+    return outputs or [variable.read_value() for variable in variables.values()]
 
 
 def _reference(variable: tf.Variable, name: str) -> Any:
@@ -135,6 +140,18 @@ def _launches() -> Counter[str] | None:
     return counts
 
 
+def failure(error: Exception) -> Result:
+    status: Status = "crashed" if isinstance(error, tf.errors.InternalError) else "refused"
+    return Result(status, describe(error))
+
+
+def verdict(op: str, fault: str | None, events: list[Any]) -> Result:
+    """`events` are the large calls in the hook's trace."""
+    own = next((event for event in events if event.op == op), None)
+    plan, pieces = (own.kind, len(set(own.cuts))) if own else (None, 0)
+    return Result("wrong" if fault else "right", fault or "", plan, pieces)
+
+
 def run(case: Case, problem: Problem, mode: Mode) -> Result:
     if case.needs_two_gpus and len(tf.config.list_logical_devices("GPU")) < 2:
         return Result("skipped", "it takes two GPUs")
@@ -150,17 +167,12 @@ def run(case: Case, problem: Problem, mode: Mode) -> Result:
             output = call(case.op, problem, arguments, mode)
             tf.test.experimental.sync_devices()
     except tf.errors.OpError as error:
-        if is_beyond_xla(error.message):
-            return Result("skipped", NO_XLA_KERNEL)
-        status: Status = "crashed" if isinstance(error, tf.errors.InternalError) else "refused"
-        return Result(status, describe(error))
+        return Result("skipped", NO_XLA_KERNEL) if is_beyond_xla(error.message) else failure(error)
     events = hook.take_trace() if hook else []
     after = _launches()
-    own = next((event for event in events if event.op == case.op), None)
     cuts = [cut for event in events for cut in event.cuts]
     fault = check.find_error(problem, output, cuts, problem.dtype or case.dtype)
-    plan, pieces = (own.kind, len(set(own.cuts))) if own else (None, 0)
-    result = Result("wrong" if fault else "right", fault or "", plan, pieces)
+    result = verdict(case.op, fault, events)
     if before is not None and after is not None:
         result.overlay_launches = after["overlay"] - before["overlay"]
         result.stock_launches = after["stock"] - before["stock"]

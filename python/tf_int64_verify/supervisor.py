@@ -14,17 +14,19 @@ from tf_int64 import _host
 from tf_int64_sim import launcher
 
 from .job import Job, Result
-from .problem import EMPTY, SMALL_THRESHOLD
+from .problem import EMPTY, FIXED, FIXED_THRESHOLD, SMALL_THRESHOLD
 
 _PATIENCE_SECONDS, _PATIENCE_IF_EMPTY = 1800, 120
+#: The sizes that need little memory, and the threshold that each runs at.
+_THRESHOLDS = {"small": SMALL_THRESHOLD, FIXED: FIXED_THRESHOLD, EMPTY: None}
 
 
 def _environment(job: Job) -> dict[str, str]:
-    small = job.size in ("small", EMPTY)
+    small = job.size in _THRESHOLDS
     return _host.child_environment(
         launcher.Machine(gpus=2, memory_gib=4 if small else 80, poison=small),
         stock=job.stock or job.mode == "kernel",
-        threshold=SMALL_THRESHOLD if job.size == "small" else None,
+        threshold=_THRESHOLDS.get(job.size),
     )
 
 
@@ -60,11 +62,14 @@ def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
             child.kill()
 
 
+def _kind_of_child(job: Job) -> tuple[str, bool, bool]:
+    """Jobs of one kind can share a process."""
+    return job.size if job.size in _THRESHOLDS else "real", job.stock, job.mode == "kernel"
+
+
 def run_jobs(jobs: Iterable[Job]) -> Iterator[Result]:
     """A result for each job, in order."""
-    for _, group in itertools.groupby(
-        jobs, lambda job: (job.size == "small", job.size == EMPTY, job.stock, job.mode == "kernel")
-    ):
+    for _, group in itertools.groupby(jobs, _kind_of_child):
         left = list(group)
         while left:
             for result in _run_until_trouble(left.copy()):

@@ -14,6 +14,7 @@ from . import device
 from .cases import CASES
 from .job import Job, Mode, Result
 from .problem import EMPTY
+from .registry import FixedCase
 
 # For TensorFlow itself, single pieces and the oracle.
 _HEADROOM = int(2.5 * 2**30)
@@ -28,11 +29,15 @@ def _too_large(needed: int, room: float, job: Job) -> str:
 
 def run_job(job: Job, room: float = float("inf")) -> Result:
     """Runs `job` if its tensors fit into `room` bytes."""
-    if job.size == EMPTY:
-        from .empty import calls, judge
-
-        return judge.run((CASES | calls.CALLS)[job.case], job.mode)
     case = CASES[job.case]
+    if isinstance(case, FixedCase):
+        from . import run_fixed
+
+        return run_fixed.run(case)
+    if job.size == EMPTY:
+        from .empty import judge
+
+        return judge.run(case, job.mode)
     problem = case.problem(job.size, run=get_args(Mode).index(job.mode))
     if job.mode == "xla":
         problem = dataclasses.replace(problem, **problem.under_xla)

@@ -5,7 +5,7 @@ import pytest
 from children import TESTS
 from tf_int64 import _runtime
 from tf_int64_verify import coverage, records, schedule
-from tf_int64_verify.cases import CASES
+from tf_int64_verify.cases import CASES, MODULES
 from tf_int64_verify.job import Job
 from tools import op_sources
 from tools import op_table as table
@@ -47,10 +47,18 @@ def test_a_result_depends_on_its_own_family_and_route():
         files = op_sources.depends_on(Job("Tile/float16", "2^31", mode, stock))
         return {file.parent.name for file in files}
 
-    assert {"cases", "copies", "core", "dispatch", "device"} <= folders("eager")
+    assert {"shared", "copies", "core", "dispatch", "device"} <= folders("eager")
     assert not {"convolution", "passes"} & folders("eager")
     assert "passes" in folders("xla") and "device" not in folders("xla")
-    assert folders("eager", stock=True) == {"cases", "tf_int64_verify"}
+    assert folders("eager", stock=True) == {"copies", "shared", "tf_int64_verify"}
+
+
+def test_a_case_is_in_the_folder_of_its_ops_family():
+    """An op without a rule may be in any of them."""
+    every = [path for path in (TESTS.parent / "tf_int64_ops/plans").iterdir() if path.is_dir()]
+    for name, case in CASES.items():
+        families = op_sources.families(case.op) or every
+        assert MODULES[name].split(".")[2] in [folder.name for folder in families], name
 
 
 def test_300_op_types_are_verified():

@@ -15,7 +15,8 @@ from tf_int64_verify import check, command, device, records, supervisor, worker
 from tf_int64_verify.cases import CASES
 from tf_int64_verify.data import Pattern
 from tf_int64_verify.job import Job, Result
-from tf_int64_verify.problem import SIZES, SMALL_THRESHOLD, Case
+from tf_int64_verify.problem import FIXED, FIXED_THRESHOLD, SIZES, SMALL_THRESHOLD
+from tf_int64_verify.registry import Case
 
 
 def _small_jobs():
@@ -35,6 +36,37 @@ def test_case(job):
     assert result.status == "right", result.detail
     if job.mode == "eager":
         assert result.plan == planned_kind(job.case)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if FIXED in case.sizes])
+def test_fixed_case(name):
+    """The hook refuses just those that say so."""
+    with split_at(FIXED_THRESHOLD):
+        result = worker.run_job(Job(name, FIXED, "eager", False))
+    assert result.status == ("refused" if CASES[name].needs_patches else "right"), result.detail
+
+
+def test_a_fixed_case_notices_a_dropped_piece():
+    job = Job("Softmax/short-rows/float32", FIXED, "eager", False)
+    with split_at(FIXED_THRESHOLD):
+        result = worker.run_job(job)
+        assert (result.status, result.plan) == ("right", "rows")
+        _runtime.drop_first_piece("Softmax")
+        try:
+            assert worker.run_job(job).status == "wrong"
+        finally:
+            _runtime.drop_first_piece("")
+
+
+def test_a_case_is_chosen_only_at_a_size_that_it_has():
+    assert command.select(["Svd"], ["empty", FIXED], False, False) == [
+        Job("Svd/float32", "empty", "eager", False),
+        Job("Svd/float32", "empty", "function", False),
+        Job("Svd/no-column/float32", FIXED, "eager", False),
+    ]
+    with pytest.raises(ValueError, match="has one for --size empty, fixed"):
+        command.select(["Svd"], ["all"], False, False)
 
 
 @pytest.mark.parametrize("name", [case.name for case in command.runnable_cases()])
@@ -161,7 +193,8 @@ def test_only_small_cases_run_at_a_lowered_threshold(release, setting, monkeypat
     names = "TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"
     for name in names:
         monkeypatch.setenv(name, "7")
-    for size, expected in [("small", {setting: str(SMALL_THRESHOLD)}), ("2^31", {})]:
+    lowered = {"small": {setting: str(SMALL_THRESHOLD)}, FIXED: {setting: str(FIXED_THRESHOLD)}}
+    for size, expected in (lowered | {"2^31": {}}).items():
         given = supervisor._environment(Job("Relu/float16", size, "eager", False))
         assert {name: given[name] for name in names if name in given} == expected
 

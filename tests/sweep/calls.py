@@ -10,9 +10,10 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels, op_def_registry
 
 from tf_int64 import _runtime
+from tf_int64_verify.cases import CASES
 from tf_int64_verify.command import runnable_cases
 from tf_int64_verify.data import Pattern
-from tf_int64_verify.problem import CASES, Given, Output, Reference, Variable
+from tf_int64_verify.problem import Given, Output, Reference, Variable
 
 _SIZES = {"int": (8, 16, 32, 64), "uint": (8, 16, 32, 64), "float": (16, 32, 64)}
 _NAMES = [f"{kind}{bits}" for kind, sizes in _SIZES.items() for bits in sizes]

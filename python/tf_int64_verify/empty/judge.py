@@ -6,7 +6,8 @@ import sys
 import numpy as np
 
 from ..job import NO_XLA_KERNEL, Mode, Result, Status
-from ..problem import Case, Problem
+from ..problem import Problem
+from ..registry import Case
 from ..run_op import is_beyond_xla
 from .outcome import Cpu, Outcome, observe
 from .variants import variants

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..data import Pattern, Shape
-from ..problem import Case, Given, Output, Problem, Reference, Variable
+from ..problem import Given, Output, Problem, Reference, Variable
+from ..registry import Case
 
 #: Arguments that are lists of sizes.
 _SHAPES = {"shape", "dims", "size", "input_sizes", "filter_sizes", "orig_input_shape"}

@@ -1,0 +1,1 @@
+"""Convolutions, dilation and pooling."""

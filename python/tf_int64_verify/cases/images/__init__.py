@@ -1,0 +1,1 @@
+"""Resizing, cropping, colors and object detection."""

@@ -1,0 +1,54 @@
+"""Non-maximum suppression and box proposals."""
+
+import numpy as np
+
+from ...comparison import Arrays, Call, on_the_cpu
+from ...registry import fixed_case
+from ..shared.empty import empty_case, ones
+
+_BOXES = {"boxes": ones(3, 4), "scores": ones(3), "max_output_size": 2, "iou_threshold": ones()}
+empty_case("NonMaxSuppressionV2", **_BOXES)
+empty_case("NonMaxSuppressionV3", "NonMaxSuppressionV4", **_BOXES, score_threshold=ones())
+
+
+@fixed_case("NonMaxSuppressionV4", "padded", needs_patches=True)
+def suppression(draw: Arrays) -> Call:
+    return Call(
+        {
+            "boxes": draw.uniform(150, 4),
+            "scores": draw.uniform(150),
+            "max_output_size": 200,
+            "iou_threshold": 0.3,
+            "score_threshold": 0.1,
+            "pad_to_max_output_size": True,
+        }
+    )
+
+
+@fixed_case("GenerateBoundingBoxProposals", "no-deltas", needs_patches=True)
+def proposals(draw: Arrays) -> Call:
+    """It has no CPU kernel. Without deltas, it gives the anchors that survive suppression."""
+    corners = draw.uniform(64, 2, high=50)
+    anchors = np.concatenate([corners, corners + draw.uniform(64, 2, low=10, high=40)], axis=1)
+    scores, kept, overlap = draw.uniform(2, 64), 70, 0.4
+    boxes, chances = np.zeros((2, kept, 4)), np.zeros((2, kept))
+    for image, score in enumerate(scores):
+        (best,) = on_the_cpu(
+            "NonMaxSuppressionV2",
+            boxes=anchors,
+            scores=score,
+            max_output_size=kept,
+            iou_threshold=overlap,
+        )
+        boxes[image, : best.size], chances[image, : best.size] = anchors[best], score[best]
+    arguments = {
+        "scores": scores.reshape(2, 4, 4, 4),
+        "bbox_deltas": np.zeros((2, 4, 4, 16), draw.dtype),
+        "image_info": np.array([[100, 100, 1, 100, 100]] * 2, draw.dtype),
+        "anchors": anchors.reshape(4, 4, 16),
+        "nms_threshold": overlap,
+        "pre_nms_topn": 64,
+        "min_size": 1.0,
+        "post_nms_topn": kept,
+    }
+    return Call(arguments, tolerance=1e-5, expected=[boxes, chances])

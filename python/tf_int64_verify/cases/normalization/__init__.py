@@ -1,0 +1,1 @@
+"""Batch norm, local response normalization and softmax."""

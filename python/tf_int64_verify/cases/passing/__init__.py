@@ -1,0 +1,1 @@
+"""Ops whose stock kernels are right at any size."""

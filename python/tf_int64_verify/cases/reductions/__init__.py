@@ -1,0 +1,1 @@
+"""Reductions, scans, segments, selections and histograms."""

@@ -1,0 +1,1 @@
+"""What the cases of several families use. It registers no case."""
