@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from .comparison import Arrays, Call
+from .job import Status
 from .problem import EMPTY, FIXED, SIZES, Builder, Maker, Problem
 
 
@@ -15,7 +16,7 @@ class _CaseOfAnyKind:
     variant: str
     dtype: str
     _: KW_ONLY
-    #: Whether only the patched kernels run it. The hook has no plan for it, and refuses it.
+    #: Whether only the patched kernels run it. The hook refuses it, or differs by design.
     needs_patches: bool = False
     #: Whether only the hook runs it.
     needs_hook: bool = False
@@ -46,6 +47,8 @@ class FixedCase(_CaseOfAnyKind):
     """A small call in one particular form, all of whose outputs are compared."""
 
     build: Callable[[Arrays], Call]
+    #: Its result on the hook, if that is known to be other than right.
+    hook_fault: Status | None = None
     sizes: ClassVar[tuple[str, ...]] = (FIXED,)
 
     def call(self) -> Call:
@@ -82,12 +85,22 @@ _CallBuilder = TypeVar("_CallBuilder", bound=Callable[..., Call])
 
 
 def fixed_case(
-    op: str, variant: str, *, dtype: str = "float32", needs_patches: bool = False, **form: Any
+    op: str,
+    variant: str,
+    *,
+    dtype: str = "float32",
+    needs_patches: bool = False,
+    hook_fault: Status | None = None,
+    **form: Any,
 ) -> Callable[[_CallBuilder], _CallBuilder]:
     """Registers a fixed call. The function takes an `Arrays`, and `form` as keyword arguments."""
 
     def register(build: _CallBuilder) -> _CallBuilder:
-        add(FixedCase(op, variant, dtype, partial(build, **form), needs_patches=needs_patches))
+        add(
+            FixedCase(
+                op, variant, dtype, partial(build, **form), hook_fault, needs_patches=needs_patches
+            )
+        )
         return build
 
     return register

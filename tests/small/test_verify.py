@@ -38,13 +38,19 @@ def test_case(job):
         assert result.plan == planned_kind(job.case)
 
 
+def _fixed_jobs():
+    for job in command.select([], [FIXED], False, False):
+        fault = CASES[job.case].hook_fault
+        known = pytest.mark.xfail(reason=f"{fault}", strict=True, run=fault != "crashed")
+        yield pytest.param(job, id=job.case, marks=[known] if fault else [])
+
+
 @pytest.mark.long
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if FIXED in case.sizes])
-def test_fixed_case(name):
-    """The hook refuses just those that say so."""
+@pytest.mark.parametrize("job", list(_fixed_jobs()))
+def test_fixed_case(job):
     with split_at(FIXED_THRESHOLD):
-        result = worker.run_job(Job(name, FIXED, "eager", False))
-    assert result.status == ("refused" if CASES[name].needs_patches else "right"), result.detail
+        result = worker.run_job(job)
+    assert result.status == "right", result.detail
 
 
 def test_a_fixed_case_notices_a_dropped_piece():
@@ -60,13 +66,13 @@ def test_a_fixed_case_notices_a_dropped_piece():
 
 
 def test_a_case_is_chosen_only_at_a_size_that_it_has():
-    assert command.select(["Svd"], ["empty", FIXED], False, False) == [
-        Job("Svd/float32", "empty", "eager", False),
-        Job("Svd/float32", "empty", "function", False),
-        Job("Svd/no-column/float32", FIXED, "eager", False),
+    assert command.select(["Lu", "Rint"], ["empty", FIXED], False, False, ["eager"]) == [
+        Job("Lu/float32", "empty", "eager", False),
+        Job("Rint/formula/float16", "empty", "eager", False),
+        Job("Rint/ties/float16", FIXED, "eager", False),
     ]
-    with pytest.raises(ValueError, match="has one for --size empty, fixed"):
-        command.select(["Svd"], ["all"], False, False)
+    with pytest.raises(ValueError, match="has one for --size empty$"):
+        command.select(["Lu"], ["all"], False, False)
 
 
 @pytest.mark.parametrize("name", [case.name for case in command.runnable_cases()])

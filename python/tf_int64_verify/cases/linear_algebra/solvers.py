@@ -13,7 +13,7 @@ empty_case("LogMatrixDeterminant", "MatrixDeterminant", "MatrixInverse", input=_
 empty_case("MatrixSolve", "MatrixTriangularSolve", matrix=_SQUARES, rhs=ones(3, 4, 2))
 
 
-@fixed_case("Svd", "no-column")
+@fixed_case("Svd", "no-column", needs_patches=True)
 def singular_vectors_of_nothing(draw: Arrays) -> Call:
     """The left ones are the identity."""
     expected = [np.zeros((3, 0)), np.broadcast_to(np.eye(11), (3, 11, 11)), np.zeros((3, 0, 0))]

@@ -130,10 +130,11 @@ def truncated_normal(make: Maker) -> Problem:
     )
 
 
-@fixed_case("StatefulUniform", "two-draws", size=1001)
+@fixed_case("StatefulUniform", "two-draws", size=1001, needs_patches=True)
 @fixed_case("StatefulUniform", "two-empty-draws", size=0)
-@fixed_case("StatefulUniformFullInt", "two-draws", dtype="int64", size=1001)
+@fixed_case("StatefulUniformFullInt", "two-draws", dtype="int64", size=1001, needs_patches=True)
 def advancing_state(draw: Arrays, size: int) -> Call:
+    """The hook draws each piece by itself, so its numbers are not the CPU's."""
     state = np.array([1, 2, 3], "int64")
     arguments = {"resource": state, "algorithm": _PHILOX, "shape": [size], "dtype": draw.dtype}
     return Call(arguments, variables=("resource",), times=2)
