@@ -71,7 +71,7 @@ def test_a_case_is_chosen_only_at_a_size_that_it_has():
         Job("Rint/formula/float16", "empty", "eager", False),
         Job("Rint/ties/float16", FIXED, "eager", False),
     ]
-    with pytest.raises(ValueError, match="has one for --size empty$"):
+    with pytest.raises(ValueError, match=r"has one for --size empty$"):
         command.select(["Lu"], ["all"], False, False)
 
 
