@@ -1,17 +1,16 @@
 """The installed TensorFlow, and the CUDA that it was built for. TensorFlow is not imported."""
 
-import ast
 import functools
 import importlib.metadata
 import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from . import Unavailable
 
 _BUILD_INFO = "tensorflow/python/platform/build_info.py"
+_CONFIGURATION = "include/third_party/gpus/cuda/cuda_config.h"
 _FRAMEWORK = "libtensorflow_framework.so.2"
 
 
@@ -33,23 +32,27 @@ class Installation:
                 return folder / _FRAMEWORK
         raise Unavailable(f"the TensorFlow in {self.folder} has no {_FRAMEWORK}")
 
+    @functools.cached_property
+    def versions(self) -> dict[str, str]:
+        """CUDA's, and the one in the name of each library that TensorFlow opens."""
+        header = self.folder / _CONFIGURATION
+        text = header.read_text() if header.exists() else ""
+        found = dict(re.findall(r'#define tf_(\w+)_version "([\d.]+)"', text.lower()))
+        if "cuda" not in found:
+            raise Unavailable(
+                f"the simulator needs a TensorFlow that was built for CUDA, and {header} names none"
+            )
+        return found
+
     @property
     def cuda(self) -> int:
         """CUDA's major version."""
-        return int(self._build["cuda_version"].split(".")[0])
+        return int(self.versions["cuda"].split(".")[0])
 
     @property
     def cudnn(self) -> int:
         """cuDNN's major version."""
-        return int(self._build["cudnn_version"].split(".")[0])
-
-    @property
-    def ptx_architecture(self) -> int:
-        """That of the first PTX in each of TensorFlow's modules, such as 80 or 90."""
-        targets = " ".join(self._build["cuda_compute_capabilities"])
-        if not (architectures := re.findall(r"compute_(\d+)", targets)):
-            raise Unavailable(f"the TensorFlow in {self.folder} has no PTX, only {targets}")
-        return min(map(int, architectures))
+        return int(self.versions["cudnn"].split(".")[0])
 
     @property
     def loads_nccl(self) -> bool:
@@ -64,15 +67,6 @@ class Installation:
             if re.match(rf"{name}[<=>~!]", requirement):
                 return requirement
         return f"{name}=={self.cudnn}.*" if package == "cudnn" else name
-
-    @functools.cached_property
-    def _build(self) -> dict[str, Any]:
-        text = (self.folder.parent / _BUILD_INFO).read_text()
-        pairs = re.search(r"OrderedDict\((.*)\)", text, re.DOTALL)
-        build = dict(ast.literal_eval(pairs[1])) if pairs else {}
-        if not build.get("is_cuda_build"):
-            raise Unavailable(f"the TensorFlow in {self.folder} was built without CUDA")
-        return build
 
 
 @functools.cache

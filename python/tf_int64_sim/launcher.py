@@ -90,7 +90,6 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
         "CUDNN_TAKES_LARGE": int(machine.cudnn_takes_large),
         "CUDNN_WORKSPACE": int(machine.cudnn_workspace_gib * GIB),
         "LOCKSTEP_AFTER": machine.lockstep_after,
-        "PTX_ARCHITECTURE": installation.find().ptx_architecture,
         "KERNELS": "skip" if machine.record else machine.kernels,
         "RECORD": machine.record or "",
         "LOG": machine.log.absolute() if machine.log else "",

@@ -15,12 +15,7 @@ from .installation import Installation
 
 _HERE = Path(__file__).parent
 _LIBRARY, _OBJECT, _WARNINGS = "libsimulator.so", "unit.o", "warnings.txt"
-# The version in each library's name, for each major version of CUDA.
-_SHARED_VERSIONS = {"cuda": "1", "curand": "10", "cusolver": "11"}
-_VERSIONS = {
-    11: {"cudart": "11.0", "cublas": "11", "cublasLt": "11", "cufft": "10", "cusparse": "11"},
-    12: {"cudart": "12", "cublas": "12", "cublasLt": "12", "cufft": "11", "cusparse": "12"},
-}
+_VERSIONED = "cudart", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse"
 _FLAGS = ["-std=c++17", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden"]
 _FLAGS += ["-march=haswell", "-mtune=generic", "-Wall", "-Wextra"]
 # TensorFlow exports functions of the same names, which forward to these.
@@ -72,9 +67,10 @@ def _run(*command: str | Path) -> subprocess.CompletedProcess[str]:
 
 def _names(tensorflow: Installation) -> list[str]:
     """The files that TensorFlow opens."""
-    if tensorflow.cuda not in _VERSIONS:
+    if tensorflow.cuda not in (11, 12):
         raise Unavailable(f"the simulator stands in for CUDA 11 and 12, not {tensorflow.cuda}")
-    versions = {**_SHARED_VERSIONS, **_VERSIONS[tensorflow.cuda], "cudnn": str(tensorflow.cudnn)}
+    versions = {name: tensorflow.versions[name] for name in _VERSIONED}
+    versions |= {"cuda": "1", "cublasLt": versions["cublas"]}
     if tensorflow.cuda >= 12:
         versions["nvidia-ml"] = "1"
     if tensorflow.loads_nccl:

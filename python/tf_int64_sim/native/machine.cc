@@ -34,7 +34,6 @@ const Settings& settings() {
                                         Setting("KERNELS") == "skip",
                                         Setting("KERNELS") == "count",
                                         std::stod(Setting("LOCKSTEP_AFTER")),
-                                        std::stoi(Setting("PTX_ARCHITECTURE")),
                                         Setting("CACHE"),
                                         Setting("PYTHON"),
                                         Setting("BLAS"),

@@ -32,7 +32,6 @@ struct Settings {
   uint64_t memory, cudnn_workspace;
   bool poison, reverse, defers, counts_registers, cudnn_takes_large, skips_kernels, counts;
   double lockstep_after;
-  int ptx_architecture;  // Of TensorFlow's kernels.
   std::string cache, python, blas, log, record;
   // The fields of an `Allowance` in `allowance.py`.
   std::string gauges;

@@ -76,6 +76,19 @@ std::optional<std::string_view> ReadImage(const void* data) {
   return std::string_view(bytes, Read<uint16_t>(data, 6) + Read<uint64_t>(data, 8));
 }
 
+// `ptx/fatbin.py` reads the same headers.
+int PtxArchitecture(CUmodule module) {
+  constexpr int kPtx = 1, kHeaderSizeAt = 4, kSizeAt = 8, kArchitectureAt = 28;
+  const std::string_view image = module->image;
+  if (Read<uint32_t>(image.data(), 0) != kFatBinary) Unsupported("a runtime module of plain PTX");
+  for (size_t at = Read<uint16_t>(image.data(), 6); at < image.size();) {
+    const char* entry = image.data() + at;
+    if (Read<uint16_t>(entry, 0) == kPtx) return Read<uint32_t>(entry, kArchitectureAt);
+    at += Read<uint32_t>(entry, kHeaderSizeAt) + Read<uint64_t>(entry, kSizeAt);
+  }
+  Unsupported("a module without PTX");
+}
+
 // dladdr would also search the library's symbols, of which TensorFlow has very many.
 std::string LibraryAt(const void* data) {
   struct Search {

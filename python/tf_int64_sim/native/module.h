@@ -38,6 +38,9 @@ namespace sim {
 // The bytes of the image at `data`, or nothing if it is machine code, which can't run here.
 std::optional<std::string_view> ReadImage(const void* data);
 
+// That of a fat binary's first PTX, which is what runs: 80 for compute_80.
+int PtxArchitecture(CUmodule module);
+
 // The path of the loaded library that holds `data`, or an empty string.
 std::string LibraryAt(const void* data);
 

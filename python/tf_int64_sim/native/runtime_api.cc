@@ -161,7 +161,7 @@ SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const 
   attributes->maxThreadsPerBlock = std::min<int>(kMaxBlockThreads, ThreadsByRegisters(function));
   attributes->numRegs = Registers(function);
   // CUB's host code must choose the tuning that its PTX was compiled with.
-  attributes->ptxVersion = attributes->binaryVersion = settings().ptx_architecture;
+  attributes->ptxVersion = attributes->binaryVersion = PtxArchitecture(function->module);
   return cudaSuccess;
 }
 

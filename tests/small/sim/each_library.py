@@ -132,7 +132,7 @@ CHECKS = {
     **{f"xla-{name}": (compiled, name) for name in CALLS if name != "sort"},
 }
 
-if not tf.sysconfig.get_build_info()["cudnn_version"].startswith("8"):
+if tf.sysconfig.get_build_info().get("cudnn_version") != "8":
     del CHECKS["lstm"]  # cuDNN 9 needs the lengths.
 
 if __name__ == "__main__":
