@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from . import Unavailable, allowance, cache, installation, library, processor, toolchain
+from . import Unavailable, allowance, cache, installation, libdevice, library, processor, toolchain
 from .allowance import GIB
 
 MAX_GPUS = 16
@@ -112,6 +112,8 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
     # The autotuner would search 16 MB around each convolution's buffers for stray writes, a second
     # for each new shape. The simulated cuDNN checks its accesses itself.
     result.setdefault("TF_DISABLE_RZ_CHECK", "1")
+    if flags := libdevice.xla_flags(base.get("XLA_FLAGS", "")):
+        result["XLA_FLAGS"] = flags
     if machine.poison:
         result["TF_GPU_ALLOCATOR"] = "cuda_malloc"
     return result
