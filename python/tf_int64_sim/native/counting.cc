@@ -45,7 +45,8 @@ struct Tally : Counters {
     request.addresses[request.lanes++] = address;
     if (request.lanes < kWarpSize) return;
     tally.End(request, bytes);
-    site.open.pop_front(), ++site.ended;
+    site.open.pop_front();
+    ++site.ended;
   }
 
   void End(Request& request, uint32_t bytes) {

@@ -149,8 +149,11 @@ SIM_API cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const ha
       });
     }
     answer(IntegersOf(descriptor, name), [&](int64_t i, int64_t value) {
-      if (IsWide(type)) return void(static_cast<int64_t*>(values)[i] = value);
-      static_cast<int32_t*>(values)[i] = value;
+      if (IsWide(type)) {
+        static_cast<int64_t*>(values)[i] = value;
+      } else {
+        static_cast<int32_t*>(values)[i] = value;
+      }
     });
   });
 }

@@ -126,7 +126,10 @@ Statistics FromVariance(const Values& mean, Values variance, double epsilon) {
 }
 
 std::pair<Values, Values> MeanAndVariance(const Images& x) {
-  auto [mean, variance] = Means(x, [&](int64_t n, Values& a, Values& b) { x.Read(n, a), b = a; });
+  auto [mean, variance] = Means(x, [&](int64_t n, Values& a, Values& b) {
+    x.Read(n, a);
+    b = a;
+  });
   for (int64_t c = 0; c < x.channels; ++c)
     variance[c] = std::max(variance[c] - mean[c] * mean[c], 0.0);
   return {mean, variance};

@@ -113,7 +113,9 @@ SIM_API cudnnStatus_t cudnnLRNCrossChannelBackward(
         ShareSamples(x.batch, [&](int, int64_t first, int64_t end) {
           std::vector<double> in, terms, out;
           for (int64_t n = first; n < end; ++n) {
-            x.Read(n, in), y.Read(n, terms), dy.Read(n, out);
+            x.Read(n, in);
+            y.Read(n, terms);
+            dy.Read(n, out);
             const std::vector<double> bases = lrn->Bases(in, x.channels);
             for (size_t i = 0; i < in.size(); ++i) terms[i] *= out[i] / bases[i];
             const auto sums = lrn->Sums(terms, x.channels, lrn->window / 2, (lrn->window - 1) / 2);

@@ -147,8 +147,10 @@ SIM_API cudnnStatus_t cudnnRNNForward(
         Require(reserve || !trains, Refusal::kBadParameter, "training without a reserve");
         const Network net(*rnn, *xs, *ys, reserve_bytes, trains ? reserve : nullptr);
         net.CheckWorkspace(workspace, workspace_bytes);
-        net.Check(*xs, x), net.Check(*ys, y), net.CheckStates(hs, {hx, hy}),
-            net.CheckStates(cs, {cx, cy});
+        net.Check(*xs, x);
+        net.Check(*ys, y);
+        net.CheckStates(hs, {hx, hy});
+        net.CheckStates(cs, {cx, cy});
         const std::vector<Weights> w = net.ReadWeights(weights, weight_bytes);
         ShareSamples(xs->batch, [&](int, int64_t first, int64_t end) {
           for (int64_t n = first; n < end; ++n) {
@@ -156,7 +158,9 @@ SIM_API cudnnStatus_t cudnnRNNForward(
             for (int64_t i = 0; i < rnn->count(); ++i) {
               Numbers h = net.State(hx, i, n), c = net.State(cx, i, n);
               const Numbers kept = rnn->at(i).Forward(w[i], in, h, c);
-              net.SetState(hy, i, n, h), net.SetState(cy, i, n, c), net.Keep(i, n, kept);
+              net.SetState(hy, i, n, h);
+              net.SetState(cy, i, n, c);
+              net.Keep(i, n, kept);
               net.Gather(i, kept, out);
               if (net.EndsLayer(i)) in = out;
             }
@@ -179,8 +183,11 @@ SIM_API cudnnStatus_t cudnnRNNBackwardData_v8(
         Require(reserve, Refusal::kBadParameter, "no reserve");
         const Network net(*rnn, *xs, *ys, reserve_bytes, reserve);
         net.CheckWorkspace(workspace, workspace_bytes);
-        net.Check(*ys, y), net.Check(*ys, dy), net.Check(*xs, dx);
-        net.CheckStates(hs, {hx, dhy, dhx}), net.CheckStates(cs, {cx, dcy, dcx});
+        net.Check(*ys, y);
+        net.Check(*ys, dy);
+        net.Check(*xs, dx);
+        net.CheckStates(hs, {hx, dhy, dhx});
+        net.CheckStates(cs, {cx, dcy, dcx});
         const std::vector<Weights> w = net.ReadWeights(weights, weight_bytes);
         ShareSamples(xs->batch, [&](int, int64_t first, int64_t end) {
           for (int64_t n = first; n < end; ++n) {
@@ -193,7 +200,9 @@ SIM_API cudnnStatus_t cudnnRNNBackwardData_v8(
               rnn->at(i).Backward(w[i], of_output.data() + i % rnn->directions * rnn->hidden,
                                   ys->width, net.State(hx, i, n), net.State(cx, i, n), kept, dh, dc,
                                   of_input);
-              net.SetState(dhx, i, n, dh), net.SetState(dcx, i, n, dc), net.Keep(i, n, kept);
+              net.SetState(dhx, i, n, dh);
+              net.SetState(dcx, i, n, dc);
+              net.Keep(i, n, kept);
             }
             net.Write(*xs, dx, n, of_input);
           }
@@ -211,7 +220,9 @@ SIM_API cudnnStatus_t cudnnRNNBackwardWeights_v8(
     Require(mode == CUDNN_WGRAD_MODE_ADD, Refusal::kNotSupported, "a gradient that is not added");
     const Network net(*rnn, *xs, *ys, reserve_bytes, reserve);
     net.CheckWorkspace(workspace, workspace_bytes);
-    net.Check(*xs, x), net.Check(*ys, y), net.CheckStates(hs, {hx});
+    net.Check(*xs, x);
+    net.Check(*ys, y);
+    net.CheckStates(hs, {hx});
     std::vector<std::vector<Weights>> sums(Cores(),
                                            net.ForEachWeight(dw, weight_bytes, [](auto...) {}));
     sums[0] = net.ReadWeights(dw, weight_bytes);

@@ -56,9 +56,13 @@ SIM_API cudnnStatus_t cudnnGetRNNDescriptor_v8(cudnnRNNDescriptor_t rnn, cudnnRN
   const auto give = [](auto* to, auto value) {
     if (to) *to = value;
   };
-  give(cell, rnn->cell), give(type, rnn->type), give(layers, rnn->layers);
+  give(cell, rnn->cell);
+  give(type, rnn->type);
+  give(layers, rnn->layers);
   give(directions, rnn->directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL);
-  give(inputs, rnn->inputs), give(hidden, rnn->hidden), give(projected, rnn->hidden);
+  give(inputs, rnn->inputs);
+  give(hidden, rnn->hidden);
+  give(projected, rnn->hidden);
   return CUDNN_STATUS_SUCCESS;
 }
 
@@ -138,8 +142,9 @@ SIM_API cudnnStatus_t cudnnGetRNNTempSpaceSizes(cudnnHandle_t, cudnnRNNDescripto
   return CUDNN_STATUS_SUCCESS;
 }
 
-SIM_API cudnnStatus_t cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t filter, cudnnDataType_t type,
-                                                 cudnnTensorFormat_t, int rank, const int dims[]) {
+SIM_API cudnnStatus_t cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t filter,
+                                                 cudnnDataType_t type, cudnnTensorFormat_t,
+                                                 int rank, const int dims[]) {
   return DnnStatus(__func__, [&] {
     Require(*std::min_element(dims, dims + rank) > 0, Refusal::kBadParameter,
             "a dimension below 1");

@@ -137,12 +137,14 @@ SIM_API cudnnStatus_t cudnnGetRNNTrainingReserveSize(cudnnHandle_t handle, cudnn
 
 // ---- Calls that compute. A result has the shape of its input, whose descriptor is used for both.
 
-SIM_API cudnnStatus_t cudnnRNNForwardInference(
-    cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, int steps, Steps x_steps, const void* x,
-    cudnnTensorDescriptor_t hs, const void* hx, cudnnTensorDescriptor_t cs, const void* cx,
-    cudnnFilterDescriptor_t filter, const void* weights, Steps y_steps, void* y,
-    cudnnTensorDescriptor_t, void* hy, cudnnTensorDescriptor_t, void* cy, void* workspace,
-    size_t workspace_bytes) {
+SIM_API cudnnStatus_t cudnnRNNForwardInference(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn,
+                                               int steps, Steps x_steps, const void* x,
+                                               cudnnTensorDescriptor_t hs, const void* hx,
+                                               cudnnTensorDescriptor_t cs, const void* cx,
+                                               cudnnFilterDescriptor_t filter, const void* weights,
+                                               Steps y_steps, void* y, cudnnTensorDescriptor_t,
+                                               void* hy, cudnnTensorDescriptor_t, void* cy,
+                                               void* workspace, size_t workspace_bytes) {
   return Forward(CUDNN_FWD_MODE_INFERENCE, handle, rnn, steps, x_steps, x, hs, hx, cs, cx, filter,
                  weights, y_steps, y, hy, cy, workspace, workspace_bytes, nullptr, 0);
 }

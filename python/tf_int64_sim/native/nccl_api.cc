@@ -114,7 +114,8 @@ Result Exchange(const ncclComm& c, const Terms& terms, const void* from, int sen
     return !bytes || !data || IsMapped(c.context->device, Address(data), bytes * shares);
   };
   if (!mapped(from, sent) || !mapped(to, received)) {
-    SetStickyError(CUDA_ERROR_ILLEGAL_ADDRESS), c.meeting->aborted = true;
+    SetStickyError(CUDA_ERROR_ILLEGAL_ADDRESS);
+    c.meeting->aborted = true;
     return Refuse(ncclUnhandledCudaError, terms.name, ": illegal address");
   }
   const size_t own = std::hash<std::string>()(
