@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from . import Unavailable, allowance, cache, installation, library, processor, toolchain
+from . import Unavailable, allowance, cache, installation, libdevice, library, processor, toolchain
 from .allowance import GIB
 
 MAX_GPUS = 16
@@ -90,7 +90,6 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
         "CUDNN_TAKES_LARGE": int(machine.cudnn_takes_large),
         "CUDNN_WORKSPACE": int(machine.cudnn_workspace_gib * GIB),
         "LOCKSTEP_AFTER": machine.lockstep_after,
-        "PTX_ARCHITECTURE": installation.find().ptx_architecture,
         "KERNELS": "skip" if machine.record else machine.kernels,
         "RECORD": machine.record or "",
         "LOG": machine.log.absolute() if machine.log else "",
@@ -113,6 +112,8 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
     # The autotuner would search 16 MB around each convolution's buffers for stray writes, a second
     # for each new shape. The simulated cuDNN checks its accesses itself.
     result.setdefault("TF_DISABLE_RZ_CHECK", "1")
+    if flags := libdevice.xla_flags(base.get("XLA_FLAGS", "")):
+        result["XLA_FLAGS"] = flags
     if machine.poison:
         result["TF_GPU_ALLOCATOR"] = "cuda_malloc"
     return result
