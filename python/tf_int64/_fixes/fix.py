@@ -11,7 +11,6 @@ import importlib
 import inspect
 import itertools
 import linecache
-import sys
 import textwrap
 import weakref
 from collections.abc import Callable, Mapping
@@ -195,6 +194,6 @@ def _compile(definition: str, stock: CodeType, mark: str) -> CodeType:
         raise Unfit(f"the corrected source is not Python: {error}") from None
     for _ in range(2):
         code = next(item for item in code.co_consts if isinstance(item, CodeType))
-    if sys.version_info >= (3, 11):
-        code = code.replace(co_qualname=stock.co_qualname)
+    if hasattr(stock, "co_qualname"):  # From Python 3.11.
+        code = code.replace(**{"co_qualname": stock.co_qualname})
     return code

@@ -78,13 +78,13 @@ def for_tensorflow(version: str) -> list[Fix]:
 
 
 def adds_replicas(version: str) -> bool:
-    """Whether this Keras adds up the replicas' mean losses, where the others average them."""
-    return version.startswith("3.") and is_before(version, "3.8")
+    """Whether this Keras adds up the replicas' gradients, where the others average them."""
+    return not is_before(version, "3.5") and is_before(version, "3.8")
 
 
-def reports_every_replica(version: str) -> bool:
-    """Otherwise the metrics of `fit` are the first replica's alone."""
-    return not (version.startswith("3.") and is_before(version, "3.7"))
+def misreports_replicas(version: str) -> bool:
+    """Whether this Keras's metrics are wrong on several replicas, even with equal shares."""
+    return not is_before(version, "3") and is_before(version, "3.10")
 
 
 #: Keras 3's fixes that have nothing to correct before a release. A name stands for all of the
@@ -118,7 +118,14 @@ _KERAS_BEFORE: dict[str, dict[str, list[Fix]]] = {
                 {"self.moving_mean.assign(": f"{of_batches.AFTER_MOMENTS}; {{}}"}
                 | of_batches.KEPT_STATISTICS,
             )
-        ]
+        ],
+        "unequal_shares": [
+            Edit(
+                "keras.src.models.model",
+                "Model.train_step",
+                {"tape.gradient(loss, trainable_weights)": "_replicas.averaged({})"},
+            )
+        ],
     },
 }
 

@@ -7,6 +7,7 @@ object with a verdict for each.
 import contextlib
 import functools
 import importlib
+import inspect
 import json
 import sys
 from collections.abc import Callable
@@ -102,13 +103,15 @@ def lengths(library: Any) -> None:
 
 
 def empty_batches(library: Any) -> None:
-    layer = library.layers.BatchNormalization()
-    layer.build((None, 4))
-    before = layer.get_weights()
-    train = functools.partial(layer, training=True)
-    for call in train, tf.function(train, [tf.TensorSpec([None, 4])], autograph=False):
-        call(tf.zeros([0, 4]))
-        _require_equal(layer.get_weights(), before)
+    kind = library.layers.BatchNormalization
+    has_renorm = "renorm" in inspect.signature(kind.__init__).parameters
+    for layer in [kind(), kind(renorm=True)] if has_renorm else [kind()]:
+        layer.build((None, 4))
+        before = layer.get_weights()
+        train = functools.partial(layer, training=True)
+        for call in train, tf.function(train, [tf.TensorSpec([None, 4])], autograph=False):
+            call(tf.zeros([0, 4]))
+            _require_equal(layer.get_weights(), before)
 
 
 def _train(library: Any, strategy: Any, rate: float) -> tuple[list[float], list[float]]:
@@ -137,7 +140,7 @@ def unequal_shares(library: Any) -> None:
     weights, losses = _train(library, two, rate / 2 if older.adds_replicas(version) else rate)
     right_weights, right_losses = _train(library, tf.distribute.get_strategy(), rate)
     _require_equal(weights, right_weights)
-    if older.reports_every_replica(version):
+    if not older.misreports_replicas(version):
         _require_equal(losses, right_losses)
 
 

@@ -157,7 +157,7 @@ def reduce_loss(
 def weigh_gradient(
     stock: Callable[..., Any], values: Any, weights: Any, mask: Any, reduction: Any, *others: Any
 ) -> Any:
-    """For a Keras that adds up the replicas' mean losses, and reports each as it is.
+    """For a Keras that does not divide a loss by the number of replicas, and reports it as it is.
 
     Equal shares keep their weight of 1, so that the package does not change the size of a step.
     """
@@ -171,6 +171,16 @@ def weigh_gradient(
         return tf.where(weight > 0, x, tf.zeros_like(x)), lambda gradient: gradient * weight
 
     return tf.custom_gradient(weighed)(loss)
+
+
+def averaged(gradients: list[Any]) -> list[Any]:
+    """For a Keras whose replicas would each take a step with their own gradients."""
+    if not current_share():
+        return gradients
+    given = [x for x in gradients if x is not None]
+    context = tf.distribute.get_replica_context()
+    means = iter(context.all_reduce(tf.distribute.ReduceOp.MEAN, given))
+    return [None if x is None else next(means) for x in gradients]
 
 
 def samples(x: Any) -> Any:
