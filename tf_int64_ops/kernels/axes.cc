@@ -48,7 +48,14 @@ int64_t LaunchLimit(const Shape& sizes, int64_t limit) {
 
 device::Span SpanOf(const char* in, const Axes& axes, int64_t bytes) {
   const char *begin = in, *end = in + bytes;
-  for (const Axis& axis : axes) (axis.in < 0 ? begin : end) += (axis.size - 1) * axis.in;
+  for (const Axis& axis : axes) {
+    const int64_t reach = (axis.size - 1) * axis.in;
+    if (axis.in < 0) {
+      begin += reach;
+    } else {
+      end += reach;
+    }
+  }
   // In two's complement, the low bits of -address are the distance to the next multiple.
   const char* first_chunk = begin + (-AddressOf(begin) & (device::kVectorBytes - 1));
   const uint64_t chunks = std::max<int64_t>(end - first_chunk, 0) / device::kVectorBytes;

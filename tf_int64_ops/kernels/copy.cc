@@ -1,7 +1,5 @@
 #include "kernels/copy.h"
 
-#include <utility>
-
 #include "kernels/transpose.h"
 
 namespace tf_int64 {
@@ -40,7 +38,8 @@ void CopyRuns(Queue& queue, const char* in, char* out, const Axes& axes, int uni
   ForEachBox(sizes, LaunchLimit(sizes, queue.piece()), [&](const Box& box) {
     const device::Offsets at = OffsetsOf(axes, box.origin);
     Shape runs = box.shape;
-    const int64_t bytes = std::exchange(runs.back(), 1) * unit, chunks = ChunksOf(bytes, unit);
+    runs.back() = 1;
+    const int64_t bytes = box.shape.back() * unit, chunks = ChunksOf(bytes, unit);
     const Index count = Product(runs) * chunks;
     device::RunCopyArguments arguments{in + at.in,          out + at.out,     input, count, bytes,
                                        Divisor::Of(chunks), MapOf(axes, runs)};

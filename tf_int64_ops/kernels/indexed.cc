@@ -94,7 +94,8 @@ void Scatter(Queue& queue, const Tensor& table, const Tensor& indices, const Loo
     return Move(queue, "assign", table, indices, lookup, updates, updates);
   }
   const Tensor parts = updates.Parts();
-  const bool in_pairs = parts.dtype <= Type::kBfloat16 && WidestUnit(table, lookup, updates) >= 4;
+  const bool in_pairs =
+      Is16BitFloat(parts.dtype) && WidestUnit(table, lookup, updates) >= 2 * parts.element_bytes;
   Run(queue, "scatter_" + TypeName(parts.dtype) + (in_pairs ? "x2" : ""),
       parts.element_bytes * (in_pairs ? 2 : 1), table, indices, lookup, parts, combine);
 }

@@ -20,7 +20,8 @@ struct Layout {
   Layout(const Tensor& in, const std::vector<bool>& summed, const Tensor& out) {
     const Shape strides = in.strides();
     for (size_t i = 0; i < strides.size(); ++i) {
-      (summed[i] ? terms : kept).push_back({in.shape[i], strides[i], 0});
+      Axes& axes = summed[i] ? terms : kept;
+      axes.push_back({in.shape[i], strides[i], 0});
     }
     kept = Simplify(kept);
     terms = Simplify(terms);
@@ -60,8 +61,8 @@ struct Layout {
 enum class Terms { kPlain, kSquares };
 
 Tensor PartialSums(Queue& queue, const Tensor& in, Shape shape) {
-  Tensor sums{nullptr, std::move(shape), std::max(in.element_bytes, 4),
-              std::max(in.dtype, Type::kFloat32)};
+  const Type type = Is16BitFloat(in.dtype) ? Type::kFloat32 : in.dtype;
+  Tensor sums{nullptr, std::move(shape), BytesOf(type), type};
   sums.data = queue.Scratch(sums.bytes());
   return sums;
 }
@@ -73,6 +74,7 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
 // are. Those are summed as one, and their columns added afterwards. False if it does not apply.
 bool AddUpJoinedRows(Queue& queue, const Tensor& in, const std::vector<bool>& summed,
                      const Tensor& out, double scale, Terms terms_are, bool root) {
+  // From the last axis back, the kept ones make the columns and then the summed ones the rows.
   int end = in.rank();
   int64_t columns = 1, rows = 1;
   while (end && (!summed[end - 1] || in.shape[end - 1] == 1)) columns *= in.shape[--end];
@@ -86,7 +88,8 @@ bool AddUpJoinedRows(Queue& queue, const Tensor& in, const std::vector<bool>& su
   std::vector<bool> marks(summed.begin(), summed.begin() + end);
   shape.insert(shape.end(), {rows / joined, joined * columns});
   marks.insert(marks.end(), {true, false});
-  const Tensor sums = PartialSums(queue, in, {out.size() / columns, joined + (rest > 0), columns});
+  const Tensor sums =
+      PartialSums(queue, in, {out.size() / columns, rest ? joined + 1 : joined, columns});
   AddUp(queue, in.View(0, shape), marks, sums, /*scale=*/1, terms_are, /*root=*/false);
   if (rest) {
     AddUp(queue, in.View((rows - rest) * columns, {rest, columns}), /*summed=*/{true, false},

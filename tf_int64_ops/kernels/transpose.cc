@@ -1,7 +1,5 @@
 #include "kernels/transpose.h"
 
-#include <tuple>
-
 namespace tf_int64 {
 namespace {
 
@@ -104,8 +102,13 @@ void TransposeOddly(Queue& queue, const Transposition& work, OddForm form) {
     return kNarrowTileBytes / (whole.size * work.unit) / kSectorBytes * kSectorBytes;
   };
   int64_t tile_a = device::kOddTileRowBytes / unit, tile_b = device::kOddTileRows;
-  if (form == OddForm::kShortA) std::tie(tile_a, tile_b) = std::pair(a.size, fitting(a));
-  if (form == OddForm::kShortB) std::tie(tile_a, tile_b) = std::pair(fitting(b), b.size);
+  if (form == OddForm::kShortA) {
+    tile_a = a.size;
+    tile_b = fitting(a);
+  } else if (form == OddForm::kShortB) {
+    tile_a = fitting(b);
+    tile_b = b.size;
+  }
   const int64_t overhang = form == OddForm::kShortB ? 0 : kSectorBytes / unit;
 
   Axes all = batch;

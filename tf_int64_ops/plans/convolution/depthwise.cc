@@ -14,13 +14,9 @@ namespace {
 
 constexpr int64_t kSmallSide = 32, kMostChannelsInBlock = 8, kMostThreadsInBlock = 1024;
 
-int HeightAxis(const CallSizes& call) {
-  return ChannelsComeFirst(call) ? int{nchw::kHeight} : int{nhwc::kHeight};
-}
-
 bool AreSmall(const CallSizes& call, int images) {
   if (call.rank(images) != 4) return false;
-  const int axis = HeightAxis(call);
+  const int axis = FirstSideAxis(call);
   return std::max(call.dim(images, axis), call.dim(images, axis + 1)) <= kSmallSide;
 }
 
@@ -44,10 +40,10 @@ bool OverflowsTile(const CallSizes& call, int images) {
       !AreSmall(call, images)) {
     return false;
   }
-  const int axis = HeightAxis(call);
+  const int axis = FirstSideAxis(call);
   const int64_t row_pairs = DivideUp(call.dim(images, axis), 2), width = call.dim(images, axis + 1);
-  const int64_t filter_height = call.dim(kFilter, hwio::kHeight),
-                filter_width = call.dim(kFilter, hwio::kWidth);
+  const int64_t filter_height = call.dim(kFilter, hwio::kHeight);
+  const int64_t filter_width = call.dim(kFilter, hwio::kWidth);
   if (filter_height * filter_width > row_pairs * width) return false;
   int64_t channels = kMostChannelsInBlock;
   while (channels * row_pairs * width > kMostThreadsInBlock) channels /= 2;
@@ -74,7 +70,7 @@ void AvoidSmallImageKernel(Call& call, int images) {
   const Tensor in = call.input(images);
   if (!OverflowsTile(call, images) || in.shape != call.output_shape()) throw Declined();
   Shape tall = in.shape;
-  tall[HeightAxis(call)] = kSmallSide + 1;
+  tall[FirstSideAxis(call)] = kSmallSide + 1;
   Cut cut(call, /*spread=*/2);
   cut.In(images, "n...").Out(call.AllocateOutput(), "n...").Hidden(tall, "n...");
   cut.Run([&](Piece& piece) {
@@ -82,7 +78,7 @@ void AvoidSmallImageKernel(Call& call, int images) {
     tall[nhwc::kBatch] = piece.size('n');
     const Tensor padded = call.Temporary(in.dtype, tall);
     FillWith(call, padded, nullptr);
-    Write(call, piece.input(0), padded, origin);
+    Write(call, piece.input(images), padded, origin);
     Replaced replaced = {{images, padded}};
     if (images != conv::kInput) replaced.emplace_back(conv_backprop_input::kInputSizes, tall);
     const Tensor result = call.RunStock(replaced, {})[0];
@@ -98,8 +94,8 @@ void FilterGradientByChannels(Call& call) {
   using namespace conv_backprop_filter;
   if (!OverflowsGrid(call) || call.rank(kInput) != 4) throw Declined();
   const Tensor gradient = call.input(kOutBackprop), out = call.AllocateOutput();
-  const int64_t channels = out.shape.at(hwio::kInChannels),
-                multiplier = out.shape.at(hwio::kOutChannels);
+  const int64_t channels = out.shape.at(hwio::kInChannels);
+  const int64_t multiplier = out.shape.at(hwio::kOutChannels);
   if (channels * multiplier != gradient.shape[nchw::kChannels]) throw Declined();
   if (multiplier > kMaxGridHeight) {
     throw TooLarge(
@@ -115,7 +111,7 @@ void FilterGradientByChannels(Call& call) {
   Cut cut(call);
   cut.In(kInput, "nc..").In(kOutBackprop, gradient.View(0, by_channel), "nc...").Out(out, "..c.");
   cut.AtMost('c', kMaxGridHeight / multiplier).Run([&](Piece& piece) {
-    Shape& shape = piece.input(1).shape;
+    Shape& shape = piece.input(kOutBackprop).shape;
     shape[kMultiplier] *= shape[nchw::kChannels];
     shape.erase(shape.begin() + nchw::kChannels);
     piece.inputs.emplace_back(kFilterSizes, piece.outputs[0].shape);

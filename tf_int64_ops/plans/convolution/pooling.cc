@@ -22,7 +22,7 @@ template <int kImages>
 bool ExceedsCudnn(const CallSizes& call) {
   const int rank = call.rank(kImages);
   if (rank < 4 || call.size(kImages) <= kMaxCudnnBatch) return false;
-  const int64_t channels = call.dim(kImages, ChannelsComeFirst(call) ? nchw::kChannels : rank - 1);
+  const int64_t channels = call.dim(kImages, ChannelAxis(call, rank));
   return call.dim(kImages, nhwc::kBatch) > kMaxCudnnBatch || channels > kMaxCudnnChannels;
 }
 

@@ -65,7 +65,10 @@ void MoveBlocks(Call& call, const Tensor& space, const Tensor& batch, bool to_ba
       out += first * axis.out;
       axis = {end - first, axis.in * sides[i], axis.out};
     }
-    if (!to_batch) SwapSides(axes), std::swap(in, out);
+    if (!to_batch) {
+      SwapSides(axes);
+      std::swap(in, out);
+    }
     StridedCopy(call.queue(), in, out, axes, space.element_bytes);
   });
 }

@@ -26,8 +26,11 @@ void WriteElements(Call& call, const Tensors& elements) {
     const Tensor place = out.View(first, element.shape);
     if (place.size() > out.size() - first) throw InvalidArgument("the elements' shapes differ");
     call.queue().NotePiece(place.data);
-    element.data ? call.queue().CopyBytes(place.data, element.data, place.bytes())
-                 : FillWith(call, place, nullptr);
+    if (element.data) {
+      call.queue().CopyBytes(place.data, element.data, place.bytes());
+    } else {
+      FillWith(call, place, nullptr);
+    }
     first += place.size();
   }
 }
@@ -129,9 +132,8 @@ double JoinedArrayBound(const CallSizes& call) {
   const Shape sizes = call.array_sizes();
   const bool is_concat = call.input_count() == 2;  // It has no indices.
   if (is_concat) return std::accumulate(sizes.begin(), sizes.end(), 0.0);
-  return sizes.empty() ? 0.0
-                       : 1.0 * call.size(array_gather::kIndices) *
-                             *std::max_element(sizes.begin(), sizes.end());
+  if (sizes.empty()) return 0;
+  return 1.0 * call.size(array_gather::kIndices) * *std::max_element(sizes.begin(), sizes.end());
 }
 
 void GatherFromArray(Call& call) {
@@ -182,9 +184,11 @@ void SplitToArray(Call& call) {
   }
   call.containers().MarkArray(parts);
   Shape shape = value.shape;
-  for (int64_t i = 0, first = 0; i < parts; ++i, first += Product(shape)) {
+  int64_t first = 0;
+  for (int64_t i = 0; i < parts; ++i) {
     shape[0] = lengths[i];
     call.containers().WriteToArray(i, value.View(first, shape));
+    first += Product(shape);
   }
   call.AliasOutput(0, kFlowIn, /*first=*/0);
 }

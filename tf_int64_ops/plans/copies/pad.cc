@@ -22,7 +22,7 @@ struct Stretch {
 std::vector<std::array<Stretch, 3>> Mirrors(const Call& call, const Shape& original) {
   const Shape paddings = call.integers(pad_op::kPaddings);
   // REFLECT leaves the outermost element out of its mirror image, and SYMMETRIC repeats it.
-  const int64_t edge = call.string_attribute("mode") == "REFLECT";
+  const int64_t edge = call.string_attribute("mode") == "REFLECT" ? 1 : 0;
   std::vector<std::array<Stretch, 3>> axes;
   for (size_t axis = 0; axis < original.size(); ++axis) {
     const int64_t before = paddings.at(2 * axis), after = paddings.at(2 * axis + 1);
@@ -49,9 +49,13 @@ void ForEachMirrorImage(const Call& call, const Shape& original, const Tensor& p
     for (size_t axis = 0; axis < axes.size(); ++axis) {
       // Starting at the middle stretch puts the original first.
       const Stretch& stretch = axes[axis][(which.origin[axis] + 1) % 3];
-      origin.push_back(stretch.original), shape.push_back(stretch.size);
-      first += (stretch.padded + (stretch.mirrored ? stretch.size - 1 : 0)) * strides[axis];
-      strides[axis] *= stretch.mirrored ? -1 : 1;
+      origin.push_back(stretch.original);
+      shape.push_back(stretch.size);
+      first += stretch.padded * strides[axis];
+      if (stretch.mirrored) {
+        first += (stretch.size - 1) * strides[axis];
+        strides[axis] = -strides[axis];
+      }
     }
     if (Product(shape)) visit(origin, first, shape, strides);
   });
@@ -63,10 +67,9 @@ void Pad(Call& call) {
   if (in.shape == call.output_shape()) return call.AliasOutput(0, kInput, /*first=*/0);
   const Shape paddings = call.integers(kPaddings), repeat(in.shape.size(), 0);
   const Tensor out = call.AllocateOutput();
-  const char* value =
-      Element(call, in,
-              call.input_count() > kConstantValues ? OnHost(call, kConstantValues) : nullptr)
-          .data;
+  const char* given =
+      call.input_count() > kConstantValues ? OnHost(call, kConstantValues) : nullptr;
+  const char* value = Element(call, in, given).data;
   // Each axis in turn loses its two borders, until only the input's place is left.
   Shape origin = repeat, shape = out.shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -96,9 +99,12 @@ void MirrorPad(Call& call) {
 // shows.
 void MirrorPadGradient(Call& call) {
   const Tensor in = call.input(pad_op::kInput), out = call.AllocateOutput();
-  bool adds = false;
+  bool is_original = true;
   ForEachMirrorImage(call, out.shape, in, [&](auto& origin, char* first, auto& shape, auto& from) {
-    if (!std::exchange(adds, true)) return Place(call, first, shape, from, out, origin);
+    if (is_original) {
+      is_original = false;
+      return Place(call, first, shape, from, out, origin);
+    }
     constexpr int64_t kSpread = 4;  // Room for the copies below.
     ForEachBox(shape, DivideUp(call.queue().piece(), kSpread), [&](const Box& box) {
       Window window{origin, box.shape};

@@ -38,19 +38,20 @@ Part ReadIndex(const Call& call, const Shape& shape, int element_bytes) {
     const int64_t axis = term.axis, size = shape[axis], step = term.step;
     const int64_t low = step > 0 ? 0 : -1, high = size + low;
     const auto wrap = [&](int64_t index) { return index < 0 ? index + size : index; };
-    int64_t begin = term.begin ? wrap(*term.begin) : step > 0 ? low : high;
+    const int64_t default_begin = step > 0 ? low : high, default_end = step > 0 ? high : low;
+    int64_t begin = term.begin ? wrap(*term.begin) : default_begin;
     if (term.kind == SliceTerm::kPosition) {
       if (begin < 0 || begin >= size) throw InvalidArgument("a slice index is out of bounds");
       sizes[axis] = 1;
     } else {
       begin = std::clamp(begin, low, high);
-      const int64_t end = term.end ? std::clamp(wrap(*term.end), low, high) : step > 0 ? high : low;
+      const int64_t end = term.end ? std::clamp(wrap(*term.end), low, high) : default_end;
       const int64_t span = step > 0 ? end - begin : begin - end;
       sizes[axis] = span > 0 ? 1 + std::abs((span - 1) / step) : 0;
       result.push_back(sizes[axis]);
     }
     offset += begin * strides[axis];
-    strides[axis] *= sizes[axis] > 1 ? step : 1;
+    if (sizes[axis] > 1) strides[axis] *= step;
   }
   return {DenseOutput(sizes, strides, element_bytes), offset, result};
 }

@@ -16,9 +16,10 @@ std::vector<SliceTerm> SliceTerms(int rank, const Shape& begins, const Shape& en
   };
   for (size_t i = 0; i < begins.size(); ++i) {
     if (has("ellipsis_mask", i)) {
+      // It takes the axes that the later indices leave.
       int end = rank;
       for (size_t later = i + 1; later < begins.size(); ++later) {
-        end -= !has("new_axis_mask", later);
+        if (!has("new_axis_mask", later)) --end;
       }
       take_whole(end);
     } else if (has("new_axis_mask", i)) {

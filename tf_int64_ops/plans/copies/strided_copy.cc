@@ -21,15 +21,15 @@ namespace split_v {
 enum Input { kValue, kSizeSplits, kSplitDim };
 }
 
-// Lays `count` inputs from `first` on side by side, from output axis `axis` inwards.
-void Join(Call& call, int first, int count, int64_t axis) {
+// Lays `count` inputs from `first_input` on side by side, from output axis `axis` inwards.
+void Join(Call& call, int first_input, int count, int64_t axis) {
   const Shape& shape = call.output_shape();
   if (axis < 0) axis += shape.size();
-  if (count == 1) return call.AliasOutput(0, first, /*first=*/0);
+  if (count == 1) return call.AliasOutput(0, first_input, /*first=*/0);
   const int64_t rows = Product(shape, 0, axis);
   const Tensor out = call.AllocateOutput().View(0, {rows, Product(shape, axis)});
   int64_t column = 0;
-  for (int i = first; i < first + count && rows > 0; ++i) {
+  for (int i = first_input; i < first_input + count && rows > 0; ++i) {
     const Tensor in = call.input(i).View(0, {rows, call.size(i) / rows});
     Place(call, in.data, in.shape, in.strides(), out, {0, column});
     column += in.shape[1];
@@ -41,12 +41,16 @@ void Divide(Call& call, int input, int axis, const Shape& lengths, bool keeps_ax
   using namespace around;
   const Tensor whole = call.input(input), in = whole.View(0, Around(whole.shape, axis));
   int64_t start = 0;
-  for (size_t i = 0; i < lengths.size(); start += lengths[i++]) {
+  for (size_t i = 0; i < lengths.size(); ++i) {
     if (lengths[i] < 0 || lengths[i] > in.shape[kAlong] - start) {
       throw InvalidArgument("the parts are longer than the axis");
     }
     Shape shape = whole.shape;
-    keeps_axis ? void(shape[axis] = lengths[i]) : void(shape.erase(shape.begin() + axis));
+    if (keeps_axis) {
+      shape[axis] = lengths[i];
+    } else {
+      shape.erase(shape.begin() + axis);
+    }
     call.SetOutputShape(i, shape);
     const Window part{{0, start, 0}, {in.shape[kOuter], lengths[i], in.shape[kInner]}};
     // As in stock TensorFlow, aligned parts of the outermost axis are views.
@@ -55,6 +59,7 @@ void Divide(Call& call, int input, int axis, const Shape& lengths, bool keeps_ax
     } else {
       Copy(call, in, part, call.AllocateOutput(i).View(0, part.shape), /*origin=*/{0, 0, 0});
     }
+    start += lengths[i];
   }
   if (start != in.shape[kAlong]) throw InvalidArgument("the parts do not add up to the axis");
 }
@@ -62,7 +67,9 @@ void Divide(Call& call, int input, int axis, const Shape& lengths, bool keeps_ax
 Axes Transposed(const Call& call) {
   enum { kInput, kPerm };
   Shape permutation = call.integers(kPerm);
-  for (int64_t& axis : permutation) axis += axis < 0 ? call.rank(kInput) : 0;
+  for (int64_t& axis : permutation) {
+    if (axis < 0) axis += call.rank(kInput);
+  }
   return TransposeAxes(call.input(kInput), permutation);
 }
 
@@ -127,10 +134,14 @@ void Roll(Call& call) {
     Window from{Shape(in.rank()), in.shape};
     Shape to = shifts;
     for (int axis = 0; axis < in.rank(); ++axis) {
-      from.shape[axis] -= shifts[axis];
-      if (!block.origin[axis]) continue;
-      from.origin[axis] = std::exchange(from.shape[axis], shifts[axis]);
-      to[axis] = 0;
+      const int64_t unwrapped = in.shape[axis] - shifts[axis];
+      if (block.origin[axis] == 0) {
+        from.shape[axis] = unwrapped;
+      } else {
+        from.origin[axis] = unwrapped;
+        from.shape[axis] = shifts[axis];
+        to[axis] = 0;
+      }
     }
     Copy(call, in, from, out, to);
   });
@@ -138,7 +149,7 @@ void Roll(Call& call) {
 
 void Concat(Call& call) {
   const int count = call.input_count() - 1;
-  Join(call, /*first=*/0, count, /*axis=*/call.integers(count).at(0));
+  Join(call, /*first_input=*/0, count, /*axis=*/call.integers(count).at(0));
 }
 
 void ConcatAxisFirst(Call& call) {
@@ -147,13 +158,13 @@ void ConcatAxisFirst(Call& call) {
 }
 
 void Pack(Call& call) {
-  Join(call, /*first=*/0, call.input_count(), call.integer_attribute("axis"));
+  Join(call, /*first_input=*/0, call.input_count(), call.integer_attribute("axis"));
 }
 
 void Split(Call& call) {
   enum { kSplitDim, kValue };
-  const int axis = AxisIn(call.rank(kValue), call.integers(kSplitDim).at(0)),
-            count = call.output_count();
+  const int axis = AxisIn(call.rank(kValue), call.integers(kSplitDim).at(0));
+  const int count = call.output_count();
   Divide(call, kValue, axis, Shape(count, call.dim(kValue, axis) / count), /*keeps_axis=*/true);
 }
 
@@ -169,7 +180,8 @@ void SplitBySizes(Call& call) {
   Shape lengths = call.integers(kSizeSplits);
   const auto rest = std::find(lengths.begin(), lengths.end(), -1);
   if (rest != lengths.end()) {
-    *rest += call.dim(kValue, axis) - Dot(lengths, Shape(lengths.size(), 1));
+    const int64_t others = std::accumulate(lengths.begin(), lengths.end(), int64_t{0}) - *rest;
+    *rest = call.dim(kValue, axis) - others;
   }
   if (int64_t(lengths.size()) != call.output_count()) {
     throw InvalidArgument("num_split is not the number of sizes");

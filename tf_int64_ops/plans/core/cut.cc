@@ -22,6 +22,13 @@ std::string Labels(int count) {
   return labels;
 }
 
+Tensor& Piece::input(int index) {
+  for (auto& [position, argument] : inputs) {
+    if (position == index) return std::get<Tensor>(argument);
+  }
+  throw std::logic_error("the cut was not given input " + std::to_string(index));
+}
+
 Cut& Cut::Add(Role role, int index, const Tensor& view, const std::string& labels) {
   if (labels.size() != view.shape.size()) {
     throw InvalidArgument("a tensor has " + std::to_string(view.rank()) + " axes in place of " +
@@ -76,8 +83,9 @@ Window Cut::WindowOf(const Operand& operand, const Piece& piece) const {
 
 // How many pieces go into each part of an output.
 int64_t Cut::PartsInTotal(const Operand& operand) const {
+  if (operand.role != Role::kOutput) return 1;
   int64_t parts = 1;
-  for (int label = 0; label < kLabelCount && operand.role == Role::kOutput; ++label) {
+  for (int label = 0; label < kLabelCount; ++label) {
     if (sizes_[label] && operand.labels.find(label) == operand.labels.npos) {
       parts *= DivideUp(sizes_[label], steps_[label]);
     }

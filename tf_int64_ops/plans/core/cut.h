@@ -23,13 +23,13 @@ std::string Labels(int count);
 
 struct Piece {
   std::array<int64_t, kLabelCount> origins{}, sizes{};  // By label.
-  Replaced inputs;
-  Tensors outputs;
+  Replaced inputs;                                      // As RunStock takes them.
+  Tensors outputs;                                      // In the order in which they were given.
 
   int64_t origin(unsigned char label) const { return origins[label]; }
   int64_t size(unsigned char label) const { return std::max<int64_t>(sizes[label], 1); }
-  // By the order in which the inputs were given.
-  Tensor& input(int at) { return std::get<Tensor>(inputs[at].second); }
+  // The part of the op's input `index`, which the cut must have been given.
+  Tensor& input(int index);
 };
 
 class Cut {

@@ -67,7 +67,8 @@ Tensor OutputAsCopyOf(Call& call, int input) {
 }
 
 const char* OnHost(const Call& call, int input) {
-  return call.on_host(input) ? call.input(input).data : throw Declined();
+  if (!call.on_host(input)) throw Declined();
+  return call.input(input).data;
 }
 
 Tensor Element(Call& call, const Tensor& like, const void* value) {
@@ -140,10 +141,12 @@ void RunSmallOnHost(Call& call) {
 }
 
 void RequireFits(int64_t value, Type type, const char* what) {
-  const int bits = 8 * BytesOf(type) - IsSigned(type);
-  if (bits >= 63 || (value < int64_t{1} << bits && value >= -(int64_t{1} << bits))) return;
+  const int bits = 8 * BytesOf(type);
+  if (bits >= 64) return;
+  const int64_t bound = int64_t{1} << (IsSigned(type) ? bits - 1 : bits);
+  if (-bound <= value && value < bound) return;
   throw Overflow(std::string(what) + " reaches " + std::to_string(value) + ", which " +
-                 (IsSigned(type) ? "int" : "uint") + std::to_string(8 * BytesOf(type)) +
+                 (IsSigned(type) ? "int" : "uint") + std::to_string(bits) +
                  " can't hold. Ask for a result in int64, or split the tensor.");
 }
 

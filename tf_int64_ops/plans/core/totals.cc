@@ -8,7 +8,8 @@ void Total::Add(Call& call, const Tensor& part) {
   type_ = part.dtype;
   const Type wide = type_ == Type::kInt32 ? Type::kInt64 : PartialType(type_);
   const Tensor term = CastTo(call, part.Flat(), wide);
-  total_ = parts_++ == 0 ? term : Apply(call, op_, {total_, term}, total_);
+  total_ = parts_ == 0 ? term : Apply(call, op_, {total_, term}, total_);
+  ++parts_;
 }
 
 void RequireTotalsFitInt32(Call& call, const Tensor& wide) {

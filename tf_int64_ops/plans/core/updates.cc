@@ -12,8 +12,11 @@ void RequireAnyOrder(const Call& call, int updates, Combine combine) {
 Lookup RowsOf(const Tensor& table, int64_t entries) {
   if (table.rank() == 0) throw InvalidArgument("the table must have at least 1 axis");
   const int64_t row = Product(table.shape, 1);
-  return {/*batch=*/1, /*outer=*/1,        entries,        /*bounds=*/{table.shape[0]},
-          row,         /*first_column=*/0, /*columns=*/row};
+  Lookup lookup;
+  lookup.entries = entries;
+  lookup.bounds = {table.shape[0]};
+  lookup.row = lookup.columns = row;
+  return lookup;
 }
 
 void RequireUpdatesFit(const Tensor& table, const Lookup& lookup, Shape leading,

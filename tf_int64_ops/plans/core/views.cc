@@ -23,6 +23,15 @@ bool ChannelsComeFirst(const CallSizes& call) {
   return format.rfind("NC", 0) == 0 || format == "CHANNELS_FIRST";
 }
 
+int FirstSideAxis(const CallSizes& call) {
+  if (ChannelsComeFirst(call)) return nchw::kHeight;
+  return nhwc::kHeight;
+}
+
+int ChannelAxis(const CallSizes& call, int rank) {
+  return ChannelsComeFirst(call) ? nchw::kChannels : rank - 1;
+}
+
 int AxisIn(int rank, int64_t axis) {
   const std::vector<bool> marked = MarkAxes(rank, {axis});
   return std::find(marked.begin(), marked.end(), true) - marked.begin();

@@ -20,6 +20,10 @@ enum { kBatch, kChannels, kHeight, kWidth };
 
 // By the op's `data_format`, if it has one.
 bool ChannelsComeFirst(const CallSizes& call);
+// Likewise, the axis of an image's height, or of a volume's depth.
+int FirstSideAxis(const CallSizes& call);
+// Likewise, the axis of the channels.
+int ChannelAxis(const CallSizes& call, int rank);
 
 // An axis that may count from the end, as one from the start.
 int AxisIn(int rank, int64_t axis);

@@ -70,7 +70,7 @@ std::vector<Slide> SlidesOf(const Call& call, const WindowedOp& op, const Shape&
                                 /*stride=*/1, /*margin=*/0, /*step=*/images[0]}};
   // With more axes than strides, the rest are a batch's or vectors of channels.
   if (images.size() > strides.size()) return slides;
-  const int first = ChannelsComeFirst(call) ? 2 : 1;
+  const int first = FirstSideAxis(call);
   const Shape sizes = WindowSizes(call, op, first);
   const auto list = [&](const char* name) {
     return call.has_attribute(name) ? call.integers_attribute(name) : Shape();
@@ -84,9 +84,12 @@ std::vector<Slide> SlidesOf(const Call& call, const WindowedOp& op, const Shape&
     if (stride < 1 || span < 1) {
       throw InvalidArgument("strides, rates and windows must be positive");
     }
-    const int64_t pad = padding == "SAME"    ? span - 1
-                        : padding == "VALID" ? 0
-                                             : pads.at(2 * axis) + pads.at(2 * axis + 1);
+    int64_t pad = 0;
+    if (padding == "SAME") {
+      pad = span - 1;
+    } else if (padding != "VALID") {
+      pad = pads.at(2 * axis) + pads.at(2 * axis + 1);
+    }
     RequireSide(results, axis, (images[axis] + pad - span + stride) / stride);
     // Padding spoils the results whose windows reach into it. A gradient of the images also needs
     // each result whose window covers a kept pixel, and those must be unspoiled themselves.
@@ -240,7 +243,7 @@ void CutWindows(Call& call, WindowedOp op) {
   const Tensor out = call.AllocateOutput();
   const bool is_total = op.output == Role::kFilter;
   const Type part_type = is_total ? PartialType(out.dtype) : out.dtype;
-  const int channels = ChannelsComeFirst(call) ? 1 : images.size() - 1;
+  const int channels = ChannelAxis(call, images.size());
   if (images[channels] > op.limits.channels && images[channels] == results[channels]) {
     slides.push_back({channels, /*inputs=*/images[channels], /*outputs=*/images[channels],
                       /*stride=*/1, /*margin=*/0, /*step=*/op.limits.channels});
@@ -275,7 +278,7 @@ void EmptyWindowsGradient(Call& call, const WindowedOp& op) {
   }
   const auto [images, results] = CommonShapes(call, op);
   SlidesOf(call, op, images, results);  // For its checks.
-  const int axis = ChannelsComeFirst(call) ? 1 : images.size() - 1;
+  const int axis = ChannelAxis(call, images.size());
   bool fits = images[axis] == results[axis];
   if (call.has_attribute("dilations")) {
     const Shape filter = ShapeOf(call, op, Role::kFilter);
@@ -289,7 +292,7 @@ void EmptyWindowsGradient(Call& call, const WindowedOp& op) {
 
 void CheckWindowsFit(const CallSizes& call, const Shape& strides, const Shape& dilations) {
   enum { kInput, kFilter };
-  const int sides = call.rank(kFilter) - 2, first = ChannelsComeFirst(call) ? 2 : 1;
+  const int sides = call.rank(kFilter) - 2, first = FirstSideAxis(call);
   const int more_batch_axes = call.rank(kInput) - call.rank(kFilter);
   if (more_batch_axes < 0 || call.string_attribute("padding") != "VALID") return;
   for (int side = 0; side < sides; ++side) {

@@ -59,9 +59,8 @@ void QuantizeAndBack(Call& call) {
 }
 
 void QuantizeAndBackGradient(Call& call) {
-  AroundRanges(call, {quantize_grad::kGradients, quantize_grad::kInput},
-               call.integer_attribute("axis"))
-      .Run();
+  using namespace quantize_grad;
+  AroundRanges(call, {kGradients, kInput}, call.integer_attribute("axis")).Run();
 }
 
 void FakeQuantizeByChannel(Call& call) {

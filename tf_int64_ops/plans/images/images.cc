@@ -25,36 +25,26 @@ void TransformImages(Call& call) {
 // In the next three, b labels the boxes. A box may name any image, so the batch stays whole.
 void Crop(Call& call) {
   enum { kImage, kBoxes, kBoxIndices };
-  Cut(call)
-      .In(kImage, "...c")
-      .In(kBoxes, "b.")
-      .In(kBoxIndices, "b")
-      .Out(call.AllocateOutput(), "b..c")
-      .Run();
+  Cut cut(call);
+  cut.In(kImage, "...c").In(kBoxes, "b.").In(kBoxIndices, "b");
+  cut.Out(call.AllocateOutput(), "b..c").Run();
 }
 
 void CropImageGradient(Call& call) {
   enum { kGrads, kBoxes, kBoxIndices, kImageSize };
   Cut cut(call);
-  cut.In(kGrads, "b..c")
-      .In(kBoxes, "b.")
-      .In(kBoxIndices, "b")
-      .Out(call.AllocateOutput(), "...c")
-      .Run([&](Piece& piece) {
-        piece.inputs.emplace_back(kImageSize, piece.outputs[0].shape);
-        call.RunStock(piece.inputs, piece.outputs);
-      });
+  cut.In(kGrads, "b..c").In(kBoxes, "b.").In(kBoxIndices, "b");
+  cut.Out(call.AllocateOutput(), "...c").Run([&](Piece& piece) {
+    piece.inputs.emplace_back(kImageSize, piece.outputs[0].shape);
+    call.RunStock(piece.inputs, piece.outputs);
+  });
 }
 
 void CropBoxesGradient(Call& call) {
   enum { kGrads, kImage, kBoxes, kBoxIndices };
   Cut cut(call);
-  cut.In(kGrads, "b..c")
-      .In(kImage, "...c")
-      .In(kBoxes, "b.")
-      .In(kBoxIndices, "b")
-      .Out(call.AllocateOutput(), "b.")
-      .Run();
+  cut.In(kGrads, "b..c").In(kImage, "...c").In(kBoxes, "b.").In(kBoxIndices, "b");
+  cut.Out(call.AllocateOutput(), "b.").Run();
 }
 
 }  // namespace

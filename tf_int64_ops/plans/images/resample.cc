@@ -35,9 +35,8 @@ void BilinearGradient(Call& call) {
 
 double ResizeBound(const CallSizes& call) {
   enum { kImages, kSize };
-  return call.rank(kImages) == 4 ? call.product(kSize) * call.dim(kImages, nhwc::kBatch) *
-                                       call.dim(kImages, nhwc::kChannels)
-                                 : 0;
+  if (call.rank(kImages) != 4) return 0;
+  return call.product(kSize) * call.dim(kImages, nhwc::kBatch) * call.dim(kImages, nhwc::kChannels);
 }
 
 void EachPlane(Call& call) { Cut(call).In(0, "n..c").Out(call.AllocateOutput(), "n..c").Run(); }

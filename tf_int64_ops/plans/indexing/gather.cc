@@ -26,7 +26,7 @@ void GatherAlongAxis(Call& call) {
   call.Lock(/*writes=*/false);
   const Tensor table = call.input(kParams), indices = DeviceIndices(call, kIndices);
   int64_t batch = call.has_attribute("batch_dims") ? call.integer_attribute("batch_dims") : 0;
-  batch += batch < 0 ? indices.rank() : 0;
+  if (batch < 0) batch += indices.rank();
   const int axis =
       AxisIn(table.rank(), call.input_count() > kAxis ? call.integers(kAxis).at(0) : batch);
   if (batch < 0 || batch > std::min(axis, indices.rank()) ||

@@ -149,7 +149,7 @@ void Stitch(Call& call) {
   const Tensor out = call.AllocateOutput();
   std::vector<bool> taken(out.shape[0]);
   FillWith(call, out, nullptr);
-  for (int i = count; i-- > 0;) {
+  for (int i = count - 1; i >= 0; --i) {
     Shape rows = call.integers(i);
     DropSuperseded(rows, taken);
     Update(call, out, Upload(call, Type::kInt64, rows), RowsOf(out, rows.size()),
@@ -170,7 +170,7 @@ bool ScatterPasses(const Inputs& inputs) {
 // The stock kernel is right at any size, but spends tens of instructions on each element's
 // coordinates. It keeps the forms that our kernel lacks.
 bool OneHotPasses(const Inputs& inputs) {
-  return inputs[one_hot::kIndices].element_bytes < 4 ||
+  return inputs[one_hot::kIndices].element_bytes < BytesOf(Type::kInt32) ||
          (inputs.axis != -1 && inputs.axis != inputs[one_hot::kIndices].rank());
 }
 

@@ -87,20 +87,17 @@ void SparseProduct(Call& call) {
   using namespace sparse_matmul;
   const Tensor out = call.AllocateOutput();
   Cut cut(call, /*spread=*/out.element_bytes == 2 ? 2 : 1);
-  cut.In(kAIndices, "v.")
-      .In(kAValues, "v")
-      .In(kB, call.flag("adjoint_b") ? "n." : ".n")
-      .Out(out, ".n");
-  cut.Hidden({call.size(kAValues), out.shape[1]}, "vn").Run();
+  cut.In(kAIndices, "v.").In(kAValues, "v").In(kB, call.flag("adjoint_b") ? "n." : ".n");
+  cut.Out(out, ".n").Hidden({call.size(kAValues), out.shape[1]}, "vn").Run();
 }
 
 // The result's columns are the dense matrix's axis that is not summed over.
 double SparseProductBound(const CallSizes& call) {
   using namespace sparse_matmul;
   if (call.rank(kB) != 2) return 0;
-  const int summed = call.flag("adjoint_b");
-  const int64_t rows = call.integer(kAShape, call.flag("adjoint_a"));
-  return static_cast<double>(call.dim(kB, 1 - summed)) * std::max(call.size(kAValues), rows);
+  const int column_axis = call.flag("adjoint_b") ? 0 : 1;
+  const int64_t rows = call.integer(kAShape, call.flag("adjoint_a") ? 1 : 0);
+  return static_cast<double>(call.dim(kB, column_axis)) * std::max(call.size(kAValues), rows);
 }
 
 void TridiagonalProduct(Call& call) {

@@ -8,7 +8,7 @@
 namespace tf_int64::plans {
 namespace {
 
-// Any parameters of the distribution follow the inputs that are named here.
+// Every generator but those with a variable starts with the shape.
 namespace generator {
 enum Input { kShape };
 }
@@ -121,8 +121,9 @@ void Stateless(Call& call, const char* op, bool rejects) {
   ForEachRun(call, out, [&](const Box& box, const Tensor& part) {
     std::vector<Argument> arguments =
         stream.Arguments(box.shape, box.first * words / kWordsPerStep);
-    for (int i = IsSeeded(call) ? int{with_seed::kParameters} : int{with_key::kParameters};
-         i < call.input_count(); ++i) {
+    const int first_parameter =
+        IsSeeded(call) ? int{with_seed::kParameters} : int{with_key::kParameters};
+    for (int i = first_parameter; i < call.input_count(); ++i) {
       arguments.push_back(Own{i});
     }
     call.Run(op, arguments, {part}, {{"dtype", out.dtype}});
@@ -141,10 +142,12 @@ void Gamma(Call& call) {
   }
   if (whole.size() == 0) return;
   const Tensor out = whole.View(0, {whole.size() / alphas.size(), alphas.size()});
+  enum { kAlphas, kSamples };  // The axes in the kernel's order.
   ForEachBox({out.shape[1], out.shape[0]}, call.queue().piece(), [&](const Box& box) {
-    const Window window{{box.origin[1], box.origin[0]}, {box.shape[1], box.shape[0]}};
+    const Window window{{box.origin[kSamples], box.origin[kAlphas]},
+                        {box.shape[kSamples], box.shape[kAlphas]}};
     std::vector<Argument> arguments = stream.Arguments(window.shape, box.first * kStepsPerElement);
-    arguments.push_back(alphas.View(box.origin[0], {box.shape[0]}));
+    arguments.push_back(alphas.View(box.origin[kAlphas], {box.shape[kAlphas]}));
     const Tensor part = ViewOrTemporary(call, out, window);
     Write(call, Apply(call, "StatelessRandomGammaV3", arguments, part), out, window.origin);
   });
@@ -173,9 +176,8 @@ void Categorical(Call& call) {
   constexpr int64_t kReservedPerSample = 1024;
   const Tensor out = call.AllocateOutput();
   Cut cut(call, /*spread=*/OneColumnBound(call) ? kThreadsPerRow : 4);
-  cut.In(kLogits, "r.")
-      .Out(out, "rs")
-      .Hidden({out.shape[0], out.shape[1], call.dim(kLogits, 1)}, "rs.");
+  cut.In(kLogits, "r.").Out(out, "rs");
+  cut.Hidden({out.shape[0], out.shape[1], call.dim(kLogits, 1)}, "rs.");
   cut.Run([&](Piece& piece) {
     piece.inputs.emplace_back(kNumSamples, piece.size('s'));
     call.RunStock(piece.inputs, piece.outputs);

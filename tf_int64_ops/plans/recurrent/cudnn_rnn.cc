@@ -23,19 +23,24 @@ constexpr int64_t kForwardWorkspace = 7, kGradientWorkspace = 12;
 // layers.
 constexpr int kFeatureAxis = 2;
 
-// The ops before the third version have no `time_major`, and always are.
+// The ops before the third version have no such attribute, and always are.
+bool IsTimeMajor(const Call& call) {
+  return call.flag("time_major") || !call.has_attribute("time_major");
+}
+
+// A call's sequences and states, cut along the batch.
 class Batch {
  public:
   explicit Batch(Call& call)
       : cut(call),
         call_(call),
         signals_(call.string_attribute("rnn_mode") == "lstm" ? kCell + 1 : kHidden + 1),
-        batch_axis_(call.flag("time_major") || !call.has_attribute("time_major")) {
+        batch_axis_(IsTimeMajor(call) ? 1 : 0) {
     if (call.rank(kSequences) != 3 || call.rank(kHidden) != 3) throw Declined();
     size = call.dim(kSequences, batch_axis_);
     states_ = call.dim(kHidden, 1 - batch_axis_);
-    const int64_t steps = call.dim(kSequences, 1 - batch_axis_),
-                  units = call.dim(kHidden, kFeatureAxis);
+    const int64_t steps = call.dim(kSequences, 1 - batch_axis_);
+    const int64_t units = call.dim(kHidden, kFeatureAxis);
     const int64_t directions = call.string_attribute("direction") == "bidirectional" ? 2 : 1;
     if (!steps) throw InvalidArgument("the sequences have no time steps");
     if (!call.dim(kSequences, kFeatureAxis) || !states_ || !units || !call.size(kWeights)) {
@@ -91,10 +96,10 @@ class Batch {
     return Allocate(kWeights, call_.input(kWeights).shape);
   }
 
-  // A piece's part of what the first or the second call of InAll gave.
-  Signals Inputs(Piece& piece, int call_number) const {
+  // A piece's part of what `InAll(first)` gave.
+  Signals Inputs(Piece& piece, int first) const {
     Signals signals;
-    for (int i = 0; i < signals_; ++i) signals.push_back(piece.input(call_number * signals_ + i));
+    for (int i = 0; i < signals_; ++i) signals.push_back(piece.input(first + i));
     return signals;
   }
   Signals Outputs(const Piece& piece) const {
@@ -140,7 +145,7 @@ void Recur(Call& call) {
   batch.AllocateResults();
   if (!batch.size) return;
   batch.cut.Run([&](Piece& piece) {
-    Forward(call, LengthsIn(piece, lengths), batch.Inputs(piece, 0), piece.outputs);
+    Forward(call, LengthsIn(piece, lengths), batch.Inputs(piece, kSequences), piece.outputs);
   });
 }
 
@@ -154,8 +159,8 @@ void RecurBackward(Call& call) {
   const Tensor of_weights = batch.AllocateGradients();
   if (!batch.size) return FillWith(call, of_weights, nullptr);
   batch.cut.Out(of_weights.Flat(), ".").Run([&](Piece& piece) {
-    Backward(call, LengthsIn(piece, lengths), batch.Inputs(piece, 0), batch.Inputs(piece, 1),
-             batch.Outputs(piece), piece.outputs.back());
+    Backward(call, LengthsIn(piece, lengths), batch.Inputs(piece, kSequences),
+             batch.Inputs(piece, kGradients), batch.Outputs(piece), piece.outputs.back());
   });
 }
 
@@ -167,7 +172,9 @@ void EmptyOlderRecurrence(Call& call) {
 }
 
 int64_t StepsOf(const CallSizes& call) {
-  return call.rank(kSequences) == 3 ? call.dim(kSequences, !call.flag("time_major")) : 0;
+  if (call.rank(kSequences) != 3) return 0;
+  const int time_axis = call.flag("time_major") ? 0 : 1;
+  return call.dim(kSequences, time_axis);
 }
 
 bool HasTooManySteps(const CallSizes& call) { return StepsOf(call) > kMaxSteps; }

@@ -69,7 +69,7 @@ class Timeline {
 
   Timeline(Call& call, const Shape& lengths, const Signals& in)
       : call_(call),
-        time_axis_(!call.flag("time_major")),
+        time_axis_(call.flag("time_major") ? 0 : 1),
         directions_(call.string_attribute("direction") == "bidirectional" ? 2 : 1),
         layers_(in[kHidden].shape[0] / directions_),
         steps_(in[kSequences].shape[time_axis_]),

@@ -39,7 +39,8 @@ void ReduceInPieces(Call& call, const char* join) {
     if (reduced[0] == (i % 2 == 0)) {
       axes.push_back(i);
     } else {
-      kept.push_back(shape[i]), kept_labels += labels[i];
+      kept.push_back(shape[i]);
+      kept_labels += labels[i];
     }
   }
   Cut cut(call, /*spread=*/shape.size() > 3 ? 2 : 1);

@@ -1,5 +1,5 @@
-// Scan: the stock kernel takes some lanes at a time, or a stretch of them after their running
-// total.
+// Scan: a lane is the elements along the scanned axis. The stock kernel takes some lanes at a time,
+// or a stretch of them after their running total.
 
 #include "plans/core/cut.h"
 #include "plans/core/rule.h"
@@ -35,8 +35,13 @@ Tensor SumInInt64(Call& call, const Tensor& terms, int64_t axis, const Tensor& o
   return CastTo(call, sums, Type::kInt32, out);
 }
 
-// `in` and `out` are [length, width]. Each stretch is scanned with one more row at its start, which
-// holds the total so far.
+// `in` and `out` are [length, width], of which this scans the columns that `lanes` has. Each
+// stretch gets an inclusive scan with one more row before it, which holds the total t so far:
+//
+//   [t, x0, x1] -> [t, t + x0, t + x0 + x1]
+//
+// All rows but the first are the stretch's inclusive scan, all but the last its exclusive one, and
+// the last is the next total. A reverse scan is the mirror image of that.
 void ScanStretches(Call& call, const Tensor& in, const Tensor& out, const Window& lanes,
                    ScanPiece scan, int64_t weight) {
   const int64_t length = in.shape[0], column = lanes.origin[1], width = lanes.shape[1];
@@ -47,14 +52,17 @@ void ScanStretches(Call& call, const Tensor& in, const Tensor& out, const Window
   const Tensor total = call.Temporary(in.dtype, {1, width});
   scan(call, Read(call, in, {{0, column}, {1, width}}), /*axis=*/0, total, /*exclusive=*/true);
   for (int64_t done = 0; done < length; done += step) {
-    const int64_t rows = std::min(step, length - done),
-                  first = reverse ? length - done - rows : done;
+    const int64_t rows = std::min(step, length - done);
+    const int64_t first = reverse ? length - done - rows : done;
     const Tensor terms = call.Temporary(in.dtype, {rows + 1, width});
-    Write(call, total, terms, {reverse ? rows : 0, 0});
-    Copy(call, in, {{first, column}, {rows, width}}, terms, {!reverse, 0});
+    const int64_t total_row = reverse ? rows : 0, next_total_row = reverse ? 0 : rows;
+    const int64_t terms_row = reverse ? 0 : 1;
+    const int64_t results_row = exclusive ? 1 - terms_row : terms_row;
+    Write(call, total, terms, {total_row, 0});
+    Copy(call, in, {{first, column}, {rows, width}}, terms, {terms_row, 0});
     const Tensor sums = scan(call, terms, /*axis=*/0, /*out=*/{}, /*exclusive=*/false);
-    Copy(call, sums, {{reverse == exclusive, 0}, {rows, width}}, out, {first, column});
-    Copy(call, sums, {{reverse ? 0 : rows, 0}, {1, width}}, total, {0, 0});
+    Copy(call, sums, {{results_row, 0}, {rows, width}}, out, {first, column});
+    Copy(call, sums, {{next_total_row, 0}, {1, width}}, total, {0, 0});
   }
 }
 
@@ -71,12 +79,12 @@ void ScanInPieces(Call& call, ScanPiece scan, int64_t weight) {
     });
   }
   const Shape plane = {shape[kAlong], shape[kInner]};
+  const int64_t most_lanes = DivideUp(call.queue().piece(), kLeastStretchRows);
   for (int64_t first = 0; first < in.size(); first += Product(plane)) {
-    ForEachBox({shape[kInner]}, DivideUp(call.queue().piece(), kLeastStretchRows),
-               [&](const Box& box) {
-                 ScanStretches(call, in.View(first, plane), out.View(first, plane),
-                               {{0, box.first}, {shape[kAlong], box.shape[0]}}, scan, weight);
-               });
+    ForEachBox({shape[kInner]}, most_lanes, [&](const Box& box) {
+      ScanStretches(call, in.View(first, plane), out.View(first, plane),
+                    {{0, box.first}, {shape[kAlong], box.shape[0]}}, scan, weight);
+    });
   }
 }
 

@@ -57,8 +57,9 @@ Tensor AllocateRows(Call& call, int64_t rows) {
 
 // Sorted ids end in the largest.
 int64_t SegmentsIn(Call& call, const Tensor& ids) {
-  const int64_t last = ids.size() ? DownloadIntegers(call, ids.View(ids.size() - 1, {1}))[0] : -1;
-  if (ids.size() && last < 0) throw InvalidArgument("segment ids must be >= 0");
+  if (ids.size() == 0) return 0;
+  const int64_t last = DownloadIntegers(call, ids.View(ids.size() - 1, {1}))[0];
+  if (last < 0) throw InvalidArgument("segment ids must be >= 0");
   return last + 1;
 }
 
@@ -105,13 +106,11 @@ void SortedSegments(Call& call, bool averages) {
   using namespace segment;
   const Tensor out = AllocateRows(call, SegmentsIn(call, call.input(kSegmentIds)));
   Cut cut(call, /*spread=*/averages && MayOverflowLength(call) ? kCopySpread : 1);
-  cut.In(kData, AsMatrix(call.input(kData)), ".c")
-      .In(kSegmentIds, ".")
-      .Out(out, ".c")
-      .Run([&](Piece& piece) {
-        piece.input(kData) = ForLengths(call, piece.input(kData), averages);
-        call.RunStock(piece.inputs, piece.outputs);
-      });
+  cut.In(kData, AsMatrix(call.input(kData)), ".c").In(kSegmentIds, ".");
+  cut.Out(out, ".c").Run([&](Piece& piece) {
+    piece.input(kData) = ForLengths(call, piece.input(kData), averages);
+    call.RunStock(piece.inputs, piece.outputs);
+  });
 }
 
 // Our kernel looks up the rows, so that a large table is not copied.
@@ -149,11 +148,12 @@ void SparseSegmentsGradient(Call& call, bool averages) {
   if (std::max(call.size(kIndices), gradient.shape[0]) > kSafeLimit || gradient.size() == 0) {
     throw Declined();
   }
-  const bool pads = averages && call.output_count() == 2 && WrapsInt16(call);
+  const bool is_second_version = call.output_count() == 2;
+  const bool pads = averages && is_second_version && WrapsInt16(call);
   const auto prepared = [&](const Tensor& part) {
     return ForLengths(call, pads ? WithRows(call, part, kMostRowsInInt16 + 1) : part, averages);
   };
-  if (call.output_count() == 2) {
+  if (is_second_version) {
     const Tensor column = Read(call, gradient, {{0, 0}, {gradient.shape[0], 1}});
     const Tensor distinct = call.RunStock({{kGrad, prepared(column)}}, {})[kUniqueIndices];
     call.SetOutputShape(kUniqueIndices, distinct.shape);
@@ -180,19 +180,18 @@ void EmptySparseSegmentsGradient(Call& call) {
   if (call.size(kIndices)) return EmptySparseSegments(call);
   if (call.size(kSegmentIds) || !call.rank(kGrad)) throw Declined();
   Shape shape = call.input(kGrad).shape;
-  shape[0] = call.output_count() == 2 ? 0 : call.integers(kOutputRows).at(0);
+  const bool is_second_version = call.output_count() == 2;
+  shape[0] = is_second_version ? 0 : call.integers(kOutputRows).at(0);
   Zeros(call, kOutput, shape);
-  if (call.output_count() == 2) Zeros(call, kUniqueIndices, {0});
+  if (is_second_version) Zeros(call, kUniqueIndices, {0});
 }
 
 void SegmentsByColumns(Call& call) {
   using namespace segment;
   const Tensor ids = call.input(kSegmentIds), data = AsMatrix(call.input(kData), ids.rank());
   Cut cut(call);
-  cut.In(kData, data, ".c")
-      .In(kSegmentIds, ids.Flat(), ".")
-      .Out(AsMatrix(call.AllocateOutput()), ".c")
-      .Run();
+  cut.In(kData, data, ".c").In(kSegmentIds, ids.Flat(), ".");
+  cut.Out(AsMatrix(call.AllocateOutput()), ".c").Run();
 }
 
 // The value of an empty segment, as its bits.
@@ -210,9 +209,8 @@ uint64_t IdentityOf(Combine combine, Type type) {
       {Type::kInt64, 1, 0x7fffffffffffffff, 0x8000000000000000}};
   for (const Bits& bits : kBits) {
     if (bits.type != type) continue;
-    return combine == Combine::kMultiply ? bits.one
-           : combine == Combine::kMin    ? bits.highest
-                                         : bits.lowest;
+    if (combine == Combine::kMultiply) return bits.one;
+    return combine == Combine::kMin ? bits.highest : bits.lowest;
   }
   throw Declined();
 }

@@ -39,8 +39,8 @@ void TopOfLongRow(Call& call, const Tensor& row, const Tensor& values, const Ten
   const int64_t k = values.size(), step = std::max(call.queue().piece() / kSortSpread, 2 * k);
   const int64_t count = row.size() / step * k + std::min(row.size() % step, k);
   if (std::max(count, step) > kSafeLimit) throw Declined();
-  const Tensor best = call.Temporary(row.dtype, {count}),
-               places = call.Temporary(Type::kInt64, {count});
+  const Tensor best = call.Temporary(row.dtype, {count});
+  const Tensor places = call.Temporary(Type::kInt64, {count});
   const auto top = [&](const Tensor& in, const Tensor& out) {
     return call.Run("TopKV2", {in, out.size()}, {out})[top_k::kIndices];
   };
@@ -121,20 +121,19 @@ void ArgExtreme(Call& call) {
   RequireFits(shape[kAlong] - 1, out.dtype, "an index");
   if (shape[kAlong] <= step) {
     Cut cut(call);
-    return cut.In(kInput, in, "a.b")
-        .Out(out.View(0, {shape[kOuter], shape[kInner]}), "ab")
-        .Run([&](Piece& piece) {
-          call.RunStock({{kInput, piece.input(kInput)}, {kDimension, int64_t{kAlong}}},
-                        piece.outputs);
-        });
+    cut.In(kInput, in, "a.b").Out(out.View(0, {shape[kOuter], shape[kInner]}), "ab");
+    return cut.Run([&](Piece& piece) {
+      call.RunStock({{kInput, piece.input(kInput)}, {kDimension, int64_t{kAlong}}}, piece.outputs);
+    });
   }
   const int64_t width = std::sqrt(step), stretches = DivideUp(shape[kAlong], width);
   ForEachBox({shape[kOuter], 1, shape[kInner]}, 1, [&](const Box& lane) {
-    const Tensor best = call.Temporary(in.dtype, {1, stretches}),
-                 places = call.Temporary(Type::kInt64, {stretches});
-    for (int64_t done = 0, count; done < stretches; done += count) {
+    const Tensor best = call.Temporary(in.dtype, {1, stretches});
+    const Tensor places = call.Temporary(Type::kInt64, {stretches});
+    // Several whole stretches at a time, as the rows of a matrix. A short last one comes alone.
+    for (int64_t done = 0; done < stretches;) {
       const int64_t first = done * width, length = std::min(width, shape[kAlong] - first);
-      count = std::min(step, shape[kAlong] - first) / length;
+      const int64_t count = std::min(step, shape[kAlong] - first) / length;
       const Window window{{lane.origin[kOuter], first, lane.origin[kInner]},
                           {1, count * length, 1}};
       const Tensor part = Read(call, in, window).View(0, {count, length}), at = extreme(part, {});
@@ -144,6 +143,7 @@ void ArgExtreme(Call& call) {
       const Tensor starts = places.View(done, {count});
       Range(call.queue(), &first, &width, starts);
       Apply(call, "AddV2", {starts, at}, starts);
+      done += count;
     }
     Choose(call, places, extreme(best, {}), out.View(lane.first, {1}));
   });

@@ -18,9 +18,13 @@ bool FitsInt64(const Shape& dense) {
                       [&](int64_t side) { return __builtin_mul_overflow(size, side, &size); });
 }
 
-// The shapes are the last third of SparseConcat's inputs. Sizes that overflow stay at the largest.
+// SparseConcat takes all of its tensors' indices, then their values, and then their shapes.
+int ConcatTensorCount(const CallSizes& call) { return call.input_count() / 3; }
+int FirstConcatShape(const CallSizes& call) { return 2 * ConcatTensorCount(call); }
+
+// Sizes that overflow stay at the largest.
 Shape SumOfShapes(const CallSizes& call) {
-  const int first = call.input_count() / 3 * 2;
+  const int first = FirstConcatShape(call);
   Shape sum(call.size(first));
   for (int i = first; i < call.input_count(); ++i) {
     for (size_t axis = 0; axis < sum.size(); ++axis) {
@@ -76,13 +80,13 @@ bool MayOverflowConcat(const CallSizes& call) {
 
 // The kernel aborts where the CPU's does.
 void CheckConcat(Call& call) {
-  const int first = call.input_count() / 3 * 2;
+  const int first = FirstConcatShape(call);
   Shape joined = call.integers(first);
   const int64_t rank = joined.size(), given = call.integer_attribute("concat_dim");
   if (given < -rank || given >= rank) throw Declined();
   const int64_t axis = (given + rank) % rank;
   joined[axis] = SumOfShapes(call)[axis];
-  const bool is_sum = call.input_count() > 3;
+  const bool is_sum = ConcatTensorCount(call) > 1;
   if (FitsInt64(joined) && !(is_sum && joined[axis] == INT64_MAX)) throw Declined();
   throw Overflow("the result's dense shape has more elements than int64 can hold.");
 }
@@ -121,8 +125,8 @@ void EmptyReorder(Call& call) {
 }
 
 void EmptySparseConcat(Call& call) {
-  for (int count = call.input_count() / 3, i = 0; i < count; ++i) {
-    if (call.rank(i) == 2 && call.dim(i, 1) != call.size(2 * count + i)) {
+  for (int i = 0; i < ConcatTensorCount(call); ++i) {
+    if (call.rank(i) == 2 && call.dim(i, 1) != call.size(FirstConcatShape(call) + i)) {
       throw InvalidArgument("the indices and the shape differ in rank");
     }
   }
