@@ -1,7 +1,7 @@
 """The commands that need only our kernels: `kernels`, `bench kernels` and `evidence run`.
 
-They use what is installed, and no network: CMake, NVRTC, NumPy, and pybind11's headers or PyTorch's
-copy of them.
+They use what is installed, and no network: CMake, NVRTC, NumPy, and the headers of pybind11 and
+DLPack. PyTorch has a copy of both.
 """
 
 import contextlib

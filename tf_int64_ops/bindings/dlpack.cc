@@ -1,5 +1,11 @@
 #include "bindings/dlpack.h"
 
+#if __has_include(<dlpack/dlpack.h>)
+#include <dlpack/dlpack.h>
+#else
+#include <ATen/dlpack.h>  // PyTorch's copy, for a machine with no network.
+#endif
+
 #include <cstring>
 
 #include "kernels/driver.h"
@@ -7,24 +13,13 @@
 namespace tf_int64 {
 namespace {
 
-// The start of what a capsule named "dltensor" points to.
-struct Layout {
-  char* data;
-  int32_t device_type, device, rank;
-  uint8_t code, bits;
-  uint16_t lanes;
-  const int64_t *shape, *strides;
-  uint64_t byte_offset;
-};
-constexpr int kCudaDevice = 2, kManagedDevice = 13, kFloatCode = 2, kBfloatCode = 4;
-
 // The kernels that take these tensors compute only with real numbers.
-Type TypeOf(const Layout& layout) {
-  if (layout.code == kBfloatCode && layout.bits == 16) return Type::kBfloat16;
-  if (layout.code != kFloatCode) return Type::kOpaque;
-  if (layout.bits == 16) return Type::kFloat16;
-  if (layout.bits == 32) return Type::kFloat32;
-  return layout.bits == 64 ? Type::kFloat64 : Type::kOpaque;
+Type TypeOf(DLDataType type) {
+  if (type.code == kDLBfloat && type.bits == 16) return Type::kBfloat16;
+  if (type.code != kDLFloat) return Type::kOpaque;
+  if (type.bits == 16) return Type::kFloat16;
+  if (type.bits == 32) return Type::kFloat32;
+  return type.bits == 64 ? Type::kFloat64 : Type::kOpaque;
 }
 
 }  // namespace
@@ -33,21 +28,21 @@ DlTensor::DlTensor(pybind11::capsule source) : capsule(std::move(source)) {
   if (!capsule.name() || std::strcmp(capsule.name(), "dltensor")) {
     throw InvalidArgument("expected a DLPack capsule that has not been consumed");
   }
-  const Layout& layout = *capsule.get_pointer<Layout>();
-  if (layout.device_type != kCudaDevice && layout.device_type != kManagedDevice) {
+  const DLTensor& given = capsule.get_pointer<DLManagedTensor>()->dl_tensor;
+  if (given.device.device_type != kDLCUDA && given.device.device_type != kDLCUDAManaged) {
     throw InvalidArgument("the tensor is not in GPU memory");
   }
-  if (layout.lanes != 1 || !layout.bits || layout.bits % 8) {
+  if (given.dtype.lanes != 1 || !given.dtype.bits || given.dtype.bits % 8) {
     throw pybind11::type_error("the elements are not single numbers of whole bytes");
   }
-  data = layout.data + layout.byte_offset;
-  shape.assign(layout.shape, layout.shape + layout.rank);
-  element_bytes = layout.bits / 8;
-  dtype = TypeOf(layout);
-  type = {layout.code, layout.bits};
+  data = static_cast<char*>(given.data) + given.byte_offset;
+  shape.assign(given.shape, given.shape + given.ndim);
+  element_bytes = given.dtype.bits / 8;
+  dtype = TypeOf(given.dtype);
+  type = {given.dtype.code, given.dtype.bits};
   const Shape dense = DenseStrides(shape, 1);
-  for (int axis = 0; layout.strides && size() && axis < layout.rank; ++axis) {
-    if (shape[axis] > 1 && layout.strides[axis] != dense[axis]) {
+  for (int axis = 0; given.strides && size() && axis < given.ndim; ++axis) {
+    if (shape[axis] > 1 && given.strides[axis] != dense[axis]) {
       throw InvalidArgument("the tensor is not contiguous");
     }
   }
