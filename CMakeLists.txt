@@ -34,8 +34,9 @@ function(find_python_package variable)
   set(${variable} "${folder}" PARENT_SCOPE)
 endfunction()
 
-# PyTorch ships pybind11's headers too, which serves a machine with no network.
+# PyTorch ships pybind11's and DLPack's headers too, which serves a machine with no network.
 find_python_package(PYBIND11_ROOT pybind11 torch)
+find_python_package(DLPACK_ROOT tvm_ffi torch)
 
 if(NOT TF_INT64_KERNELS_ONLY)
   install(FILES python/tf_int64.pth DESTINATION .) # For `tf-int64 run`.

@@ -43,6 +43,7 @@ announce(kernels "the CUDA kernels")
 install(TARGETS kernels DESTINATION tf_int64)
 
 add_python_module(_kernels bindings/kernels_module.cc bindings/dlpack.cc)
+target_include_directories(_kernels SYSTEM PRIVATE "${DLPACK_ROOT}/include")
 target_link_libraries(_kernels PRIVATE kernels)
 
 if(TF_INT64_KERNELS_ONLY)

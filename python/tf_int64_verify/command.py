@@ -52,7 +52,7 @@ def _why_none(name: str, cases: Sequence[Case | FixedCase], sizes: list[str], ke
         route = f"the patched kernels, which are for TensorFlow {_release.OF_PATCHES}"
         return (
             f"{name} is checked only on {'the hook' if _release.uses_patches() else route}; "
-            f"this copy is built for {_release.built_for()}"
+            f"this is TensorFlow {_release.installed()}"
         )
     if named:
         others = dict.fromkeys(size for case in named for size in case.sizes)

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from .comparison import Arrays, Call
-from .job import Status
 from .problem import EMPTY, FIXED, SIZES, Builder, Maker, Problem
 
 
@@ -47,8 +46,6 @@ class FixedCase(_CaseOfAnyKind):
     """A small call in one particular form, all of whose outputs are compared."""
 
     build: Callable[[Arrays], Call]
-    #: Its result on the hook, if that is known to be other than right.
-    hook_fault: Status | None = None
     sizes: ClassVar[tuple[str, ...]] = (FIXED,)
 
     def call(self) -> Call:
@@ -90,17 +87,12 @@ def fixed_case(
     *,
     dtype: str = "float32",
     needs_patches: bool = False,
-    hook_fault: Status | None = None,
     **form: Any,
 ) -> Callable[[_CallBuilder], _CallBuilder]:
     """Registers a fixed call. The function takes an `Arrays`, and `form` as keyword arguments."""
 
     def register(build: _CallBuilder) -> _CallBuilder:
-        add(
-            FixedCase(
-                op, variant, dtype, partial(build, **form), hook_fault, needs_patches=needs_patches
-            )
-        )
+        add(FixedCase(op, variant, dtype, partial(build, **form), needs_patches=needs_patches))
         return build
 
     return register

@@ -35,7 +35,6 @@ PASSING_FORMS = [
     "GatherV2/large-output/float16",
     "OneHot/float16",
     "ResourceGather/int64/float16",
-    "ResourceScatterAdd/float16",
     "UnsortedSegmentSum/float16",
 ]
 #: XLA lacks explicit padding, and sorts float16 whole, which would take the simulator hours.

@@ -1,6 +1,6 @@
 """Which hook the import loads, and how it compiles one for a build that the package has not met.
 
-A script stands in for the compiler here. `./build.sh test` has a real one compile the hook for 2.14.1.
+A script stands in for the compiler here. tests/series/test_hook.py has a real one at work.
 """
 
 import dataclasses

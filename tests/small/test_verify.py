@@ -38,14 +38,16 @@ def test_case(job):
         assert result.plan == planned_kind(job.case)
 
 
+#: Stock gets these wrong though they are small, so CI runs them.
+_HAZARDS = "empty-long-axis", "wrapping-index", "no-pixel", "NCHW-rank-2"
+
+
 def _fixed_jobs():
     for job in command.select([], [FIXED], False, False):
-        fault = CASES[job.case].hook_fault
-        known = pytest.mark.xfail(reason=f"{fault}", strict=True, run=fault != "crashed")
-        yield pytest.param(job, id=job.case, marks=[known] if fault else [])
+        is_quick = any(name in job.case for name in _HAZARDS)
+        yield pytest.param(job, id=job.case, marks=[] if is_quick else [pytest.mark.long])
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("job", list(_fixed_jobs()))
 def test_fixed_case(job):
     with split_at(FIXED_THRESHOLD):
@@ -185,17 +187,17 @@ def test_a_case_that_needs_the_patches_is_chosen_only_with_them(monkeypatch):
     assert case.name not in {job.case for job in command.select([], ["small"], False, False)}
     with pytest.raises(ValueError, match=r"only on the patched kernels.*2\.14\.1"):
         command.select(["Imagined"], ["small"], False, False)
-    monkeypatch.setattr(_release, "built_for", lambda: "2.14.1")
+    monkeypatch.setattr(_release, "uses_patches", lambda: True)
     assert command.select(["Imagined"], ["small"], True, False, ["function"]) == [
         Job(case.name, "small", "function", True)
     ]
 
 
 @pytest.mark.parametrize(
-    ("release", "setting"), [("2.22.0", "TF_INT64_SPLIT_AT"), ("2.14.1", "TF_GPU_MAX_32BIT_COUNT")]
+    ("patched", "setting"), [(False, "TF_INT64_SPLIT_AT"), (True, "TF_GPU_MAX_32BIT_COUNT")]
 )
-def test_only_small_cases_run_at_a_lowered_threshold(release, setting, monkeypatch):
-    monkeypatch.setattr(_release, "built_for", lambda: release)
+def test_only_small_cases_run_at_a_lowered_threshold(patched, setting, monkeypatch):
+    monkeypatch.setattr(_release, "uses_patches", lambda: patched)
     names = "TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"
     for name in names:
         monkeypatch.setenv(name, "7")

@@ -65,6 +65,8 @@ Shape AroundChannels(const Call& call) {
   return {Product(shape, 0, shape.size() - 1), shape.back()};
 }
 
+bool IsMatrixInNchw(const CallSizes& call) { return call.rank(0) == 2 && ChannelsComeFirst(call); }
+
 void CopyToOutput(Call& call, const Axes& axes, int64_t offset) {
   const Tensor in = call.input(0);
   const Axes simple = Simplify(axes);

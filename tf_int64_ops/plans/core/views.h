@@ -38,6 +38,8 @@ Lookup LookupByCoordinates(const Shape& table, const Shape& indices);
 
 // Input 0 as [outer, channels] or [outer, channels, inner], by the op's `data_format`.
 Shape AroundChannels(const Call& call);
+// The bias ops' stock kernels abort on such an input, and their shape functions reject it.
+bool IsMatrixInNchw(const CallSizes& call);
 
 // Makes the output of a walk over input 0 that starts `offset` bytes into it. A walk that only
 // passes over aligned, contiguous memory becomes a view, as it does in stock TensorFlow.

@@ -118,6 +118,16 @@ void BiasAdd(Call& call) {
   });
 }
 
+void BiasAddToMatrix(Call& call) {
+  enum { kValue, kBias };
+  const Shape shape = call.input(kValue).shape;
+  if (call.input(kBias).shape != Shape{shape[nchw::kChannels]}) {
+    throw InvalidArgument("the bias must be a vector with a value for each channel");
+  }
+  call.SetOutputShape(0, shape);
+  BiasAdd(call);
+}
+
 void Fill(Call& call) {
   const Tensor out = call.AllocateOutput();
   ForEachBox({out.size()}, call.queue().piece(), [&](const Box& box) {
@@ -212,6 +222,7 @@ void AddMapRules(RuleTable& table) {
   table.For("ClipByValue").Plan("map", Clip);
   table.For("Select").Plan("map", Select);
   table.For("BiasAdd BiasAddV1").Plan("map", BiasAdd);
+  table.For("BiasAdd").Hazard(IsMatrixInNchw, BiasAddToMatrix);
   table.For("Fill").Plan("map", Fill).OutputShapeIn<fill_op::kDims>();
   table.For("CheckNumerics CheckNumericsV2").Plan("map", Check);
   table.For("Range").Plan("map", MakeRange);

@@ -2,6 +2,7 @@
 
 #include "kernels/resize.h"
 #include "plans/core/cut.h"
+#include "plans/core/parts.h"
 #include "plans/core/rule.h"
 #include "plans/core/views.h"
 
@@ -19,6 +20,13 @@ void Resize(Call& call) {
 void ResizeGradient(Call& call) {
   if (!IsReal(call.input(0).dtype)) throw Declined();
   ResizeNearestGradient(call.queue(), call.input(0), call.AllocateOutput(), SamplingOf(call));
+}
+
+// The stock kernel rejects a gradient with no pixels, from which the CPU's makes zeros.
+void EmptyResizeGradient(Call& call) {
+  const Shape& images = call.output_shape();
+  if (images[nhwc::kHeight] < 1 || images[nhwc::kWidth] < 1) throw Declined();
+  AllZeros(call);
 }
 
 void BilinearGradient(Call& call) {
@@ -45,7 +53,10 @@ void EachPlane(Call& call) { Cut(call).In(0, "n..c").Out(call.AllocateOutput(), 
 
 void AddResampleRules(RuleTable& table) {
   table.For("ResizeNearestNeighbor").Plan("resample", Resize).OutputBound(ResizeBound);
-  table.For("ResizeNearestNeighborGrad").Plan("resample", ResizeGradient).OutputBound(ResizeBound);
+  table.For("ResizeNearestNeighborGrad")
+      .Plan("resample", ResizeGradient)
+      .OutputBound(ResizeBound)
+      .WhenEmpty(EmptyResizeGradient);
   table.For("ResizeBilinear").Plan("rows", EachPlane).OutputBound(ResizeBound);
   table.For("ResizeBilinearGrad").Plan("resample", BilinearGradient);
 }

@@ -157,16 +157,6 @@ void Stitch(Call& call) {
   }
 }
 
-// The place in the table is 64 bits wide with int64 indices. The row, the place among the updates
-// and that of a scalar update are each an `int`.
-bool ScatterPasses(const Inputs& inputs) {
-  using namespace scatter_op;
-  const Tensor &table = inputs[kTable], &indices = inputs[kIndices], &updates = inputs[kUpdates];
-  return !inputs.deterministic && indices.dtype == Type::kInt64 && !table.shape.empty() &&
-         table.shape[0] <= kStockLimit && !updates.shape.empty() &&
-         std::max(indices.size(), updates.size()) <= kSafeLimit;
-}
-
 // The stock kernel is right at any size, but spends tens of instructions on each element's
 // coordinates. It keeps the forms that our kernel lacks.
 bool OneHotPasses(const Inputs& inputs) {
@@ -187,7 +177,6 @@ void AddScatterRules(RuleTable& table) {
   rows("ResourceScatterDiv ScatterDiv", Combine::kDivide);
   rows("ResourceScatterMin ScatterMin", Combine::kMin);
   rows("ResourceScatterMax ScatterMax", Combine::kMax);
-  table.For("ResourceScatterAdd ResourceScatterSub ResourceScatterUpdate").PassIf(ScatterPasses);
 
   const auto scatter = [&](std::string_view ops, auto plan, Combine combine) {
     return table.For(ops).Plan("scatter", With(plan, combine));

@@ -98,6 +98,12 @@ void BiasGradient(Call& call) {
   Add(call, in, summed, /*averages=*/false);
 }
 
+void BiasGradientOfMatrix(Call& call) {
+  call.SetOutputShape(0, {call.dim(0, nchw::kChannels)});
+  if (!call.size(0)) return AllZeros(call);
+  BiasGradient(call);
+}
+
 // With the channels first, the kernel starts by reducing each channel of each sample as a row.
 // Otherwise it counts the bytes of all channels' totals in an `int`.
 double BiasGradientBound(const CallSizes& call) {
@@ -119,7 +125,11 @@ void AddReduceRules(RuleTable& table) {
   table.For("Any").Plan("reduce", With(ReduceInPieces, "LogicalOr"));
   table.For("EuclideanNorm").Plan("reduce", Norm);
   table.For("L2Loss").Plan("reduce", HalfSumOfSquares);
-  table.For("BiasAddGrad").Plan("reduce", BiasGradient).WorkBound(BiasGradientBound).FailsEarly();
+  table.For("BiasAddGrad")
+      .Plan("reduce", BiasGradient)
+      .WorkBound(BiasGradientBound)
+      .Hazard(IsMatrixInNchw, BiasGradientOfMatrix)
+      .FailsEarly();
 }
 
 }  // namespace tf_int64::plans

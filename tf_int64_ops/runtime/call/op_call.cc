@@ -129,6 +129,13 @@ tf::TensorShape OpCall::LargestOutput() const {
   return tf::TensorShape(largest);
 }
 
+bool OpCall::HasOnlyEmptyOutputs() const {
+  const auto is_empty = [](const std::optional<Shape>& shape) {
+    return shape && absl::c_linear_search(*shape, 0);
+  };
+  return output_count() && absl::c_all_of(output_shapes_, is_empty);
+}
+
 absl::StatusOr<bool> OpCall::RunPlan(std::string_view kind, const Plan& plan) {
   // The hook is outside the device's own Compute, which would have done this.
   const auto active = release::Activate(StreamOf(device_, context_));

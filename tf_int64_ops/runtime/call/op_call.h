@@ -16,6 +16,8 @@ class OpCall final : public OpSizes<Call>, Queue, Containers {
   absl::Status InferShapes();
   // The largest output that the shape function knows.
   tf::TensorShape LargestOutput() const;
+  // Whether it knows every output, and each is empty.
+  bool HasOnlyEmptyOutputs() const;
   // Whether the plan took the call.
   absl::StatusOr<bool> RunPlan(std::string_view kind, const Plan& plan);
   // Whether it was the plan that found the inputs invalid, and not a stock kernel on a piece.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/cord.h"
+#include "plans/core/parts.h"
 #include "runtime/call/describe.h"
 #include "runtime/call/op_call.h"
 #include "runtime/counts/count_hooks.h"
@@ -157,6 +158,35 @@ bool IsEmpty(const Context* context, const Rule& rule) {
   return !absl::c_all_of(inputs, [](tf::TensorValue input) { return input->NumElements(); });
 }
 
+// Whether an input is empty, and a side of it or a number among the host's inputs is beyond int32.
+// No count is large then, but stock kernels keep sides in an `int` too.
+bool IsEmptyButLong(Context* context) {
+  const auto is_long = [](int64_t side) { return side > kStockLimit; };
+  bool has_empty = false, has_long = false;
+  for (int i = 0; i < context->num_inputs(); ++i) {
+    const tf::Tensor* input = context->params()->inputs[i].tensor;
+    if (!input || input->dtype() == tf::DT_RESOURCE || context->input_is_ref(i)) return false;
+    if (input->NumElements() == 0) {
+      has_empty = true;
+      has_long |= absl::c_any_of(input->shape().dim_sizes(), is_long);
+    } else if (input->dtype() == tf::DT_INT64 && input->dims() <= 1 &&
+               input->NumElements() <= tf::TensorShape::MaxDimensions() &&
+               context->input_memory_type(i) == tf::HOST_MEMORY) {
+      const auto* values = static_cast<const int64_t*>(input->data());
+      has_long |= std::any_of(values, values + input->NumElements(), is_long);
+    }
+  }
+  return has_empty && has_long;
+}
+
+// Where every output is empty, the shape function has all there is to know.
+bool SetEmptyOutputs(tf::Device* device, tf::OpKernel* kernel, Context* context) {
+  OpCall call(device, kernel, context);
+  if (!call.InferShapes().ok() || !call.HasOnlyEmptyOutputs()) return false;
+  context->SetStatus(call.RunPlan("empty", plans::AllZeros).status());
+  return true;
+}
+
 bool HasHazard(Context* context, const Rule& rule) {
   return rule.hazard && rule.hazard(OpSizes<CallSizes>(context)) &&
          !IsExempt(context->op_kernel().type_string_view());
@@ -169,6 +199,7 @@ bool IsOver(Context* context, const Rule& rule, Bound bound) {
 // Whether a plan or the guard has dealt with the call.
 ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel, Context* context,
                                        const Rule& rule, bool has_hazard) {
+  if (IsEmptyButLong(context) && SetEmptyOutputs(device, kernel, context)) return true;
   if (IsEmpty(context, rule) && RanInstead(device, kernel, context, "empty", rule.when_empty)) {
     return true;
   }

@@ -86,10 +86,10 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
   rules["UnsortedSegmentMax"].cannot_lower = HasLongRows;
   rules["DenseBincount"].cannot_lower = CountsInInt32;
   rules["MatrixBandPart"].cannot_lower = HasLongMatrices;
+  rules["Where"].cannot_lower = Always;
   rules["DynamicPartition"].cannot_lower = Always;
   rules["DynamicPartition"].limit = kStockLimit / 2;  // It becomes a flat tensor of twice the size.
 
-  rules["Where"].went_wrong = Failed;
   rules["Mean"].went_wrong = FailedOnLongAxis;
   rules["TopKV2"].went_wrong = FailedOnLongAxis;
   rules["Split"].went_wrong = LostParts;

@@ -150,14 +150,12 @@ def channels_first(draw: Arrays, block: int) -> Call:
     "empty-long-axis",
     before=(0, 1, 2**31, 4),
     after=(0, 2, 2**32, 1),
-    hook_fault="wrong",
 )
 @fixed_case(
     "SpaceToDepth",
     "empty-long-axis",
     before=(0, 2, 2**32, 1),
     after=(0, 1, 2**31, 4),
-    hook_fault="wrong",
 )
 def empty_blocks(draw: Arrays, before: tuple[int, ...], after: tuple[int, ...]) -> Call:
     return Call({"input": draw.normal(*before), "block_size": 2}, expected=[np.zeros(after)])

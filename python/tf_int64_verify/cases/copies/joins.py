@@ -125,13 +125,13 @@ def split_by_sizes(draw: Arrays, size_type: str) -> Call:
     return Call(arguments, expected=np.split(x, np.cumsum(range(17)), axis=1))
 
 
-@fixed_case("Split", "empty-long-axis", hook_fault="wrong")
+@fixed_case("Split", "empty-long-axis")
 def empty_halves(draw: Arrays) -> Call:
     arguments = {"value": draw.normal(0, 2**33), "axis": 1, "num_split": 2}
     return Call(arguments, expected=[np.zeros((0, 2**32))] * 2)
 
 
-@fixed_case("SplitV", "empty-long-axis", hook_fault="wrong")
+@fixed_case("SplitV", "empty-long-axis")
 def empty_parts(draw: Arrays) -> Call:
     x, sizes = draw.normal(0, 2**32 + 9), np.array([4, -1], "int32")
     arguments = {"value": x, "size_splits": sizes, "axis": 1, "num_split": 2}

@@ -267,7 +267,7 @@ def clip_by_one_scalar(draw: Arrays, low: tuple[int, ...], high: tuple[int, ...]
     return Call({"t": draw.normal(301, deviation=4), **bounds})
 
 
-@fixed_case("BiasAdd", "NCHW-rank-2", shape=(50, 7), hook_fault="crashed")
+@fixed_case("BiasAdd", "NCHW-rank-2", shape=(50, 7))
 @fixed_case("BiasAdd", "NCHW-rank-6", shape=(2, 7, 2, 3, 2, 3))
 @fixed_case("BiasAdd", "NCHW-no-sample", shape=(0, 7, 3))
 def bias_of_rank(draw: Arrays, shape: tuple[int, ...]) -> Call:

@@ -101,7 +101,7 @@ def uneven_nearest_gradient(draw: Arrays, **sampling: bool) -> Call:
     return Call({"grads": draw.uniform(2, 12, 5, 3), "size": [7, 9], **sampling}, tolerance=1e-5)
 
 
-@fixed_case("ResizeNearestNeighborGrad", "no-pixel", hook_fault="refused")
+@fixed_case("ResizeNearestNeighborGrad", "no-pixel")
 def gradient_of_nothing(draw: Arrays) -> Call:
     return Call({"grads": draw.uniform(2, 0, 5, 3), "size": [7, 9]})
 

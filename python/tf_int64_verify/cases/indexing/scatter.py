@@ -116,7 +116,7 @@ for _name, _combine in _COMBINE.items():
 hook_case("ScatterNdNonAliasingAdd")(partial(_scatter, np.add, "input"))
 
 
-@fixed_case("ResourceScatterUpdate", "wrapping-index", update_shape=(2, 20), hook_fault="wrong")
+@fixed_case("ResourceScatterUpdate", "wrapping-index", update_shape=(2, 20))
 @fixed_case("ResourceScatterUpdate", "wrapping-index-scalar", update_shape=())
 def index_out_of_range(draw: Arrays, update_shape: tuple[int, ...]) -> Call:
     """The GPU ignores an index that is out of range, also if its low 32 bits are in range."""

@@ -86,7 +86,7 @@ def with_adjoints(draw: Arrays, adjoint_a: bool = False, adjoint_b: bool = False
     )
 
 
-@fixed_case("SparseTensorDenseMatMul", "empty-long-axis", hook_fault="refused")
+@fixed_case("SparseTensorDenseMatMul", "empty-long-axis")
 def empty_result(draw: Arrays) -> Call:
     a = {"a_indices": np.array([[2**32, 1]]), "a_values": np.ones(1, draw.dtype)}
     return Call({**a, "a_shape": [2**32 + 1, 2], "b": draw.normal(2, 0)})

@@ -182,7 +182,7 @@ def last_piece_and_nan(draw: Arrays) -> Call:
     return Call({"input": x, "axis": [1]})
 
 
-@fixed_case("BiasAddGrad", "NCHW-rank-2", shape=(50, 7), hook_fault="crashed")
+@fixed_case("BiasAddGrad", "NCHW-rank-2", shape=(50, 7))
 @fixed_case("BiasAddGrad", "NCHW-rank-6", shape=(2, 7, 2, 3, 2, 3))
 @fixed_case("BiasAddGrad", "NCHW-no-sample", shape=(0, 7, 3))
 def bias_gradient_of_rank(draw: Arrays, shape: tuple[int, ...]) -> Call:

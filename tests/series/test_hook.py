@@ -1,0 +1,44 @@
+"""The hook on the oldest release. This wheel has none, so the first import compiles it."""
+
+import subprocess
+import sys
+
+import pytest
+
+from commands import tf_int64
+from tf_int64 import _host
+from tf_int64_sim import launcher
+from tf_int64_verify import schedule
+
+pytestmark = pytest.mark.sample
+
+COUNTS = """
+import pytest, tensorflow as tf, tf_int64
+from tf_int64 import _runtime
+assert all(passed for _, passed in _runtime.self_test())
+x = tf.raw_ops.Empty(shape=[2**16 + 1, 2**15], dtype=tf.float16)
+assert int(tf.size(x)) == 2**31 + 2**15
+with pytest.raises(tf.errors.ResourceExhaustedError, match="right only up to"):
+    tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+count = lambda x, more: tf.shape(x)[0] * (tf.shape(x)[1] + more)
+for call in count, tf.function(count, jit_compile=True):
+    with pytest.raises(tf.errors.OpError, match="int64"):
+        call(x, tf.constant(0))
+"""
+
+
+@pytest.fixture(autouse=True)
+def _without_the_overlay(monkeypatch):
+    monkeypatch.setenv("TF_INT64_OVERLAY", "0")
+
+
+def test_each_kind_of_plan_and_each_kernel_is_right():
+    cases = schedule.PLANS_AND_KERNELS.values()
+    child = tf_int64("verify", *cases, "--size=small", "--mode=eager")
+    assert child.stdout.endswith(f"{len(cases)} right\n"), child.stdout + child.stderr
+
+
+def test_a_large_tensor_is_counted_and_guarded():
+    variables = _host.child_environment(launcher.Machine(), stock=False)
+    child = subprocess.run([sys.executable, "-c", COUNTS], env=variables, capture_output=True)
+    assert child.returncode == 0, child.stderr.decode()[-3000:]
