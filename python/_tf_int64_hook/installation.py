@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import IO
 
 LIBRARIES = "libtensorflow_framework.so.2", "libtensorflow_cc.so.2"
-#: A library starts with the size of each segment, and with the linker's digest of all its content.
-_HEAD_BYTES = 4096
+#: A library starts with the exact size of each segment, its build ID if it has one, and the address
+#: and size of its first 2,000 symbols. Reading all of both would take each import seconds.
+_HEAD_BYTES = 2**16
 
 
 def name_of_build(libraries: Iterable[IO[bytes]]) -> str:
-    """Differs between any two builds, even of one release for two Pythons."""
+    """Tells builds apart, even those of one release."""
     return hashlib.sha256(b"".join(file.read(_HEAD_BYTES) for file in libraries)).hexdigest()[:16]
 
 

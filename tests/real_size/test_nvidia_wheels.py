@@ -1,4 +1,4 @@
-"""With the `cuda` extra's packages, the installed release finds a GPU and loads NVIDIA's real libraries.
+"""With the `cuda` extra, this release finds a GPU and loads NVIDIA's real libraries.
 
 Only the driver is the simulator's. NVIDIA's runtime can't launch on it, so no op runs here.
 """

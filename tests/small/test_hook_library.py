@@ -17,6 +17,7 @@ from tf_int64 import _hook_library, _runtime
 
 RUNNING = installation.Installation.at(Path(tf.__file__).parent, tf.__version__)
 UNKNOWN = dataclasses.replace(RUNNING, build="unknown")
+SIZE_OF_SECOND_SEGMENT = 64 + 56 + 32  # After the file's header, one segment's, and five fields.
 
 
 @pytest.fixture
@@ -36,16 +37,15 @@ def calls(tmp_path, monkeypatch):
 
 
 def test_another_build_of_the_same_release_has_another_name(tmp_path):
-    """Only the digest that the linker has recorded differs here."""
+    """Only the size of one segment differs here, by a byte."""
     for name in installation.LIBRARIES:
         with (RUNNING.folder / name).open("rb") as library:
             (tmp_path / name).write_bytes(library.read(2**16))
     assert installation.Installation.at(tmp_path, tf.__version__).build == RUNNING.build
     for name in installation.LIBRARIES:
         original = (tmp_path / name).read_bytes()
-        build_id = original.index(b"\3\0\0\0GNU\0") + 8  # The note's type and owner precede it.
         changed = bytearray(original)
-        changed[build_id] ^= 1
+        changed[SIZE_OF_SECOND_SEGMENT] ^= 1
         (tmp_path / name).write_bytes(changed)
         assert installation.Installation.at(tmp_path, tf.__version__).build != RUNNING.build
         (tmp_path / name).write_bytes(original)
