@@ -23,8 +23,9 @@ std::string Labels(int count);
 
 struct Piece {
   std::array<int64_t, kLabelCount> origins{}, sizes{};  // By label.
-  Replaced inputs;                                      // As RunStock takes them.
-  Tensors outputs;                                      // In the order in which they were given.
+  // As RunStock takes them.
+  Replaced inputs;
+  Tensors outputs;
 
   int64_t origin(unsigned char label) const { return origins[label]; }
   int64_t size(unsigned char label) const { return std::max<int64_t>(sizes[label], 1); }
@@ -38,6 +39,7 @@ class Cut {
   explicit Cut(Call& call, int64_t spread = 1)
       : call_(call), limit_(std::max<int64_t>(call.queue().piece() / spread, 1)) {}
 
+  // `index` is the op's input. One that is not given reaches each piece whole.
   Cut& In(int index, const Tensor& view, const std::string& labels);
   Cut& In(int index, const std::string& labels) { return In(index, call_.input(index), labels); }
   // The outputs are given in their order.
@@ -58,6 +60,7 @@ class Cut {
     return *this;
   }
 
+  // Calls `step` for each piece, which must fill its outputs. The default is the stock kernel.
   // Declines if some tensor can't be cut small enough.
   void Run(const std::function<void(Piece&)>& step);
   void Run();

@@ -8,10 +8,13 @@ namespace tf_int64::plans {
 // What a tensor has for each row, which is its last axes.
 enum class PerRow { kScalar = 0, kVector = 1, kMatrix = 2 };
 
-// Each tensor keeps its rank. The outputs are allocated, and are given in their order.
+// Each tensor keeps its rank. An input that is not given to `In` reaches each piece whole. Every
+// output takes one call of an `Out` member, in the op's order, which allocates it in the shape
+// that the op's shape function gives.
 class Rows {
  public:
-  // `spread` is as for Cut.
+  // A kernel whose temporaries are `spread` times its tensors gets pieces that much smaller. If
+  // they don't grow with those, use Cut and its `Hidden`.
   explicit Rows(Call& call, int64_t spread = 1) : call_(call), cut_(call, spread) {}
 
   Rows& In(int input, PerRow kind);
@@ -19,6 +22,7 @@ class Rows {
   Rows& Out(PerRow kind);
   // It may take the memory of that input.
   Rows& OutInPlaceOf(int input, PerRow kind);
+  // Such as the gradient of a weight that all rows share.
   Rows& OutSummedOverRows();
   void Run() { cut_.Run(); }
 

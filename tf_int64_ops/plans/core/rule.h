@@ -57,7 +57,8 @@ class RuleRow {
  public:
   explicit RuleRow(std::vector<Rule*> rules) : rules_(std::move(rules)) {}
 
-  // `plan` takes the calls with a large input, variable or output. `kind` is its name in logs.
+  // `plan` takes the calls with a large input, variable or output. `kind` names its method,
+  // such as "rows", in logs and in the op table. Plans that work alike share one.
   RuleRow& Plan(std::string_view kind, const tf_int64::Plan& plan);
   // A tensor is large above this size, which is at least kHalfLimit, and not above kSafeLimit.
   RuleRow& Above(int64_t limit);
