@@ -26,7 +26,7 @@ class Installation:
 
     @property
     def framework(self) -> Path:
-        """The library that holds TensorFlow's calls into CUDA. conda keeps it in `lib`."""
+        """The library that holds TensorFlow's calls into CUDA. conda may keep it in `lib`."""
         for folder in self.folder, Path(sys.prefix, "lib"):
             if (folder / _FRAMEWORK).exists():
                 return folder / _FRAMEWORK

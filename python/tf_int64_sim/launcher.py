@@ -105,6 +105,8 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
     result = {**base, **{_PREFIX + name: str(value) for name, value in settings.items()}}
     for name in ("LD_LIBRARY_PATH", "PATH"):
         result[name] = os.pathsep.join(filter(None, [str(home), base.get(name)]))
+    if redirector := library.redirector():
+        result["LD_AUDIT"] = os.pathsep.join(filter(None, [str(redirector), base.get("LD_AUDIT")]))
     # This keeps TensorFlow from launching a kernel that waits for the host.
     result["CUDA_LAUNCH_BLOCKING"] = "1"
     # TensorFlow's index of its pool is 1/32 of the pool's size, in host memory and all written.

@@ -45,7 +45,20 @@ def folder() -> Path:
     return home
 
 
-def _make_once(home: Path, fill: Callable[[Path], None]) -> None:
+def redirector() -> Path | None:
+    """A library for LD_AUDIT, if NVIDIA's own are in Python's environment, as they are in conda."""
+    names = _names(installation.find())
+    if not any(Path(sys.prefix, "lib", name).exists() for name in names):
+        return None
+    source, library = _HERE / "redirect.cc", "libredirect.so"
+    macro = "-DSIM_NAMES=" + ",".join(f'"{name}"' for name in names)
+    command = *toolchain.compiler(), "-std=c++17", "-fPIC", "-shared", "-nostdlib", macro, source
+    home = cache.entry("redirector", macro.encode(), source.read_bytes())
+    _make_once(home, lambda out: _run(*command, "-o", out / library))
+    return home / library
+
+
+def _make_once(home: Path, fill: Callable[[Path], object]) -> None:
     if home.exists():
         return
     with home.with_suffix(".lock").open("w") as lock:
