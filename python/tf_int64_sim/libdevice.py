@@ -4,11 +4,10 @@ import contextlib
 import sys
 from pathlib import Path
 
-from . import Unavailable, cache
+from . import Unavailable, cache, headers
 
 _FILE = "nvvm/libdevice/libdevice.10.bc"
 _FLAG = "--xla_gpu_cuda_data_dir"
-_SYSTEM_TOOLKIT = Path("/usr/local/cuda")
 
 
 def _find(*toolkits: Path) -> Path | None:
@@ -18,7 +17,8 @@ def _find(*toolkits: Path) -> Path | None:
 def xla_flags(given: str) -> str:
     """`given`, with the way to libdevice if TensorFlow would not find one by itself."""
     packages = [Path(site, "nvidia") for site in sys.path]
-    if _FLAG in given or _find(_SYSTEM_TOOLKIT, *(folder / "cuda_nvcc" for folder in packages)):
+    searched = headers.SYSTEM_TOOLKIT, *(folder / "cuda_nvcc" for folder in packages)
+    if _FLAG in given or _find(*searched):
         return given
     # `nvidia-nvvm` serves every release, and shares no file with a package that TensorFlow pins.
     file = _find(*(folder / "cu13" for folder in packages), Path(sys.prefix))

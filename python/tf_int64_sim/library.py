@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import Unavailable, cache, installation, nvidia_files, toolchain
+from . import Unavailable, cache, headers, installation, toolchain
 from .installation import Installation
 
 _HERE = Path(__file__).parent
@@ -52,9 +52,9 @@ def redirector() -> Path | None:
         return None
     source, library = _HERE / "redirect.cc", "libredirect.so"
     macro = "-DSIM_NAMES=" + ",".join(f'"{name}"' for name in names)
-    command = *toolchain.compiler(), "-std=c++17", "-fPIC", "-shared", "-nostdlib", macro, source
+    command = [*toolchain.compiler(), "-std=c++17", "-fPIC", "-shared", "-nostdlib", macro]
     home = cache.entry("redirector", macro.encode(), source.read_bytes())
-    _make_once(home, lambda out: _run(*command, "-o", out / library))
+    _make_once(home, lambda out: _run(*command, source, "-o", out / library))
     return home / library
 
 
@@ -134,13 +134,13 @@ def _compiled_unit(sources: list[Path], nvidia: list[Path]) -> Path:
     home = cache.entry("unit", *map(Path.read_bytes, [*sorted(ours), *nvidia]))
     text = "".join(f'#include "{path.name}"\n' for path in sources)
     flags = ["-O2", f"-iquote{_HERE / 'native'}"]
-    flags += [f"-isystem{path}" for path in nvidia_files.include_folders(nvidia)]
+    flags += [f"-isystem{path}" for path in headers.include_folders(nvidia)]
     _make_once(home, lambda out: _compile(text, flags, out))
     return home
 
 
 def _build(tensorflow: Installation, out: Path) -> None:
-    nvidia = nvidia_files.headers(tensorflow)
+    nvidia = headers.find(tensorflow)
     print("tf-int64: compiling the simulator, which is done only once.", file=sys.stderr)
     with ThreadPoolExecutor() as pool:
         jobs = [pool.submit(_compiled_unit, sources, nvidia) for sources in _units(tensorflow)]

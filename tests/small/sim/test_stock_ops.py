@@ -7,6 +7,7 @@ from tensorflow.python.framework import kernels
 
 import elementwise_calls
 from on_device import TOLERANCE, assert_close
+from tf_int64_sim import library
 
 _random = np.random.default_rng(0)
 
@@ -232,6 +233,8 @@ def test_what_grappler_fuses(name, dtype):
 
 @pytest.mark.parametrize("name", ["matmul", "convolution"])
 def test_tf32_rounds_unless_it_is_turned_off(name):
+    if name == "matmul" and library.tensorflow_release() < (2, 16):
+        pytest.skip("this release does not ask cuBLAS for TF32 in a single product")
     forward, *inputs = LIBRARY_CALLS[name]
     inputs = [real(5, *x.shape[1:]) if i == 0 else real(*x.shape) for i, x in enumerate(inputs)]
     with pytest.raises(AssertionError):

@@ -1,7 +1,9 @@
 """XLA's programs on the simulator: CUDA graphs, and Triton's kernels for the tensor cores."""
 
+import re
+
 from children import needs_no_gpu, simulate
-from tf_int64 import _release
+from tf_int64_sim import library
 
 pytestmark = needs_no_gpu
 
@@ -23,11 +25,15 @@ def test_a_graph_runs_again_on_other_buffers_and_takes_its_branches(tmp_path):
         with tf.device("/CPU:0"):
             np.testing.assert_allclose(got, call(kept[-1], turns), 1e-5)
     """
-    flags = "--xla_gpu_enable_command_buffer=+CONDITIONAL,+WHILE --xla_gpu_graph_min_graph_size=1"
+    release, flags = library.tensorflow_release(), "--xla_gpu_graph_min_graph_size=1"
+    if release >= (2, 20):  # Earlier ones keep branches and loops outside their graphs.
+        flags += " --xla_gpu_enable_command_buffer=+CONDITIONAL,+WHILE"
     simulate(script, "--poison", f"--log={tmp_path / 'log'}", XLA_FLAGS=flags)
     log = (tmp_path / "log").read_text()
-    construct = "case" if _release.built_for() == "2.20.0" else "while"  # It leaves loops out.
-    assert log.count("cuGraphLaunch") >= 4 and f"set_{construct}_condition" in log
+    assert log.count("cuGraphLaunch") >= 4
+    if release >= (2, 20):
+        construct = "case" if release == (2, 20) else "while"  # It leaves loops out.
+        assert f"set_{construct}_condition" in log
 
 
 def test_without_autotuning_a_product_runs_on_the_tensor_cores(tmp_path):
@@ -40,5 +46,8 @@ def test_without_autotuning_a_product_runs_on_the_tensor_cores(tmp_path):
         np.testing.assert_array_equal(tf.cast(got, "int64"), 2 * a.T @ b)
     """
     log = tmp_path / "log"
-    simulate(script, "--poison", f"--log={log}", XLA_FLAGS="--xla_gpu_autotune_level=0")
-    assert log.read_text().count("gemm_fusion") == 3
+    flags = "--xla_gpu_autotune_level=0"
+    if library.tensorflow_release() < (2, 17):  # They may leave so plain a product to cuBLAS.
+        flags += " --xla_gpu_triton_gemm_any=true"
+    simulate(script, "--poison", f"--log={log}", XLA_FLAGS=flags)
+    assert len(re.findall("(?m)^(gemm_fusion|triton_gemm)", log.read_text())) == 3

@@ -17,6 +17,7 @@ _IN_WHEEL = [
     "third_party/gpus/cudnn/include",
     "external/cuda_nccl/include",
 ]
+SYSTEM_TOOLKIT = Path("/usr/local/cuda")
 _SYSTEM = Path("/usr/include")
 
 
@@ -54,18 +55,18 @@ def _places(tensorflow: Installation, package: str) -> list[Path]:
         *(Path(site, "nvidia", package.replace("-", "_"), "include") for site in sys.path),
         Path(sys.prefix, "targets/x86_64-linux/include"),
         Path(sys.prefix, "include"),
-        Path("/usr/local/cuda/include"),
+        SYSTEM_TOOLKIT / "include",
         _SYSTEM,
     ]
 
 
-def install_command(tensorflow: Installation, *packages: str) -> str:
+def _install_command(tensorflow: Installation, *packages: str) -> str:
     """It takes the releases that TensorFlow pins, and changes nothing else."""
     requirements = map(tensorflow.requirement, packages)
     return shlex.join(["pip", "install", "--no-deps", *requirements])
 
 
-def headers(tensorflow: Installation) -> list[Path]:
+def find(tensorflow: Installation) -> list[Path]:
     """One header of each of NVIDIA's packages that the simulator is compiled against."""
     found, missing = [], []
     for header in _needed(tensorflow):
@@ -77,7 +78,7 @@ def headers(tensorflow: Installation) -> list[Path]:
         raise Unavailable(
             f"the simulator needs {', '.join(header.name for header in missing)} for CUDA "
             f"{tensorflow.cuda} and cuDNN {tensorflow.cudnn}, which this TensorFlow lacks: "
-            + install_command(tensorflow, *(header.package for header in missing))
+            + _install_command(tensorflow, *(header.package for header in missing))
         )
     return found
 
