@@ -2,9 +2,9 @@
 
 import keras
 import tensorflow as tf
-import tf_keras
 
-from tf_int64._fixes import probes
+from installed_keras import KERAS_2, KERAS_3
+from tf_int64._fixes import older, probes
 from tf_int64._fixes.shape_walk import with_gradient
 
 IMAGES, LOGITS, VOLUMES = [1024, 250, 250, 64], [64, 1024, 50257], [3072, 1024, 1024, 1]
@@ -20,6 +20,11 @@ def _two_sums(x):
     """Of a long axis: whole, and if its length is known, by an axis that counts from the end."""
     flat = tf.reshape(x, [-1])
     return tf.reduce_sum(flat) + (tf.reduce_sum(flat, -1) if flat.shape[0] else 0)
+
+
+def _flattened(x):
+    by_hand = tf.reshape(x, [tf.shape(x)[0], x.shape[1:].num_elements()])
+    return by_hand + keras.layers.Flatten()(x)
 
 
 def _first(x, count):
@@ -53,7 +58,7 @@ SCENES = {
     "broadcast_to": (_spread(lambda shape: tf.broadcast_to(1.0, shape)), ONE_SAMPLE),
     "ones": (lambda x: tf.ones([tf.size(x, tf.int64)]), IMAGES),
     "zeros": (lambda x: tf.zeros([tf.size(x, tf.int64)]), IMAGES),
-    "reshape": (with_gradient(keras.layers.Flatten()), ONE_SAMPLE),
+    "reshape": (with_gradient(_flattened), ONE_SAMPLE),
     "scatter_nd": (lambda x: x + tf.scatter_nd([[1]], [1.0], x.shape.as_list()), VECTOR),
     "reduced_shape": (with_gradient(lambda x: tf.reduce_sum(x, 0)), [2, *VECTOR]),
     "_SumGrad": (with_gradient(_two_sums), IMAGES),
@@ -88,14 +93,19 @@ SCENES = {
         IMAGES,
     ),
     "mean": (_v1_mean, IMAGES),
-    "reduce_values": probes.loss_counts(keras),
-    "apply_mask": probes.masked_loss_counts(keras),
-    "metrics.metrics_utils.update_confusion_matrix_variables": probes.confusion_counts(keras),
-    "take": (lambda x: keras.ops.take(x, tf.constant([-1])), VECTOR),
-    "losses_utils._num_elements": probes.loss_counts(tf_keras),
-    "apply_valid_mask": probes.masked_loss_counts(tf_keras),
-    "utils.metrics_utils.update_confusion_matrix_variables": probes.confusion_counts(tf_keras),
-    "Reduce.update_state": probes.mean_counts(tf_keras),
-    "R2Score.update_state": probes.r2_counts(tf_keras),
-    "LayerNormalization.call": probes.layer_norm_counts(tf_keras),
+    "losses_utils._num_elements": probes.loss_counts(KERAS_2),
+    "apply_valid_mask": probes.masked_loss_counts(KERAS_2),
+    "utils.metrics_utils.update_confusion_matrix_variables": probes.confusion_counts(KERAS_2),
+    "Reduce.update_state": probes.mean_counts(KERAS_2),
+    "R2Score.update_state": probes.r2_counts(KERAS_2),
+    "LayerNormalization.call": probes.layer_norm_counts(KERAS_2),
 }
+if KERAS_3:
+    SCENES |= {
+        "reduce_values": probes.loss_counts(keras),
+        "apply_mask": probes.masked_loss_counts(keras),
+        "metrics.metrics_utils.update_confusion_matrix_variables": probes.confusion_counts(keras),
+        "take": (lambda x: keras.ops.take(x, tf.constant([-1])), VECTOR),
+    }
+if older.is_before(tf.__version__, "2.15"):
+    SCENES["broadcast_gradient_args"] = with_gradient(lambda x: x / tf.reduce_max(x)), VECTOR

@@ -1,10 +1,11 @@
 """A length or a position beyond int32, given as a Python number, is never wrapped."""
 
-import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow.experimental.numpy as tnp
+
+from installed_keras import KERAS_3
 
 N = 2**32 + 8  # In int32 it is 8, for which each of these calls gives a result.
 ONE, SEED = [1.0], [1, 2]
@@ -33,13 +34,17 @@ REFUSED = {
     "numpy.tile": lambda n: tnp.tile(ONE, n),
     "numpy.pad": lambda n: tnp.pad(ONE, [[0, n]], "constant")[1:],
     "numpy.geomspace": lambda n: tnp.geomspace(1.0, 2.0, n),
-    "keras.arange": keras.ops.arange,
-    "keras.pad": lambda n: keras.ops.pad(ONE, [[0, n]])[1:],
-    "keras.blackman": keras.ops.blackman,
-    "keras.hamming": keras.ops.hamming,
-    "keras.hanning": keras.ops.hanning,
-    "keras.kaiser": lambda n: keras.ops.kaiser(n, 2.0),
 }
+_OF_KERAS = {
+    "arange": lambda n: KERAS_3.ops.arange(n),
+    "pad": lambda n: KERAS_3.ops.pad(ONE, [[0, n]])[1:],
+    "blackman": lambda n: KERAS_3.ops.blackman(n),
+    "hamming": lambda n: KERAS_3.ops.hamming(n),
+    "hanning": lambda n: KERAS_3.ops.hanning(n),
+    "kaiser": lambda n: KERAS_3.ops.kaiser(n, 2.0),
+}
+if KERAS_3:
+    REFUSED |= {f"keras.{x}": call for x, call in _OF_KERAS.items() if hasattr(KERAS_3.ops, x)}
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -11,18 +11,14 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels
 
 from children import on_gpu
+from installed_keras import KERAS_2, KERAS_3, needs_keras_3
 from int32_scenes import IMAGES, SCENES, VECTOR, VOLUMES
-from tf_int64 import _runtime
-from tf_int64._fixes import (
-    FIXES,
-    lengths,
-    of_arguments,
-    of_batches,
-    of_keras,
-    of_open_axes,
-    of_tracing,
-)
+from tf_int64 import _fixes, _runtime
+from tf_int64._fixes import lengths, libraries, of_arguments, of_open_axes, of_tracing
 from tf_int64._fixes.shape_walk import walk, with_gradient
+
+#: A second Keras 2, which another test may have imported, is left out.
+FIXES = [fix for fix in _fixes.FIXES if KERAS_3 or not fix.module.startswith("tf_keras")]
 
 WRAPPED = OverflowError, ValueError, TypeError, tf.errors.InvalidArgumentError
 
@@ -31,10 +27,13 @@ POSITIONS = "nonzero", "argmax", "argmin", "count_nonzero"
 
 
 CONSTANTS = "_constant_impl", "_create_graph_constant"
+#: The function in which `keras` counts a loss's values.
+LOSS = "reduce_values" if KERAS_3 else "losses_utils._num_elements"
 
 
 def fix_of(name):
-    (found,) = (fix for fix in FIXES if repr(fix).endswith(f".{name}"))
+    """One of the function's fixes. `without` takes the others away with it."""
+    (found,) = {repr(fix): fix for fix in FIXES if repr(fix).endswith(f".{name}")}.values()
     return found
 
 
@@ -57,21 +56,17 @@ def forms(shape):
 
 def test_every_fix_is_applied_and_has_a_test():
     assert all(fix.stock for fix in FIXES)
-    tested = [*SCENES, "size_internal", "shape_internal", "one_hot", "_fast_fill", *POSITIONS]
-    tested += [
-        "_constant_impl",
-        "_create_graph_constant",
-        "_ConstantValue",
-        "_ExtractImagePatchesGrad",
-    ]
+    tested = [*SCENES, "size_internal", "shape_internal", "one_hot", "_fast_fill", *CONSTANTS]
+    tested += ["_ConstantValue", "_ExtractImagePatchesGrad", *(POSITIONS if KERAS_3 else ())]
     # These have files of tests of their own.
-    elsewhere = [fix for fixes in of_batches.CURES.values() for fix in fixes]
-    elsewhere += [*of_batches.AGAINST_ERRORS, *of_tracing.FIXES, *of_open_axes.FIXES]
-    elsewhere += [*of_arguments.FIXES, *of_keras.CURES["lengths"]]
-    elsewhere += map(
-        fix_of, ["fused_batch_norm", "batch_all_reduce", "pack", "set_backend", "numpy.tile"]
-    )
-    assert {*map(fix_of, tested), *elsewhere} == set(FIXES)
+    elsewhere = [*of_tracing.FIXES, *of_open_axes.FIXES, *of_arguments.FIXES]
+    elsewhere += map(fix_of, ["fused_batch_norm", "batch_all_reduce", "pack"])
+    elsewhere += [fix for fix in FIXES if repr(fix).endswith(("numpy.tile", "numpy.signbit"))]
+    for library in filter(None, (KERAS_2, KERAS_3)):
+        groups = libraries.groups(library.__name__, library.__version__)
+        for name in "new_backend", "errors", "lengths", "empty_batches", "unequal_shares":
+            elsewhere += groups[name]
+    assert set(map(repr, [*map(fix_of, tested), *elsewhere])) == set(map(repr, FIXES))
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -164,7 +159,7 @@ def on_gpu_too(op):
     )
 
 
-@pytest.mark.parametrize("name", ["reduce_values", "_MeanGrad", "tensordot", "repeat_with_axis"])
+@pytest.mark.parametrize("name", [LOSS, "_MeanGrad", "tensordot", "repeat_with_axis"])
 def test_xla_compiles_the_corrected_graph(name):
     call, shape = SCENES[name]
     shape = [1 if side == 1 else 4 for side in shape]
@@ -182,7 +177,7 @@ def test_xla_divides_a_loss_by_the_true_count():
             return loss.experimental_get_compiler_ir(tf.TensorSpec(VOLUMES))(stage="optimized_hlo")
 
     assert re.search(r"constant\(3\.10440\d*e-10", program())  # 1 / (3 * 2^30)
-    with without(fix_of("reduce_values")), pytest.raises(Exception, match="3,221,225,472"):
+    with without(fix_of(LOSS)), pytest.raises(Exception, match="3,221,225,472"):
         program()
 
 
@@ -241,14 +236,14 @@ def test_the_gradient_of_a_gather_from_nothing(batched, shape, dynamic):
 
 def test_a_constant_does_not_wrap_a_count_but_may_wrap_any_other_number():
     _static(lambda x: tf.constant(1), tf.TensorSpec(IMAGES))
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"4096000000.*tf\.int64"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"4,096,000,000.*tf\.int64"):
         tf.constant(4_096_000_000, tf.int32)
     assert tf.constant(2654435761, tf.int32) == 2654435761 - 2**32
 
     def traced():
         return _static(lambda x: tf.constant([3, 4_096_000_000], tf.int32), tf.TensorSpec(IMAGES))
 
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"4096000000.*tf\.int64"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"4,096,000,000.*tf\.int64"):
         traced()
     with without(*map(fix_of, CONSTANTS)):
         assert traced().tolist() == [3, -198967296]
@@ -264,6 +259,7 @@ def test_a_cast_that_wraps_has_no_static_value():
         assert _static(narrowed, tf.TensorSpec(IMAGES)) == -198967296
 
 
+@needs_keras_3
 @pytest.mark.parametrize("name", POSITIONS)
 def test_keras_gives_positions_in_int64_only_on_a_long_axis(name):
     def type_for(shape):
@@ -322,7 +318,7 @@ def test_the_size_of_a_sparse_tensor():
 
 
 def test_a_depth_that_int32_cannot_hold_raises():
-    with pytest.raises(tf.errors.InvalidArgumentError, match="depth is 4294967301"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="depth is 4,294,967,301"):
         tf.one_hot([1], VECTOR[0])
     with without(fix_of("one_hot")):
         assert tf.one_hot([1], VECTOR[0]).shape == [1, 5]
@@ -336,12 +332,14 @@ def test_the_eager_tape_starts_from_ones_with_a_long_axis():
         assert with_gradient(tf.identity)(x)[1].shape == [0, 5]
 
 
+@needs_keras_3
 def test_autograph_converts_the_corrected_source():
     reduce_values = tf.function(sys.modules["keras.src.losses.loss"].reduce_values)
     graph = reduce_values.get_concrete_function(tf.TensorSpec([None, *IMAGES[1:]])).graph
     assert [op.outputs[0].dtype for op in graph.get_operations() if op.type == "Size"] == [tf.int64]
 
 
+@needs_keras_3
 def test_keras_is_corrected_when_it_is_imported_later():
     script = """
     import sys, tf_int64

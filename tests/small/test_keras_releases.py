@@ -1,14 +1,18 @@
 """Each Keras that pip allows is corrected, and one that can't be stops the import."""
 
+import importlib.metadata
 import shutil
 import sys
 from pathlib import Path
 
 import keras
 import pytest
+from packaging.requirements import Requirement
 
 from children import TESTS, on_gpu, run
+from installed_keras import NAMES, needs_keras_3
 from tf_int64 import _release
+from tf_int64._fixes import older
 from tf_int64._fixes.fix import Edit, Unfit, Wrapper
 
 #: It prints the behaviours that are wrong with the package, on two logical CPUs.
@@ -18,25 +22,36 @@ WRONG = """
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
     tf.config.set_visible_devices([], "GPU")
-    cured = [x for x, fixes in libraries.CURES.items() if libraries.of_library("{0}", fixes)]
-    print({0}.__version__, [x for x in cured if not probes.passes(x, {0})])
+    print({0}.__version__, [x for x in libraries.cures("{0}") if not probes.passes(x, {0})])
 """
 
 
+def _allowed_releases():
+    """The last tested release of each minor version that pip allows beside this TensorFlow."""
+    needs = map(Requirement, importlib.metadata.requires("tensorflow"))
+    (allowed,) = (need.specifier for need in needs if need.name == "keras")
+    releases = allowed.filter(_release.TESTED_KERAS["keras"])
+    if sys.version_info[:2] == (3, 10):
+        releases = (release for release in releases if older.is_before(release, "3.13"))
+    return list({release.rpartition(".")[0]: release for release in releases}.values())
+
+
 @pytest.mark.long
-@pytest.mark.parametrize("release", _release.TESTED_KERAS["keras"])
+@pytest.mark.parametrize("release", _allowed_releases())
 def test_each_tested_release(release, tmp_path):
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "-t", tmp_path, f"keras=={release}")
+    wanted = [f"keras=={release}", *["dm-tree"] * release.startswith("3.0.")]
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "-t", tmp_path, *wanted)
     path = {"PYTHONPATH": f"{tmp_path}:{TESTS}"}
     child = on_gpu(WRONG.format("keras"), **path)
     assert child.stdout == f"{release} []\n" and "checking keras" not in child.stderr
-    scenes = "short_batches('keras', 2); loss_in_a_function('keras', 2)"
-    on_gpu(f"from replicas import *; {scenes}", "--gpus=2", **path)
+    if not older.misreports_replicas(release):
+        scenes = "short_batches('keras', 2); loss_in_a_function('keras', 2)"
+        on_gpu(f"from replicas import *; {scenes}", "--gpus=2", **path)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("library", ["keras", "tf_keras"])
-def test_each_probe_fails_on_stock_andpasses_once_corrected(library):
+@pytest.mark.parametrize("library", NAMES)
+def test_each_probe_fails_on_stock_and_passes_once_corrected(library):
     off = {"CUDA_VISIBLE_DEVICES": "-1", "TF_INT64_DISABLE": "1"}
     verdicts = run(sys.executable, "-m", "tf_int64._fixes.probes", library, **off).stdout
     assert "cured" in verdicts and "wrong" not in verdicts and "right on stock" not in verdicts
@@ -61,6 +76,7 @@ def changed_keras(tmp_path):
     return change
 
 
+@needs_keras_3
 @pytest.mark.long
 def test_a_correction_that_is_no_longer_needed_is_skipped(changed_keras):
     path = changed_keras("tf.size(values, tf.int64)")
@@ -69,14 +85,19 @@ def test_a_correction_that_is_no_longer_needed_is_skipped(changed_keras):
     assert "checking keras" in first.stderr and "checking keras" not in second.stderr
 
 
+@needs_keras_3
 @pytest.mark.long
 def test_a_correction_that_is_needed_and_does_not_fit_stops_the_import(changed_keras):
     path = changed_keras("tf.reduce_prod(tf.shape(values))")
     child = on_gpu("import tf_int64, keras", check=False, **path)
     assert child.returncode and "ImportError" in child.stderr and "loss counts" in child.stderr
-    assert f"pip install --force-reinstall --no-deps keras=={keras.__version__}" in child.stderr
+    assert (
+        f"pip install --force-reinstall --no-deps {_release.keras_to_install('keras')}"
+        in child.stderr
+    )
 
 
+@needs_keras_3
 @pytest.mark.long
 def test_a_keras_that_is_imported_afresh_is_corrected_again():
     script = """
@@ -111,3 +132,18 @@ def test_a_wrapper_gets_every_kind_of_argument(monkeypatch):
     Wrapper(__name__, "sample", lambda stock, *given, **named: [stock(*given, **named)]).apply()
     assert sample(1) == [(1, 2, (), 3, {})]
     assert sample(1, 5, 6, named=7, more=8) == [(1, 5, (6,), 7, {"more": 8})]
+
+
+def test_fixes_of_one_function_compose_and_each_is_applied_once(monkeypatch):
+    stock = sample.__code__
+    monkeypatch.setattr(sample, "__code__", stock)
+    fixes = [
+        Edit(__name__, "sample", {"return (first": "{} + 10"}),
+        Edit(__name__, "sample", {"first + 10": "2 * ({})"}),
+        Wrapper(__name__, "sample", lambda stock, *given, **named: stock(*given, **named)[0]),
+        Wrapper(__name__, "sample", lambda stock, *given, **named: -stock(*given, **named)),
+    ]
+    for fix in 2 * fixes:
+        fix.apply()
+    assert sample(1) == -22
+    assert all(fix.is_applied() and fix.stock is stock for fix in fixes)

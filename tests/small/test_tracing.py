@@ -11,7 +11,7 @@ def test_a_function_from_before_the_import_is_traced_again_or_raises():
     large, small = (size.get_concrete_function(y) for y in (x, tf.ones([3], tf.bool)))
     assert size(x) == large(x) == 2100 * 2**20 - 2**32
     import tf_int64
-    with pytest.raises(tf.errors.InvalidArgumentError, match="2202009600"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="2,202,009,600"):
         size(x)
     with pytest.raises(tf.errors.FailedPreconditionError, match="before `import tf_int64`"):
         large(x)

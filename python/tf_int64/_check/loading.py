@@ -11,7 +11,6 @@ from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.ops import resource_variable_ops
 
-from .. import _release
 from . import safety, survey, tracing
 from .files import KerasFile
 from .report import CheckError, Report
@@ -44,7 +43,9 @@ def _build(file: KerasFile, trust: bool) -> Any:
     keras: Any = importlib.import_module(
         "tf_keras" if file.keras == 2 and has_tf_keras else "keras"
     )
-    is_keras_3 = keras.__name__ == "keras" and not _release.uses_patches()
+    is_keras_3 = not keras.__version__.startswith("2.")
+    if file.keras == 3 and not is_keras_3:
+        raise CheckError(f"Keras 3 wrote it, and this TensorFlow has Keras {keras.__version__}")
     config = {name: value for name, value in file.config.items() if name != "compile_config"}
     if not trust:
         safety.refuse_code(

@@ -9,7 +9,7 @@ from . import wide
 from .fix import Edit, Fix, Wrapper
 from .of_arguments import checking
 
-_NUMPY = "keras.src.backend.tensorflow.ops.numpy keras.src.backend.tensorflow.numpy"
+NUMPY = "keras.src.backend.tensorflow.ops.numpy keras.src.backend.tensorflow.numpy"
 
 
 def _count(name: str) -> dict[str, str]:
@@ -69,7 +69,7 @@ CURES: dict[str, list[Fix]] = {
     ],
     "confusion_counts": [
         Edit("keras.src.metrics.metrics_utils", "update_confusion_matrix_variables", _PREDICTIONS),
-        Wrapper(_NUMPY, "tile", _tile),
+        Wrapper(NUMPY, "tile", _tile),
         Edit(
             "tf_keras.src.utils.metrics_utils",
             "update_confusion_matrix_variables",
@@ -103,14 +103,14 @@ CURES: dict[str, list[Fix]] = {
         )
     ],
     "lengths": [
-        checking(_NUMPY, "pad", "pad_width"),
-        *(checking(_NUMPY, window, "x") for window in ("blackman", "hamming", "hanning", "kaiser")),
+        checking(NUMPY, "pad", "pad_width"),
+        *(checking(NUMPY, window, "x") for window in ("blackman", "hamming", "hanning", "kaiser")),
     ],
     "positions": [
-        Wrapper(_NUMPY, "take", _take),
-        Wrapper(_NUMPY, "nonzero", _nonzero),
-        Wrapper(_NUMPY, "count_nonzero", _count_nonzero),
-        Edit(_NUMPY, "argmax", _WIDE_POSITION),
-        Edit(_NUMPY, "argmin", _WIDE_POSITION),
+        Wrapper(NUMPY, "take", _take),
+        Wrapper(NUMPY, "nonzero", _nonzero),
+        Wrapper(NUMPY, "count_nonzero", _count_nonzero),
+        Edit(NUMPY, "argmax", _WIDE_POSITION),
+        Edit(NUMPY, "argmin", _WIDE_POSITION),
     ],
 }

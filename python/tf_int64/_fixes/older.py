@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import of_batches, replicas, wide
+from . import of_batches, of_keras, replicas, wide
 from .fix import Edit, Fix, Wrapper
 
 _OPS = "tensorflow.python.ops"
@@ -28,6 +28,15 @@ def _in_one_type(stock: Callable[..., Any], first: Any, second: Any, name: str |
         with wide.host():
             first, second = tf.cast(first, tf.int64), tf.cast(second, tf.int64)
     return stock(first, second, name)
+
+
+def _reshaped(gradient: Any, shape: Any) -> Any:
+    """An empty batch loses the length of the gathered axis. The static shape stays as it was."""
+    if tf.executing_eagerly() or gradient.shape.num_elements() == 0:
+        return tf.reshape(gradient, shape)
+    result = tf.reshape(gradient, tf.compat.v1.placeholder_with_default(shape, [None]))
+    result.set_shape(gradient.shape)
+    return result
 
 
 #: They are applied first, and leave each function as the newest release's fixes expect it.
@@ -49,6 +58,19 @@ _TENSORFLOW_BEFORE: dict[str, list[Fix]] = {
                 "axes_shape, dtype=dtypes.int32": "axes_shape, dtype=input_shape.dtype",
             },
         ),
+    ],
+    "2.16": [
+        Edit(
+            f"{_OPS}.array_grad",
+            "_GatherV2Grad",
+            {
+                "array_ops.transpose(params_grad, invert_transpose_dims)": (
+                    "{}; params_grad = _reshaped(params_grad, params_shape) "
+                    "if batch_dims and _empty.may_be(params) else params_grad"
+                )
+            },
+            names={"_reshaped": _reshaped},
+        )
     ],
     "2.15": [
         Edit(f"{_OPS}.math_grad", "_SumGrad", {"_safe_shape_div(": "_SafeShapeDiv("}),
@@ -95,6 +117,7 @@ _KERAS_SINCE: dict[Fix | str, str] = {
     "kaiser": "3.11",
     "blackman": "3.10",
     "hamming": "3.10",
+    "signbit": "3.9",
     "scale_loss_for_distribution": "3.8",
     "unscale_loss_for_distribution": "3.8",
     of_batches.BATCH_NORM: "3.5",
@@ -105,6 +128,17 @@ _KERAS_SINCE: dict[Fix | str, str] = {
 
 #: Keras 3's further fixes, by the behaviour that they cure.
 _KERAS_BEFORE: dict[str, dict[str, list[Fix]]] = {
+    "3.15": {
+        "confusion_counts": [
+            Edit(
+                "keras.src.metrics.metrics_utils",
+                "update_confusion_matrix_variables",
+                {"np.prod(pred_shape[1:], axis=0).astype('int32')": "int(np.prod(pred_shape[1:]))"},
+            )
+        ]
+    },
+    # `argmax` and `argmin` call it, and its mask would be taken for a count that wraps.
+    "3.10": {"positions": [Edit(of_keras.NUMPY, "signbit", {"2147483648": "tf.int32.min"})]},
     "3.8": {
         "unequal_shares": [
             Wrapper("keras.src.losses.loss", "reduce_weighted_values", replicas.weigh_gradient)
@@ -132,12 +166,12 @@ _KERAS_BEFORE: dict[str, dict[str, list[Fix]]] = {
 
 def for_keras(version: str, behaviour: str, newest: list[Fix]) -> list[Fix]:
     """What this release of Keras 3 gets in place of the newest one's fixes for a behaviour."""
-    fixes = [
-        fix
-        for fix in newest
-        if not is_before(version, _KERAS_SINCE.get(fix) or _KERAS_SINCE.get(fix.name, "0"))
-    ]
+    fixes = [*newest]
     for release, further in _KERAS_BEFORE.items():
         if is_before(version, release):
             fixes += further.get(behaviour, [])
-    return fixes
+    return [
+        fix
+        for fix in fixes
+        if not is_before(version, _KERAS_SINCE.get(fix) or _KERAS_SINCE.get(fix.name, "0"))
+    ]

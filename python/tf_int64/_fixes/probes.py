@@ -77,6 +77,13 @@ def _walk_scene(scene: Callable[[Any], Scene], library: Any) -> None:
         walk(call, [tf.TensorSpec(shape)], dynamic)
 
 
+def _confusion_counts(library: Any) -> None:
+    """Keras 3 also counts one sample's labels by themselves."""
+    _walk_scene(confusion_counts, library)
+    if hasattr(library, "ops"):
+        walk(confusion_counts(library)[0], [tf.TensorSpec(ONE_SAMPLE)], dynamic=False)
+
+
 def _require_equal(got: Any, expected: Any) -> None:
     np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-6, equal_nan=False)
 
@@ -146,6 +153,7 @@ def unequal_shares(library: Any) -> None:
 
 PROBES: dict[str, Callable[[Any], None]] = {
     **{name: functools.partial(_walk_scene, scene) for name, scene in SCENES.items()},
+    "confusion_counts": _confusion_counts,
     **{probe.__name__: probe for probe in (lengths, positions, empty_batches, unequal_shares)},
 }
 
