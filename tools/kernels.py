@@ -1,7 +1,7 @@
 """The commands that need only our kernels: `kernels`, `bench kernels` and `evidence run`.
 
-They use what is installed, and no network: CMake, NVRTC, NumPy, and pybind11's headers or PyTorch's
-copy of them.
+They use what is installed, and no network: CMake, NVRTC, NumPy, and the headers of pybind11 and
+DLPack. PyTorch has a copy of both.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import ROOT, ToolError, host
-from .environment import build_folder, require_compiler, with_path
+from .environment import build_folder, module, require_compiler, with_path
 
 
 @contextlib.contextmanager
@@ -32,6 +32,7 @@ def built(
     site = build / "site"
     options = ["-DTF_INT64_KERNELS_ONLY=ON", "-DCMAKE_BUILD_TYPE=Release"]
     options += [f"-DTF_INT64_TILE_STEP={tile_step}", f"-DPython_EXECUTABLE={python}"]
+    options.append(f"-DTF_INT64_CACHE={host.cache()}")
     with host.locked(build):
         host.output("cmake", "-S", ROOT, "-B", build, *options, env=variables)
         jobs = f"--parallel={len(os.sched_getaffinity(0))}"
@@ -55,5 +56,5 @@ def verify(arguments: list[str]) -> None:
     if not any(argument.startswith("--size") for argument in arguments):
         arguments = ["--size=2^32", *arguments]
     with importable() as variables:
-        command = sys.executable, "-P", "-m", "tf_int64", "verify", "--kernels"
+        command = *module(sys.executable, "tf_int64"), "verify", "--kernels"
         host.run(*command, *arguments, env=variables)

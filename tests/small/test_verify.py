@@ -15,7 +15,8 @@ from tf_int64_verify import check, command, device, records, supervisor, worker
 from tf_int64_verify.cases import CASES
 from tf_int64_verify.data import Pattern
 from tf_int64_verify.job import Job, Result
-from tf_int64_verify.problem import SIZES, SMALL_THRESHOLD, Case
+from tf_int64_verify.problem import FIXED, FIXED_THRESHOLD, SIZES, SMALL_THRESHOLD
+from tf_int64_verify.registry import Case
 
 
 def _small_jobs():
@@ -35,6 +36,45 @@ def test_case(job):
     assert result.status == "right", result.detail
     if job.mode == "eager":
         assert result.plan == planned_kind(job.case)
+
+
+#: Stock gets these wrong though they are small, so CI runs them.
+_HAZARDS = "empty-long-axis", "wrapping-index", "no-pixel", "NCHW-rank-2"
+
+
+def _fixed_jobs():
+    for job in command.select([], [FIXED], False, False):
+        is_quick = any(name in job.case for name in _HAZARDS)
+        yield pytest.param(job, id=job.case, marks=[] if is_quick else [pytest.mark.long])
+
+
+@pytest.mark.parametrize("job", list(_fixed_jobs()))
+def test_fixed_case(job):
+    with split_at(FIXED_THRESHOLD):
+        result = worker.run_job(job)
+    assert result.status == "right", result.detail
+
+
+def test_a_fixed_case_notices_a_dropped_piece():
+    job = Job("Softmax/short-rows/float32", FIXED, "eager", False)
+    with split_at(FIXED_THRESHOLD):
+        result = worker.run_job(job)
+        assert (result.status, result.plan) == ("right", "rows")
+        _runtime.drop_first_piece("Softmax")
+        try:
+            assert worker.run_job(job).status == "wrong"
+        finally:
+            _runtime.drop_first_piece("")
+
+
+def test_a_case_is_chosen_only_at_a_size_that_it_has():
+    assert command.select(["Lu", "Rint"], ["empty", FIXED], False, False, ["eager"]) == [
+        Job("Lu/float32", "empty", "eager", False),
+        Job("Rint/formula/float16", "empty", "eager", False),
+        Job("Rint/ties/float16", FIXED, "eager", False),
+    ]
+    with pytest.raises(ValueError, match=r"has one for --size empty$"):
+        command.select(["Lu"], ["all"], False, False)
 
 
 @pytest.mark.parametrize("name", [case.name for case in command.runnable_cases()])
@@ -147,21 +187,22 @@ def test_a_case_that_needs_the_patches_is_chosen_only_with_them(monkeypatch):
     assert case.name not in {job.case for job in command.select([], ["small"], False, False)}
     with pytest.raises(ValueError, match=r"only on the patched kernels.*2\.14\.1"):
         command.select(["Imagined"], ["small"], False, False)
-    monkeypatch.setattr(_release, "built_for", lambda: "2.14.1")
+    monkeypatch.setattr(_release, "uses_patches", lambda: True)
     assert command.select(["Imagined"], ["small"], True, False, ["function"]) == [
         Job(case.name, "small", "function", True)
     ]
 
 
 @pytest.mark.parametrize(
-    ("release", "setting"), [("2.22.0", "TF_INT64_SPLIT_AT"), ("2.14.1", "TF_GPU_MAX_32BIT_COUNT")]
+    ("patched", "setting"), [(False, "TF_INT64_SPLIT_AT"), (True, "TF_GPU_MAX_32BIT_COUNT")]
 )
-def test_only_small_cases_run_at_a_lowered_threshold(release, setting, monkeypatch):
-    monkeypatch.setattr(_release, "built_for", lambda: release)
+def test_only_small_cases_run_at_a_lowered_threshold(patched, setting, monkeypatch):
+    monkeypatch.setattr(_release, "uses_patches", lambda: patched)
     names = "TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"
     for name in names:
         monkeypatch.setenv(name, "7")
-    for size, expected in [("small", {setting: str(SMALL_THRESHOLD)}), ("2^31", {})]:
+    lowered = {"small": {setting: str(SMALL_THRESHOLD)}, FIXED: {setting: str(FIXED_THRESHOLD)}}
+    for size, expected in (lowered | {"2^31": {}}).items():
         given = supervisor._environment(Job("Relu/float16", size, "eager", False))
         assert {name: given[name] for name in names if name in given} == expected
 

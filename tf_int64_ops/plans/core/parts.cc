@@ -2,6 +2,7 @@
 
 namespace tf_int64::plans {
 
+// The part may be short along its first axis that is longer than 1, and must be whole after that.
 bool IsContiguous(const Shape& whole, const Shape& part) {
   size_t axis = 0;
   while (axis < part.size() && part[axis] == 1) ++axis;
@@ -66,7 +67,8 @@ Tensor OutputAsCopyOf(Call& call, int input) {
 }
 
 const char* OnHost(const Call& call, int input) {
-  return call.on_host(input) ? call.input(input).data : throw Declined();
+  if (!call.on_host(input)) throw Declined();
+  return call.input(input).data;
 }
 
 Tensor Element(Call& call, const Tensor& like, const void* value) {
@@ -83,7 +85,8 @@ void FillWith(Call& call, const Tensor& out, const void* value) {
   if (!bytes || std::count(bytes, bytes + out.element_bytes, 0) == out.element_bytes) {
     return call.queue().FillBytes(out.data, 0, out.bytes());
   }
-  Place(call, Element(call, out, value).data, {out.size()}, {0}, out.Flat(), {0});
+  Place(call, Element(call, out, value).data, {out.size()}, /*strides=*/{0}, out.Flat(),
+        /*origin=*/{0});
 }
 
 Tensor Zeros(Call& call, int output, const Shape& shape) {
@@ -138,10 +141,12 @@ void RunSmallOnHost(Call& call) {
 }
 
 void RequireFits(int64_t value, Type type, const char* what) {
-  const int bits = 8 * BytesOf(type) - IsSigned(type);
-  if (bits >= 63 || (value < int64_t{1} << bits && value >= -(int64_t{1} << bits))) return;
+  const int bits = 8 * BytesOf(type);
+  if (bits >= 64) return;
+  const int64_t bound = int64_t{1} << (IsSigned(type) ? bits - 1 : bits);
+  if (-bound <= value && value < bound) return;
   throw Overflow(std::string(what) + " reaches " + std::to_string(value) + ", which " +
-                 (IsSigned(type) ? "int" : "uint") + std::to_string(8 * BytesOf(type)) +
+                 (IsSigned(type) ? "int" : "uint") + std::to_string(bits) +
                  " can't hold. Ask for a result in int64, or split the tensor.");
 }
 

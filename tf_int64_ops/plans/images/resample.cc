@@ -2,7 +2,9 @@
 
 #include "kernels/resize.h"
 #include "plans/core/cut.h"
+#include "plans/core/parts.h"
 #include "plans/core/rule.h"
+#include "plans/core/views.h"
 
 namespace tf_int64::plans {
 namespace {
@@ -20,11 +22,18 @@ void ResizeGradient(Call& call) {
   ResizeNearestGradient(call.queue(), call.input(0), call.AllocateOutput(), SamplingOf(call));
 }
 
+// The stock kernel rejects a gradient with no pixels, from which the CPU's makes zeros.
+void EmptyResizeGradient(Call& call) {
+  const Shape& images = call.output_shape();
+  if (images[nhwc::kHeight] < 1 || images[nhwc::kWidth] < 1) throw Declined();
+  AllZeros(call);
+}
+
 void BilinearGradient(Call& call) {
   const Tensor in = call.input(0);
   const Shape& original = call.output_shape();
-  if (in.rank() != 4 || original.size() != 4 || in.shape[0] != original[0] ||
-      in.shape[3] != original[3]) {
+  if (in.rank() != 4 || original.size() != 4 || in.shape[nhwc::kBatch] != original[nhwc::kBatch] ||
+      in.shape[nhwc::kChannels] != original[nhwc::kChannels]) {
     throw InvalidArgument("the gradient must have the original images' batch and channels");
   }
   const Tensor out = call.AllocateOutput();
@@ -33,7 +42,9 @@ void BilinearGradient(Call& call) {
 }
 
 double ResizeBound(const CallSizes& call) {
-  return call.rank(0) == 4 ? call.product(1) * call.dim(0, 0) * call.dim(0, 3) : 0;
+  enum { kImages, kSize };
+  if (call.rank(kImages) != 4) return 0;
+  return call.product(kSize) * call.dim(kImages, nhwc::kBatch) * call.dim(kImages, nhwc::kChannels);
 }
 
 void EachPlane(Call& call) { Cut(call).In(0, "n..c").Out(call.AllocateOutput(), "n..c").Run(); }
@@ -42,7 +53,10 @@ void EachPlane(Call& call) { Cut(call).In(0, "n..c").Out(call.AllocateOutput(), 
 
 void AddResampleRules(RuleTable& table) {
   table.For("ResizeNearestNeighbor").Plan("resample", Resize).OutputBound(ResizeBound);
-  table.For("ResizeNearestNeighborGrad").Plan("resample", ResizeGradient).OutputBound(ResizeBound);
+  table.For("ResizeNearestNeighborGrad")
+      .Plan("resample", ResizeGradient)
+      .OutputBound(ResizeBound)
+      .WhenEmpty(EmptyResizeGradient);
   table.For("ResizeBilinear").Plan("rows", EachPlane).OutputBound(ResizeBound);
   table.For("ResizeBilinearGrad").Plan("resample", BilinearGradient);
 }

@@ -6,15 +6,25 @@
 namespace tf_int64::plans {
 namespace {
 
+// A ragged tensor has its row ids in the place of the indices, and its rows in that of the shape.
+namespace sparse_op {
+enum Input { kIndices, kValues, kDenseShape };
+enum Output { kOutputIndices, kOutputValues };
+}  // namespace sparse_op
+
 bool FitsInt64(const Shape& dense) {
   int64_t size = 1;
   return std::none_of(dense.begin(), dense.end(),
                       [&](int64_t side) { return __builtin_mul_overflow(size, side, &size); });
 }
 
-// The shapes are the last third of SparseConcat's inputs. Sizes that overflow stay at the largest.
+// SparseConcat takes all of its tensors' indices, then their values, and then their shapes.
+int ConcatTensorCount(const CallSizes& call) { return call.input_count() / 3; }
+int FirstConcatShape(const CallSizes& call) { return 2 * ConcatTensorCount(call); }
+
+// Sizes that overflow stay at the largest.
 Shape SumOfShapes(const CallSizes& call) {
-  const int first = call.input_count() / 3 * 2;
+  const int first = FirstConcatShape(call);
   Shape sum(call.size(first));
   for (int i = first; i < call.input_count(); ++i) {
     for (size_t axis = 0; axis < sum.size(); ++axis) {
@@ -28,13 +38,16 @@ Shape SumOfShapes(const CallSizes& call) {
 
 // Only the device has the dense shape, so it takes a download to know more.
 bool HasSeveralCoordinates(const CallSizes& call) {
-  return call.rank(0) == 2 && call.dim(0, 0) > 1 && call.dim(0, 1) > 1;
+  using namespace sparse_op;
+  return call.rank(kIndices) == 2 && call.dim(kIndices, 0) > 1 && call.dim(kIndices, 1) > 1;
 }
 
 // The GPU sorts by each entry's flat index, in an int64. The CPU compares coordinates.
 void Reorder(Call& call) {
-  if (call.size(2) != call.dim(0, 1)) throw Declined();
-  if (FitsInt64(call.on_host(2) ? call.integers(2) : DownloadIntegers(call, call.input(2)))) {
+  using namespace sparse_op;
+  if (call.size(kDenseShape) != call.dim(kIndices, 1)) throw Declined();
+  if (FitsInt64(call.on_host(kDenseShape) ? call.integers(kDenseShape)
+                                          : DownloadIntegers(call, call.input(kDenseShape)))) {
     throw Declined();
   }
   RunSmallOnHost(call);
@@ -42,7 +55,7 @@ void Reorder(Call& call) {
 
 // The kernel gives no entries if the slice's end wraps, or its number of elements wraps to 0.
 bool OverflowsSlice(const CallSizes& call) {
-  constexpr int kShape = 2, kStart = 3, kSize = 4;
+  enum { kIndices, kValues, kShape, kStart, kSize };
   uint64_t elements = 1;
   for (int64_t axis = 0; axis < call.size(kShape); ++axis) {
     const int64_t start = call.integer(kStart, axis), side = call.integer(kShape, axis);
@@ -67,20 +80,21 @@ bool MayOverflowConcat(const CallSizes& call) {
 
 // The kernel aborts where the CPU's does.
 void CheckConcat(Call& call) {
-  const int first = call.input_count() / 3 * 2;
+  const int first = FirstConcatShape(call);
   Shape joined = call.integers(first);
   const int64_t rank = joined.size(), given = call.integer_attribute("concat_dim");
   if (given < -rank || given >= rank) throw Declined();
   const int64_t axis = (given + rank) % rank;
   joined[axis] = SumOfShapes(call)[axis];
-  const bool is_sum = call.input_count() > 3;
+  const bool is_sum = ConcatTensorCount(call) > 1;
   if (FitsInt64(joined) && !(is_sum && joined[axis] == INT64_MAX)) throw Declined();
   throw Overflow("the result's dense shape has more elements than int64 can hold.");
 }
 
 // The kernels would leave their outputs unwritten.
 bool HasEntriesButNoRows(const CallSizes& call) {
-  return call.size(1) && call.size(2) && !call.integer(2, 0);
+  using namespace sparse_op;
+  return call.size(kValues) && call.size(kDenseShape) && !call.integer(kDenseShape, 0);
 }
 
 void RejectEntries(Call&) {
@@ -89,25 +103,30 @@ void RejectEntries(Call&) {
 
 // TensorFlow 2.22 has corrected the next three itself.
 void EmptyFillGradient(Call& call) {
-  if (call.rank(0) != 1 || call.rank(1) != 1 || call.size(1)) throw Declined();
-  Zeros(call, 0, {call.size(0)});
-  Zeros(call, 1, {});
+  enum { kReverseIndexMap, kGradValues };
+  enum { kOfValues, kOfDefaultValue };
+  if (call.rank(kReverseIndexMap) != 1 || call.rank(kGradValues) != 1 || call.size(kGradValues)) {
+    throw Declined();
+  }
+  Zeros(call, kOfValues, {call.size(kReverseIndexMap)});
+  Zeros(call, kOfDefaultValue, {});
 }
 
 // Entries without coordinates are in order already.
 void EmptyReorder(Call& call) {
-  if (call.rank(0) != 2 || !call.dim(0, 0)) throw Declined();
-  if (call.input(1).shape != Shape{call.dim(0, 0)} || call.size(2)) {
+  using namespace sparse_op;
+  if (call.rank(kIndices) != 2 || !call.dim(kIndices, 0)) throw Declined();
+  if (call.input(kValues).shape != Shape{call.dim(kIndices, 0)} || call.size(kDenseShape)) {
     throw InvalidArgument("the indices, the values and the shape do not fit together");
   }
-  Zeros(call, 0, call.input(0).shape);
-  call.SetOutputShape(1, call.input(1).shape);
-  call.AliasOutput(1, 1, 0);
+  Zeros(call, kOutputIndices, call.input(kIndices).shape);
+  call.SetOutputShape(kOutputValues, call.input(kValues).shape);
+  call.AliasOutput(kOutputValues, kValues, /*first=*/0);
 }
 
 void EmptySparseConcat(Call& call) {
-  for (int count = call.input_count() / 3, i = 0; i < count; ++i) {
-    if (call.rank(i) == 2 && call.dim(i, 1) != call.size(2 * count + i)) {
+  for (int i = 0; i < ConcatTensorCount(call); ++i) {
+    if (call.rank(i) == 2 && call.dim(i, 1) != call.size(FirstConcatShape(call) + i)) {
       throw InvalidArgument("the indices and the shape differ in rank");
     }
   }

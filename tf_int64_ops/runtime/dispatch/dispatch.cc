@@ -4,12 +4,14 @@
 #include <set>
 
 #include "absl/strings/cord.h"
+#include "plans/core/parts.h"
 #include "runtime/call/describe.h"
 #include "runtime/call/op_call.h"
 #include "runtime/counts/count_hooks.h"
 #include "runtime/dispatch/guard.h"
 #include "runtime/dispatch/rejection.h"
 #include "runtime/dispatch/screen.h"
+#include "runtime/hook/self_test.h"
 #include "runtime/settings.h"
 
 namespace tf_int64 {
@@ -56,11 +58,6 @@ class PastItsPlan {
   const Context* const context_;
 };
 
-// `status_` is protected, and a failed status can't be replaced through the public members.
-struct StatusAccess : Context {
-  static void Clear(Context* context) { context->*& StatusAccess::status_ = absl::OkStatus(); }
-};
-
 Decision DecideFor(Context* context, int64_t largest, Stage stage) {
   return DecideCall(context->op_kernel().type_string(), OpSizes<CallSizes>(context), largest,
                     stage);
@@ -93,7 +90,7 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
 // Whether the stock kernel was stopped. The context is then put back as it was before.
 bool WasStopped(Context* context) {
   if (!context->status().GetPayload(kStopForPlan)) return false;
-  StatusAccess::Clear(context);
+  ReplaceStatus(context, absl::OkStatus());
   context->ResetOutputs(context->num_outputs());
   return true;
 }
@@ -141,8 +138,7 @@ void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const R
   if (PassesGuard(context, large)) StockCompute(device, kernel, context);
   // A kernel may ask for its large output before it checks its inputs. No smaller batch cures that.
   if (absl::IsInvalidArgument(shapes) && absl::IsResourceExhausted(context->status())) {
-    StatusAccess::Clear(context);
-    context->SetStatus(shapes);
+    ReplaceStatus(context, shapes);
   }
 }
 
@@ -162,6 +158,35 @@ bool IsEmpty(const Context* context, const Rule& rule) {
   return !absl::c_all_of(inputs, [](tf::TensorValue input) { return input->NumElements(); });
 }
 
+// Whether an input is empty, and a side of it or a number among the host's inputs is beyond int32.
+// No count is large then, but stock kernels keep sides in an `int` too.
+bool IsEmptyButLong(Context* context) {
+  const auto is_long = [](int64_t side) { return side > kStockLimit; };
+  bool has_empty = false, has_long = false;
+  for (int i = 0; i < context->num_inputs(); ++i) {
+    const tf::Tensor* input = context->params()->inputs[i].tensor;
+    if (!input || input->dtype() == tf::DT_RESOURCE || context->input_is_ref(i)) return false;
+    if (input->NumElements() == 0) {
+      has_empty = true;
+      has_long |= absl::c_any_of(input->shape().dim_sizes(), is_long);
+    } else if (input->dtype() == tf::DT_INT64 && input->dims() <= 1 &&
+               input->NumElements() <= tf::TensorShape::MaxDimensions() &&
+               context->input_memory_type(i) == tf::HOST_MEMORY) {
+      const auto* values = static_cast<const int64_t*>(input->data());
+      has_long |= std::any_of(values, values + input->NumElements(), is_long);
+    }
+  }
+  return has_empty && has_long;
+}
+
+// Where every output is empty, the shape function has all there is to know.
+bool SetEmptyOutputs(tf::Device* device, tf::OpKernel* kernel, Context* context) {
+  OpCall call(device, kernel, context);
+  if (!call.InferShapes().ok() || !call.HasOnlyEmptyOutputs()) return false;
+  context->SetStatus(call.RunPlan("empty", plans::AllZeros).status());
+  return true;
+}
+
 bool HasHazard(Context* context, const Rule& rule) {
   return rule.hazard && rule.hazard(OpSizes<CallSizes>(context)) &&
          !IsExempt(context->op_kernel().type_string_view());
@@ -174,6 +199,7 @@ bool IsOver(Context* context, const Rule& rule, Bound bound) {
 // Whether a plan or the guard has dealt with the call.
 ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel, Context* context,
                                        const Rule& rule, bool has_hazard) {
+  if (IsEmptyButLong(context) && SetEmptyOutputs(device, kernel, context)) return true;
   if (IsEmpty(context, rule) && RanInstead(device, kernel, context, "empty", rule.when_empty)) {
     return true;
   }
@@ -220,6 +246,7 @@ ABSL_ATTRIBUTE_NOINLINE void RunByRule(tf::Device* device, tf::OpKernel* kernel,
 
 ABSL_ATTRIBUTE_NOINLINE void RunAndLearn(tf::Device* device, tf::OpKernel* kernel,
                                          Context* context) {
+  if (AnswersSelfTest()) return;
   LearnShapesOfInputs(*context);
   RunByRule(device, kernel, context, false);
   LearnPositions(context);
@@ -240,6 +267,7 @@ ABSL_ATTRIBUTE_HOT void Dispatch(tf::Device* device, tf::OpKernel* kernel, Conte
 
 void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* context,
                    tf::AsyncOpKernel::DoneCallback done) {
+  if (AnswersSelfTest()) return;
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockComputeAsync(device, kernel, context, std::move(done));
   if (Intercept(device, kernel, context, rule, HasHazard(context, rule))) {
