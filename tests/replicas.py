@@ -11,6 +11,7 @@ import pytest
 import tensorflow as tf
 
 import tf_int64  # noqa: F401
+from tf_int64_sim.library import has_nccl
 
 tf.config.experimental.enable_tensor_float_32_execution(False)
 
@@ -18,7 +19,7 @@ tf.config.experimental.enable_tensor_float_32_execution(False)
 @functools.cache
 def mirrored(replicas):
     """Only one strategy in a process can use NCCL. That is the one with all GPUs, as it comes."""
-    if replicas == len(tf.config.list_physical_devices("GPU")):
+    if replicas == len(tf.config.list_physical_devices("GPU")) and has_nccl():
         return tf.distribute.MirroredStrategy()
     return tf.distribute.MirroredStrategy(
         [f"/GPU:{i}" for i in range(replicas)], tf.distribute.ReductionToOneDevice()

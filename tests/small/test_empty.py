@@ -2,18 +2,17 @@
 
 import json
 
-import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-import tf_keras
 
 from children import COMMAND, on_gpu, run
 from hidden_sizes import _block_lstm
+from installed_keras import KERAS_2, KERAS_3, NAMES
 from on_device import soft_placement, tensor
 from tf_int64_verify import command, worker
 
-LIBRARIES = pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
+LIBRARIES = pytest.mark.parametrize("library", [x for x in (KERAS_3, KERAS_2) if x], ids=NAMES)
 
 COMPILERS = pytest.mark.parametrize("xla", [False, True], ids=["graph", "xla"])
 
@@ -199,7 +198,7 @@ def test_the_fused_batch_norm_op_hands_on_the_moving_statistics():
 def test_no_time_steps_raise_or_leave_the_state(library, name, xla):
     layer = getattr(library.layers, name)(2)
     call = tf.function(layer, [tf.TensorSpec([None, None, 3])], autograph=False, jit_compile=xla)
-    if xla and library is tf_keras:
+    if xla and library is KERAS_2:
         with soft_placement():
             np.testing.assert_array_equal(call(tensor([2, 0, 3])), np.zeros([2, 2]))
         return

@@ -10,7 +10,7 @@ from tensorflow.python.framework import config, kernels
 
 import tf_int64
 from on_device import assert_close, split_at, tensor
-from tf_int64 import _runtime
+from tf_int64 import _release, _runtime
 
 
 def _fill_rows(small):
@@ -177,6 +177,7 @@ def test_plans_from_many_threads_on_every_gpu():
     assert Counter(event.op for event in events) == dict.fromkeys(["Transpose", "Relu", "Sum"], 40)
 
 
+@pytest.mark.skipif(_release.public_version() != _release.USUAL, reason="others have other ops")
 def test_every_rule_names_an_op_that_runs_on_the_gpu():
     registered = kernels.get_all_registered_kernels().kernel
     on_gpu = {kernel.op for kernel in registered if kernel.device_type in ("GPU", "DEFAULT")}

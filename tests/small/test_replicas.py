@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from children import simulate
+from installed_keras import NAMES
 from tf_int64_sim import library
 
-pytestmark = pytest.mark.skipif(not library.has_nccl(), reason="this release has NCCL built in")
-
-LIBRARIES = "keras", "tf_keras"
+needs_nccl = pytest.mark.skipif(not library.has_nccl(), reason="this release has NCCL built in")
 
 
 def on_gpus(count, calls, *options, **keywords):
@@ -19,7 +18,8 @@ def on_gpus(count, calls, *options, **keywords):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("library", ["keras", "tf_keras"])
+@needs_nccl
+@pytest.mark.parametrize("library", NAMES)
 def test_seven_gpus_train_as_one_does_and_a_checkpoint_moves_between_them(library, tmp_path):
     calls = f"short_batches({library!r}, 7); batch_norm({library!r}, 7); "
     calls += f"checkpoint({library!r}, {str(tmp_path)!r}); more_labels_than_images({library!r})"
@@ -30,15 +30,20 @@ def test_seven_gpus_train_as_one_does_and_a_checkpoint_moves_between_them(librar
 
 @pytest.mark.long
 @pytest.mark.parametrize("scene", ["short_batches", "batch_norm", "loss_in_a_function"])
-@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("library", NAMES)
 def test_stock_does_not(library, scene):
     child = on_gpus(4, f"{scene}({library!r}, 4)", "--poison", check=False, TF_INT64_DISABLE="1")
     assert child.returncode and ("Not equal" in child.stderr or "errors_impl" in child.stderr)
 
 
 def test_a_loss_inside_a_function_is_weighed_by_its_share():
-    calls = "loss_in_a_function('keras', 2); loss_in_a_function('tf_keras', 2)"
+    calls = "; ".join(f"loss_in_a_function({name!r}, 2)" for name in NAMES)
     on_gpus(2, calls + "; loss_in_a_function('keras', 2, run_eagerly=True)")
+
+
+@pytest.mark.long
+def test_two_gpus_train_as_one_does():
+    on_gpus(2, "; ".join(f"short_batches({name!r}, 2)" for name in NAMES), "--poison")
 
 
 def free_port():
@@ -47,6 +52,7 @@ def free_port():
 
 
 @pytest.mark.long
+@needs_nccl
 def test_two_workers_train_as_one_device_does(tmp_path):
     ports, log = [free_port(), free_port()], tmp_path / "log"
     calls = [f"worker({index}, {ports})" for index in (0, 1)]

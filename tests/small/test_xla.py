@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 from children import on_gpu, simulate
+from installed_keras import needs_keras_3
 from on_device import TOLERANCE, assert_close, split_at, tensor
 
 #: The call, and the shapes of the images and the filter.
@@ -103,6 +104,7 @@ def test_a_long_float16_row_has_a_finite_loss_unless_its_label_is_out_of_range()
         assert np.isinf(tf.function(lambda x: loss(x), jit_compile=True)(x)[0])
 
 
+@needs_keras_3
 def test_keras_3_as_it_comes_keeps_xla_and_has_its_convolutions_cut():
     script = """
     import keras_defaults
