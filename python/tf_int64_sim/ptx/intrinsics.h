@@ -145,9 +145,10 @@ SIM_INLINE u32 PermuteBytes(u32 low, u32 high, u32 selectors) {
   const u64 bytes = u64{high} << 32 | low;
   u32 result = 0;
 #pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i, selectors >>= 4) {
+  for (int i = 0; i < 4; ++i) {
     const s8 byte = bytes >> 8 * (selectors & 7);
     result |= u32{u8(selectors & 8 ? byte >> 7 : byte)} << 8 * i;
+    selectors >>= 4;
   }
   return result;
 }
@@ -163,7 +164,10 @@ SIM_INLINE u32 FindBit(T a, bool as_shift) {
 template <class T>
 SIM_INLINE T ReverseBits(T a) {
   T result = 0;
-  for (u32 i = 0; i < kBits<T>; ++i, a >>= 1) result = result << 1 | (a & 1);
+  for (u32 i = 0; i < kBits<T>; ++i) {
+    result = result << 1 | (a & 1);
+    a >>= 1;
+  }
   return result;
 }
 template <class T>

@@ -12,16 +12,18 @@ template <class Frame, State (*Run)(Block*, Thread*, Frame*, Mask)>
 static u32 StepInLockstep(Block* __restrict b, u32, u32 count) {
   Frame* frame = reinterpret_cast<Frame*>((reinterpret_cast<u64>(b->frames) + 63) / 64 * 64);
   u32 states = 0;
-  for (u32 first = 0; first < count; first += kLanes, ++frame) {
+  for (u32 first = 0; first < count; first += kLanes) {
     Thread* t = b->threads + first;
     const Mask present = count - first >= kLanes ? kAllLanes : (1u << (count - first)) - 1;
     if (t->state == kReady) t->state = Run(b, t, frame, present);
     states |= 1u << t->state;
+    ++frame;
   }
   return states;
 }
 
-#define SIM_EACH_LANE(mask) for (u32 left = mask, l; l = _tzcnt_u32(left), left; left &= left - 1)
+#define SIM_EACH_LANE(mask) \
+  for (u32 left = mask, l = _tzcnt_u32(left); left; l = _tzcnt_u32(left &= left - 1))
 
 SIM_INLINE Vu32 ThreadIndex(const Block* b, const Thread* first, int axis) {
   if (b->ntid[0] % kLanes == 0) return first->tid[axis] + (axis == 0 ? kLaneNumbers : Vu32{});
