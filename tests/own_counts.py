@@ -78,6 +78,10 @@ def _compilers(x, all_ways):
         )(x)
 
 
+# An earlier XLA gives every failure of a custom call as an internal error.
+WRAPS = (tf.errors.InvalidArgumentError,) + (tf.errors.InternalError,) * (tf.__version__ < "2.20")
+
+
 def _large():
     """The pages that are not written cost nothing."""
     x = tf.raw_ops.Empty(shape=SHAPE, dtype=tf.bool)
@@ -90,7 +94,7 @@ def idioms_raise(device="/GPU:0", all_ways=False):
         for run in _compilers(_large(), all_ways):
             for op, value, call in IDIOMS:
                 words = rf"({op}): .*({value:,}|{value}).*int64"
-                with pytest.raises(tf.errors.InvalidArgumentError, match=words):
+                with pytest.raises(WRAPS, match=words):
                     print(op, value, run(call))
 
 
@@ -149,7 +153,7 @@ def totals_raise():
         return tf.reduce_sum(tf.reduce_sum(tf.cast(mask, tf.int32), 1))
 
     for call in count, count_by_rows:
-        with pytest.raises(tf.errors.InvalidArgumentError, match=words):
+        with pytest.raises(WRAPS, match=words):
             tf.function(lambda call=call: call(mask()), jit_compile=True)()
     assert tf.function(lambda: count(~mask()), jit_compile=True)() == 100 * 2**20
     with tf.device("/CPU:0"), pytest.raises(tf.errors.InvalidArgumentError, match=words):

@@ -22,6 +22,9 @@ _COMMANDS = {
     "large": (*_PYTEST, "tests/real_size/test_cases.py"),
     "libraries": (*_PYTEST, "-m", "long", "tests/real_size/test_nvidia_wheels.py"),
 }
+# What a build from source adds to the `sim` extra, and the wheel can't.
+_LIST_HEADERS = """from tools.package_metadata import dynamic_metadata
+for line in dynamic_metadata({}, {})["optional-dependencies"].get("sim", ()): print(line)"""
 _VERSION_OF = "import importlib.metadata as m, sys; print(m.version(sys.argv[1]))"
 
 
@@ -40,6 +43,8 @@ def _install(environment: Environment, release: str, wheel: Path, keras: str | N
     environment.pip("install", "--no-compile", *filter(None, theirs), "pytest", "hypothesis")
     environment.pip("uninstall", "--yes", "tf-int64")
     environment.pip("install", "--no-compile", f"{wheel}[sim{',cuda' * host.has_gpu()}]")
+    if headers := host.output(environment.python, "-c", _LIST_HEADERS, cwd=ROOT).splitlines():
+        environment.pip("install", "--no-deps", *headers)
     if (found := _version(environment, "tensorflow")) != release:
         raise ToolError(f"installing the wheel replaced TensorFlow {release} with {found}")
 

@@ -17,11 +17,13 @@ class Minor(NamedTuple):
     tf_keras: str | None
     #: The last that it has a wheel for.
     python: tuple[int, int]
+    #: The simulator needs them.
+    has_cudnn_headers: bool = True
 
 
 MINORS = {
-    "2.14": Minor(("2.14.0", "2.14.1"), None, (3, 11)),
-    "2.15": Minor(("2.15.0", "2.15.0.post1", "2.15.1"), None, (3, 11)),
+    "2.14": Minor(("2.14.0", "2.14.1"), None, (3, 11), has_cudnn_headers=False),
+    "2.15": Minor(("2.15.0", "2.15.0.post1", "2.15.1"), None, (3, 11), has_cudnn_headers=False),
     "2.16": Minor(("2.16.1", "2.16.2"), "2.16.0", (3, 12)),
     "2.17": Minor(("2.17.0", "2.17.1"), "2.17.0", (3, 12)),
     "2.18": Minor(("2.18.0", "2.18.1"), "2.18.0", (3, 12)),

@@ -29,6 +29,7 @@ def test_a_build_from_source_follows_the_installed_release():
     assert fields["optional-dependencies"] == {
         "cuda": ["nvidia-cudnn-cu11 (==8.7.0.84)"],
         "keras2": [],
+        "sim": ["nvidia-cudnn-cu11 (==8.7.0.84)"],
     }
     assert "numpy<2" in fields["dependencies"]
     extras = package_metadata.requirements("2.17.0+nv25.2")["optional-dependencies"]
