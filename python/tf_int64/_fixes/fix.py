@@ -11,6 +11,7 @@ import importlib
 import inspect
 import itertools
 import linecache
+import sys
 import textwrap
 import weakref
 from collections.abc import Callable, Mapping
@@ -194,6 +195,6 @@ def _compile(definition: str, stock: CodeType, mark: str) -> CodeType:
         raise Unfit(f"the corrected source is not Python: {error}") from None
     for _ in range(2):
         code = next(item for item in code.co_consts if isinstance(item, CodeType))
-    if hasattr(stock, "co_qualname"):  # From Python 3.11.
-        code = code.replace(**{"co_qualname": stock.co_qualname})
+    if sys.version_info >= (3, 11):
+        code = code.replace(co_qualname=stock.co_qualname)
     return code

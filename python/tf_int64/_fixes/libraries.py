@@ -23,7 +23,7 @@ import wrapt
 
 from tf_int64_sim import Unavailable, cache
 
-from .. import _release
+from .. import _host, _release
 from . import of_batches, of_keras, older
 from .fix import Fix, Unfit, Wrapper
 
@@ -37,7 +37,7 @@ def _correct_again(stock: Callable[..., None], *arguments: Any) -> None:
     correct("keras")
 
 
-_GROUPS = {
+_GROUPS: dict[str, list[Fix]] = {
     # That call imports Keras afresh.
     "new_backend": [Wrapper("keras.src.utils.backend_utils", "set_backend", _correct_again)],
     "errors": of_batches.AGAINST_ERRORS,
@@ -156,13 +156,10 @@ def _run_probes(name: str) -> str:
     environment = os.environ | {
         "CUDA_VISIBLE_DEVICES": "-1",
         "KERAS_BACKEND": "tensorflow",
+        "PYTHONPATH": os.pathsep.join(sys.path),
         "TF_INT64_DISABLE": "1",
     }
-    script = (
-        "import sys; sys.path[:] = sys.argv[1:]"
-        f"; from {__package__} import probes; probes.main({name!r})"
-    )
-    command = [sys.executable, "-c", script, *map(str, sys.path)]
+    command = [*_host.module_command(f"{__package__}.probes"), name]
     child = subprocess.run(
         command, env=environment, capture_output=True, text=True, errors="replace"
     )

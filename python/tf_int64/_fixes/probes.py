@@ -179,12 +179,8 @@ def judge(library: Any) -> dict[str, libraries.Verdict]:
     return verdicts
 
 
-def main(name: str) -> None:
+if __name__ == "__main__":
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
     apply_to_tensorflow()
-    print(json.dumps(judge(importlib.import_module(name))))
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+    print(json.dumps(judge(importlib.import_module(sys.argv[1]))))
