@@ -55,7 +55,10 @@ def soft_placement():
 
 def planned_kind(case):
     """The kind of plan that runs a case of `verify`, or None if the stock kernel runs it whole."""
-    kind = _runtime.kinds()[case.partition("/")[0]]
+    op = case.partition("/")[0]
+    kind = _runtime.kinds()[op]
+    if tf.__version__ < "2.22" and ("Gather" in op or op == "UnsortedSegmentSum"):
+        return kind  # Their stock kernels launch in 32 bits.
     return None if kind == "pass" or case in schedule.PASSING_FORMS else kind
 
 

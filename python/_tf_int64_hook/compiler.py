@@ -89,7 +89,7 @@ class HookCompiler:
         unit, made = scratch / f"{layer}.cc", scratch / f"{layer}.o"
         files = sorted(x.relative_to(self.sources) for x in (self.sources / layer).rglob("*.cc"))
         unit.write_text("".join(f'#include "{path}"\n' for path in files))
-        command = *self.command, *self._flags(tensorflow), *options, unit
+        command = [*self.command, *self._flags(tensorflow), *options, str(unit)]
         kept = made
         if self.objects:
             setting = repr([self.command, _FLAGS, options, "-Werror" in command]).encode()

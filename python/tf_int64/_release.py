@@ -99,7 +99,7 @@ def keras_to_install(library: str) -> str:
     minor = minor_of(installed() or USUAL)
     if library == "tf_keras" or has_own_keras_2():
         return f"{library.replace('_', '-')}~={minor}.0"
-    return f"keras=={TESTED_KERAS['keras'][-1]}"
+    return f"keras<={TESTED_KERAS['keras'][-1]}"  # The newest may need a later Python.
 
 
 def overlay_path() -> Path | None:

@@ -38,6 +38,12 @@ def test_each_kind_of_plan_and_each_kernel_is_right():
     assert child.stdout.endswith(f"{len(cases)} right\n"), child.stdout + child.stderr
 
 
+@pytest.mark.large
+def test_a_form_that_only_a_later_stock_kernel_gets_right_takes_its_plan():
+    child = tf_int64("verify", "UnsortedSegmentSum/float16", "--size=2^32", "--mode=eager")
+    assert child.stdout.endswith("1 right\n"), child.stdout + child.stderr
+
+
 def test_a_large_tensor_is_counted_and_guarded():
     variables = _host.child_environment(launcher.Machine(), stock=False)
     child = subprocess.run([sys.executable, "-c", COUNTS], env=variables, capture_output=True)

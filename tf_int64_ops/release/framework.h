@@ -21,6 +21,12 @@ using stream_executor::Stream;
 // Whether `allocate_output` and `allocate_temp` are virtual.
 constexpr bool kAllocatesVirtually = TF_INT64_RELEASE >= 220;
 
+// Whether the op's stock kernel lacks the 64-bit launch on which its rule's `PassIf` relies.
+inline bool LaunchesIn32Bits(std::string_view op) {
+  return TF_INT64_RELEASE < 222 && (op == "GatherV2" || op == "GatherNd" ||
+                                    op == "ResourceGather" || op == "UnsortedSegmentSum");
+}
+
 // An address and a size on the card.
 #if __has_include("xla/stream_executor/device_address.h")
 using DeviceMemory = stream_executor::DeviceAddressBase;

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "plans/rules.h"
+#include "release/framework.h"
 
 namespace tf_int64 {
 namespace {
@@ -21,12 +22,19 @@ struct Shared {
 };
 Shared& shared = *new Shared;
 
+absl::flat_hash_map<std::string_view, Rule> RulesOfThisRelease() {
+  absl::flat_hash_map<std::string_view, Rule> rules(Rules().begin(), Rules().end());
+  for (auto& [op, rule] : rules) {
+    if (release::LaunchesIn32Bits(op)) rule.passes_if = nullptr;
+  }
+  return rules;
+}
+
 }  // namespace
 
 const Rule& RuleOf(std::string_view op) {
   static const Rule& kGuard = *new Rule;
-  static const auto* rules =
-      new absl::flat_hash_map<std::string_view, Rule>(Rules().begin(), Rules().end());
+  static const auto* rules = new auto(RulesOfThisRelease());
   const auto found = rules->find(op);
   return found == rules->end() ? kGuard : found->second;
 }
