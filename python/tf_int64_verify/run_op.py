@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow.python.framework import op_def_library, op_def_registry
 
 from tf_int64 import _activation, _dlpack, _overlay, _release
-from tf_int64_sim import launcher, library
+from tf_int64_sim import launcher
 
 from . import check, device, programs
 from .data import Pattern
@@ -153,10 +153,6 @@ def verdict(op: str, fault: str | None, events: list[Any]) -> Result:
 
 
 def run(case: Case, problem: Problem, mode: Mode) -> Result:
-    if case.needs_two_gpus and len(tf.config.list_logical_devices("GPU")) < 2:
-        return Result("skipped", "it takes two GPUs")
-    if case.needs_nccl and launcher.is_active() and not library.has_nccl():
-        return Result("skipped", "this release's NCCL does not run on the simulator")
     hook = _activation.hook()
     try:
         with tf.device("/GPU:0"):

@@ -30,6 +30,11 @@ def _too_large(needed: int, room: float, job: Job) -> str:
 def run_job(job: Job, room: float = float("inf")) -> Result:
     """Runs `job` if its tensors fit into `room` bytes."""
     case = CASES[job.case]
+    if job.mode != "kernel":
+        from . import availability
+
+        if obstacle := availability.obstacle(case):
+            return Result("skipped", obstacle)
     if isinstance(case, FixedCase):
         from . import run_fixed
 

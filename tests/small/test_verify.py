@@ -11,7 +11,7 @@ from children import COMMAND, ON_GPU, TESTS, needs_no_gpu, run
 from on_device import planned_kind, split_at
 from tf_int64 import _release, _runtime
 from tf_int64_sim import launcher
-from tf_int64_verify import check, command, device, records, supervisor, worker
+from tf_int64_verify import availability, check, command, device, records, supervisor, worker
 from tf_int64_verify.cases import CASES
 from tf_int64_verify.data import Pattern
 from tf_int64_verify.job import Job, Result
@@ -31,7 +31,7 @@ def _small_jobs():
 def test_case(job):
     with split_at(SMALL_THRESHOLD):
         result = worker.run_job(job)
-    if result.status == "skipped" and CASES[job.case].needs_two_gpus:
+    if availability.obstacle(CASES[job.case]):
         pytest.skip(result.detail)
     assert result.status == "right", result.detail
     if job.mode == "eager":

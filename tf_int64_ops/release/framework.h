@@ -13,6 +13,9 @@
 #elif TF_INT64_RELEASE < 219
 #include "xla/stream_executor/gpu/scoped_activate_context.h"
 #endif
+#if TF_INT64_RELEASE < 217
+#include "xla/stream_executor/stream_executor_internal.h"
+#endif
 
 namespace tf_int64::release {
 

@@ -249,7 +249,8 @@ void Gather(EmptyCall& call) {
   for (int i = 0; i < batch && !has_values; ++i) {
     if (call.dim(0, i) != call.dim(1, i)) throw InvalidArgument("the batch sizes differ");
   }
-  call.RunStock();
+  // An older stock rejects an empty axis, even in a branch that never runs.
+  if (call.dim(0, axis) || axis < batch) call.RunStock();
   Sides sides;
   // Stock doesn't compare the batch sizes, and empty indices must give an empty result.
   call.AppendSides(has_values ? 1 : 0, 0, batch, sides);
@@ -260,9 +261,10 @@ void Gather(EmptyCall& call) {
 }
 
 void GatherByCoordinates(EmptyCall& call) {
-  call.RunStock();
-  if (call.size(0) && call.output_shape().num_elements()) return;
   const int last = call.rank(1) - 1;
+  const bool is_valid = last >= 0 && call.rank(0) > 0 && call.dim(1, last) <= call.rank(0);
+  if (call.size(0) || !is_valid) call.RunStock();  // An older stock rejects an empty table.
+  if (call.size(0) && call.output_shape().num_elements()) return;
   Sides sides;
   call.AppendSides(1, 0, last, sides);
   call.AppendSides(0, call.dim(1, last), call.rank(0), sides);
