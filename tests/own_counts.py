@@ -54,7 +54,7 @@ _WORDS = np.array([0xDEADBEEF, 0x80000001, 0xC0FFEE00], "int64")
 
 
 def _polynomial_hash(ids):
-    state = ids[0] * 0 + 17
+    state = ids[:1] * 0 + 17  # NumPy 1 would widen a scalar.
     for letter in range(40):
         state = state * 31 + letter
     return state

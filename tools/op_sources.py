@@ -1,7 +1,6 @@
 """Names the version of the code that a recorded run of a case depends on."""
 
 import functools
-import hashlib
 import re
 from pathlib import Path
 
@@ -9,25 +8,12 @@ from tf_int64_verify.cases import CASES, MODULES
 from tf_int64_verify.job import Job
 
 from . import ROOT
+from .digests import of_files, sources_in
 
 _NATIVE = ROOT / "tf_int64_ops"
 _VERIFY = ROOT / "python/tf_int64_verify"
 #: What makes a case's data, runs it and judges it.
 _HARNESS = "check", "data", "on_cpu", "problem", "programs", "registry", "run_op"
-_COMMENT_OR_SPACE = re.compile(r"//.*|\s+")
-
-
-@functools.cache
-def _digest_of(path: Path) -> bytes:
-    """A change to a comment or to the layout of C++ changes no result."""
-    text = path.read_text()
-    code = text if path.suffix == ".py" else _COMMENT_OR_SPACE.sub("", text)
-    return hashlib.sha256(code.encode()).digest()
-
-
-@functools.cache
-def _files(folder: Path) -> list[Path]:
-    return sorted(x for x in folder.rglob("*") if x.suffix in (".cc", ".h", ".cu", ".cuh", ".py"))
 
 
 @functools.cache
@@ -39,7 +25,7 @@ def _rules_in(path: Path) -> str:
 def families(op: str) -> list[Path]:
     """The folders with a rule that names the op. Others may run it, but don't decide its calls."""
     named = re.compile(rf'(?<=[" ]){op}(?=[" ])')
-    sources = (x for x in _files(_NATIVE / "plans") if x.parent.name not in ("plans", "core"))
+    sources = (x for x in sources_in(_NATIVE / "plans") if x.parent.name not in ("plans", "core"))
     return sorted({x.parent for x in sources if named.search(_rules_in(x))})
 
 
@@ -47,7 +33,7 @@ def depends_on(job: Job) -> list[Path]:
     """The simulator is left out: it is the instrument, and each result says if it ran on it."""
     case = CASES[job.case]
     files = [ROOT / "python" / f"{MODULES[job.case].replace('.', '/')}.py"]
-    files += [*_files(_VERIFY / "cases/shared"), *(_VERIFY / f"{name}.py" for name in _HARNESS)]
+    files += [*sources_in(_VERIFY / "cases/shared"), *(_VERIFY / f"{name}.py" for name in _HARNESS)]
     if job.stock:
         return files
     folders = [_NATIVE / "plans/core", *families(case.op), _NATIVE / "runtime"]
@@ -55,8 +41,8 @@ def depends_on(job: Job) -> list[Path]:
     folders.append(_NATIVE / ("xla" if job.mode == "xla" else "kernels"))
     if case.is_program:  # It runs several ops, through TensorFlow's Python.
         folders += [_NATIVE / "plans", ROOT / "python/tf_int64/_fixes"]
-    return files + [path for folder in folders for path in _files(folder)]
+    return files + [path for folder in folders for path in sources_in(folder)]
 
 
 def digest(job: Job) -> str:
-    return hashlib.sha256(b"".join(map(_digest_of, depends_on(job)))).hexdigest()[:12]
+    return of_files(depends_on(job))

@@ -1,11 +1,11 @@
 """The record of what has run on each release, and its table in docs/install.md."""
 
-import hashlib
 import json
 import re
 from typing import Any, NamedTuple
 
 from . import ROOT, host
+from .digests import of_files, sources_in
 
 RECORD, PAGE = ROOT / "tools/release_results.jsonl", ROOT / "docs/install.md"
 COLUMNS = {
@@ -29,9 +29,7 @@ class Row(NamedTuple):
 
 
 def _sources() -> str:
-    files = (path for name in _SOURCES for path in (ROOT / name).rglob("*"))
-    code = sorted(x for x in files if x.suffix in (".cc", ".h", ".cu", ".cuh", ".py"))
-    return hashlib.sha256(b"".join(x.read_bytes() for x in code)).hexdigest()[:12]
+    return of_files(path for name in _SOURCES for path in sources_in(ROOT / name))
 
 
 def _read() -> dict[Row, dict[str, dict[str, Any]]]:

@@ -109,7 +109,7 @@ def _audit(environment: Environment, wheel: Path, out: Path, *options: str) -> P
     environment.pip("install", "auditwheel", "patchelf")
     excluded = [f"--exclude={x}*" for x in ("libtensorflow_", "_pywrap_", "libtf_int64_")]
     with tempfile.TemporaryDirectory() as scratch:
-        command = "auditwheel", "repair", *excluded, *options, "-w", scratch, wheel
+        command = "auditwheel", "repair", *excluded, *options, "-w", scratch, str(wheel)
         host.output(*command, env=environment.variables())
         (audited,) = Path(scratch).glob("*.whl")
         with zipfile.ZipFile(audited) as archive:

@@ -39,8 +39,9 @@ std::vector<Slot> XlaSlots() {
   const Slot lowering = FindSlot<tf::Device>(
       "_ZTVN10tensorflow20XlaCompilationDeviceE",
       "_ZN10tensorflow20XlaCompilationDevice7ComputeEPNS_8OpKernelEPNS_15OpKernelContextE",
-      &tf::Device::Compute, HookedLower,
-      [](tf::Device& device, tf::OpKernelContext& context) { device.Compute(context.params()->op_kernel, &context); });
+      &tf::Device::Compute, HookedLower, [](tf::Device& device, tf::OpKernelContext& context) {
+        device.Compute(context.params()->op_kernel, &context);
+      });
   const Slot compiling = FindSlot<xla::Compiler, RunPassesMember>(
       "_ZTVN3xla3gpu13NVPTXCompilerE",
       "_ZN3xla3gpu11GpuCompiler12RunHloPassesESt10unique_ptrINS_9HloModuleESt14default_deleteIS3_EE"

@@ -35,16 +35,18 @@ std::vector<Slot> DeviceSlots() {
   constexpr char kDevice[] = "_ZTVN10tensorflow9GPUDeviceE";
   const Slot compute = FindSlot<tf::Device>(
       kDevice, "_ZN10tensorflow13BaseGPUDevice7ComputeEPNS_8OpKernelEPNS_15OpKernelContextE",
-      &tf::Device::Compute, Dispatch,
-      [](tf::Device& device, Context& context) { device.Compute(context.params()->op_kernel, &context); });
+      &tf::Device::Compute, Dispatch, [](tf::Device& device, Context& context) {
+        device.Compute(context.params()->op_kernel, &context);
+      });
   const Slot compute_async = FindSlot<tf::Device>(
       kDevice,
       "_ZN10tensorflow13BaseGPUDevice12ComputeAsyncEPNS_13AsyncOpKernelEPNS_15OpKernelContextE"
       "St8functionIFvvEE",
-      &tf::Device::ComputeAsync, DispatchAsync,
-      [](tf::Device& device, Context& context) { 
-// The hook answers before it looks at the kernel, so any will do.
-auto* kernel = reinterpret_cast<tf::AsyncOpKernel*>(context.params()->op_kernel); device.ComputeAsync(kernel, &context, {}); });
+      &tf::Device::ComputeAsync, DispatchAsync, [](tf::Device& device, Context& context) {
+        // The hook answers before it looks at the kernel, so any will do.
+        auto* kernel = reinterpret_cast<tf::AsyncOpKernel*>(context.params()->op_kernel);
+        device.ComputeAsync(kernel, &context, {});
+      });
   const Slot make_constant = FindSlot<tf::Device>(
       kDevice,
       "_ZN10tensorflow13BaseGPUDevice19MakeTensorFromProtoERKNS_11TensorProtoEN3tsl"
