@@ -17,7 +17,8 @@ import pytest, tensorflow as tf, tf_int64
 from tf_int64 import _runtime
 assert all(passed for _, passed in _runtime.self_test())
 x = tf.raw_ops.Empty(shape=[2**16 + 1, 2**15], dtype=tf.float16)
-assert int(tf.size(x)) == 2**31 + 2**15
+with pytest.raises(tf.errors.InvalidArgumentError, match="2,147,516,416"):
+    tf.size(x)
 with pytest.raises(tf.errors.ResourceExhaustedError, match="right only up to"):
     tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
 count = lambda x, more: tf.shape(x)[0] * (tf.shape(x)[1] + more)
