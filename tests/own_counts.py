@@ -98,6 +98,14 @@ def idioms_raise(device="/GPU:0", all_ways=False):
                     print(op, value, run(call))
 
 
+def a_side_that_python_has_folded_raises():
+    """The compiled function has no op on the large tensor itself."""
+    offset = tf.function(lambda x, row: row * x.shape[1:].num_elements(), jit_compile=True)
+    assert offset(_large(), tf.constant(2)) == 2 * STRIDE
+    with pytest.raises(WRAPS, match=f"Mul: .*{SIZE - STRIDE:,}"):
+        print(offset(_large(), tf.constant(1099)))
+
+
 def hashes_wrap():
     def hashes(x):
         zero = _position(x) - 1099

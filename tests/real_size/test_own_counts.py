@@ -9,7 +9,7 @@ LARGE_CARD = "--memory=40"
 
 def test_counts_raise_and_hashes_wrap():
     scenes = "a_small_program_wraps_as_on_stock(); idioms_raise(); hashes_wrap()"
-    scenes += "; constants_of_hashes_wrap()"
+    scenes += "; constants_of_hashes_wrap(); a_side_that_python_has_folded_raises()"
     on_gpu(f"from own_counts import *; {scenes}", LARGE_CARD)
 
 

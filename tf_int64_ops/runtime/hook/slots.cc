@@ -60,16 +60,23 @@ void** ImportOf(void* library, const char* function, const void* stock) {
   for (const Elf64_Dyn* tag = map->l_ld; tag->d_tag; ++tag) tags[tag->d_tag] = tag->d_un.d_ptr;
   const auto* symbols = reinterpret_cast<const Elf64_Sym*>(tags[DT_SYMTAB]);
   const auto* names = reinterpret_cast<const char*>(tags[DT_STRTAB]);
-  const auto* entries = reinterpret_cast<const Elf64_Rela*>(tags[DT_JMPREL]);
-  for (size_t i = 0, count = tags[DT_PLTRELSZ] / sizeof *entries; i < count; ++i) {
-    auto** address = reinterpret_cast<void**>(map->l_addr + entries[i].r_offset);
-    // The libraries are bound as they load. Reading every name would touch megabytes of pages.
-    if (*address != stock) continue;
-    if (!std::strcmp(names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name, function)) {
-      return address;
+  const auto search = [&](int64_t table, int64_t bytes, size_t first) -> void** {
+    const auto* entries = reinterpret_cast<const Elf64_Rela*>(tags[table]);
+    for (size_t i = first, count = tags[bytes] / sizeof *entries; i < count; ++i) {
+      const auto type = ELF64_R_TYPE(entries[i].r_info);
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
+      auto** address = reinterpret_cast<void**>(map->l_addr + entries[i].r_offset);
+      // The libraries are bound as they load. Reading every name would touch megabytes of pages.
+      if (*address != stock) continue;
+      if (!std::strcmp(names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name, function)) {
+        return address;
+      }
     }
-  }
-  return nullptr;
+    return nullptr;
+  };
+  if (void** address = search(DT_JMPREL, DT_PLTRELSZ, 0)) return address;
+  // A build with -fno-plt, such as conda-forge's, has it with the data, after the relative entries.
+  return search(DT_RELA, DT_RELASZ, tags[DT_RELACOUNT]);
 }
 
 }  // namespace

@@ -143,6 +143,17 @@ bool IsStep(const CountingOp& op, const tf::Tensor& constant) {
          std::abs(int64_t{*static_cast<const int32_t*>(constant.data())}) <= 1;
 }
 
+// Python makes a constant of a known side, so a function may compute with a large tensor's counts
+// before it uses that tensor, or without doing so.
+bool IsCountIn(const CountingOp& op, const tf::Tensor& constant) {
+  if ((op.form != Form::kProduct && op.form != Form::kSum) || constant.NumElements() != 1) {
+    return false;
+  }
+  const double value = *static_cast<const int32_t*>(constant.data());
+  const Extremes operand{value, value};
+  return ElementsCounted({&op, {operand, operand}, operand, /*size=*/1, /*terms=*/1, false}) != 0;
+}
+
 // Each compilation has a device of its own, and stays on one thread.
 bool HasMetLargeTensor(tf::Device* device, tf::OpKernelContext* context) {
   thread_local std::optional<uint64_t> met_in;
@@ -159,7 +170,7 @@ bool HasMetLargeTensor(tf::Device* device, tf::OpKernelContext* context) {
 absl::Status CheckTranslatedArithmetic(tf::Device* device, tf::OpKernelContext* context) {
   LearnShapesOfInputs(*context);
   if (!knows_counts) return absl::OkStatus();
-  const bool checks_as_it_runs = HasMetLargeTensor(device, context);
+  const bool has_large_tensor = HasMetLargeTensor(device, context);
   if (!ComputesInInt32(context->op_kernel())) return absl::OkStatus();
   tensorflow::XlaOpKernelContext call(context);
   for (int i = 0; i < call.num_inputs(); ++i) {
@@ -171,7 +182,9 @@ absl::Status CheckTranslatedArithmetic(tf::Device* device, tf::OpKernelContext* 
   if (static_cast<int>(values.size()) == call.num_inputs()) {
     return CheckArithmetic(context->op_kernel(), values);
   }
-  if (!checks_as_it_runs || (values.size() == 1 && IsStep(op, values[0]))) return absl::OkStatus();
+  if (values.size() == 1 && IsStep(op, values[0])) return absl::OkStatus();
+  const auto is_count = [&](const tf::Tensor& value) { return IsCountIn(op, value); };
+  if (!has_large_tensor && absl::c_none_of(values, is_count)) return absl::OkStatus();
 
   std::optional<Computed> computed;
   if (op.form == Form::kCast) {
