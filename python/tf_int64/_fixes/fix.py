@@ -11,6 +11,7 @@ import importlib
 import inspect
 import itertools
 import linecache
+import re
 import sys
 import textwrap
 import weakref
@@ -148,13 +149,22 @@ class Edit(Fix):
         definition.decorator_list = []
         has_docstring = ast.get_docstring(definition, clean=False) is not None
         definition.body[:has_docstring] = ast.parse(self._first).body
-        text = ast.unparse(definition)
+        text = _unparsed(definition)
         if missing := [old for old in self.edits if old not in text]:
             raise Unfit(f"it has no `{missing[0]}`")
         for old, new in self.edits.items():
             text = text.replace(old, new.replace("{}", old))
         function.__globals__.update(self._names)
         return text
+
+
+def _unparsed(definition: ast.FunctionDef) -> str:
+    """As Python 3.11 writes it. 3.10 has a space in `lambda :`, and brackets a tuple of targets."""
+    text = ast.unparse(definition)
+    if sys.version_info < (3, 11):
+        text = re.sub(r"(?m)^( *)\((\w+(?:, \w+)+)\) = ", r"\1\2 = ", text)
+        text = text.replace("lambda :", "lambda:")
+    return text
 
 
 def _parsed(code: CodeType) -> ast.FunctionDef:

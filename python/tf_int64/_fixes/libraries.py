@@ -131,7 +131,7 @@ def _refusal(name: str, what: str) -> str:
     tested = _release.keras_to_install(name)
     return (
         f"tf_int64 can't correct {_release_of(name)}, which fails its check "
-        f"of: {what}. Run `pip install --force-reinstall --no-deps {tested}`, or set "
+        f'of: {what}. Run `pip install --force-reinstall --no-deps "{tested}"`, or set '
         "TF_INT64_DISABLE=1 to run without the package."
     )
 
