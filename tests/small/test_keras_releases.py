@@ -92,7 +92,7 @@ def test_a_correction_that_is_needed_and_does_not_fit_stops_the_import(changed_k
     child = on_gpu("import tf_int64, keras", check=False, **path)
     assert child.returncode and "ImportError" in child.stderr and "loss counts" in child.stderr
     assert (
-        f"pip install --force-reinstall --no-deps {_release.keras_to_install('keras')}"
+        f'pip install --force-reinstall --no-deps "{_release.keras_to_install("keras")}"'
         in child.stderr
     )
 
