@@ -33,10 +33,10 @@ def requirements(version: str | None, of_tensorflow: Sequence[str] = ()) -> dict
         of_cuda = (re.match(r"(nvidia-[^;]+);.*and-cuda", line) for line in of_tensorflow)
         extras["cuda"] = [found[1].strip() for found in of_cuda if found]
         extras["keras2"] = list(filter(None, [_TABLE["tf_keras_for"](version)]))
-        if not _TABLE["MINORS"][_TABLE["minor_of"](version)].has_cudnn_headers:
+        minor = _TABLE["MINORS"][_TABLE["minor_of"](version)]
+        if not minor.has_cudnn_headers:
             extras["sim"] = [line for line in extras["cuda"] if line.startswith("nvidia-cudnn")]
-        if _TABLE["minor_of"](version) == _TABLE["minor_of"](_TABLE["OF_PATCHES"]):
-            needed.append("numpy<2")  # That release has no upper bound, and fails to import.
+        needed.append(minor.numpy)
     return {"dependencies": needed, "optional-dependencies": extras}
 
 

@@ -39,7 +39,7 @@ def _install(environment: Environment, release: str, wheel: Path, keras: str | N
         releases.tf_keras_for(release),
         keras and f"keras=={keras}",
     ]
-    theirs += ["numpy<2"] * release.startswith("2.14.")
+    theirs.append(releases.numpy_for(release))
     environment.pip("install", "--no-compile", *filter(None, theirs), "pytest", "hypothesis")
     environment.pip("uninstall", "--yes", "tf-int64")
     environment.pip("install", "--no-compile", f"{wheel}[sim{',cuda' * host.has_gpu()}]")

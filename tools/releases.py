@@ -16,6 +16,10 @@ FOR_THIS_PYTHON: list[str] = _TABLE["for_this_python"]()
 tf_keras_for = _TABLE["tf_keras_for"]
 
 
+def numpy_for(release: str) -> str:
+    return str(_TABLE["MINORS"][_TABLE["minor_of"](release)].numpy)
+
+
 def resolve(given: str) -> str:
     """The release that a name such as 2.21 stands for."""
     release = OF_EACH_MINOR.get(given, given)

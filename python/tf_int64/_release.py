@@ -19,16 +19,18 @@ class Minor(NamedTuple):
     python: tuple[int, int]
     #: The simulator needs them.
     has_cudnn_headers: bool = True
+    #: A release that sets no upper bound may fail to import with a later one.
+    numpy: str = "numpy"
 
 
 MINORS = {
-    "2.14": Minor(("2.14.0", "2.14.1"), None, (3, 11), has_cudnn_headers=False),
+    "2.14": Minor(("2.14.0", "2.14.1"), None, (3, 11), has_cudnn_headers=False, numpy="numpy<2"),
     "2.15": Minor(("2.15.0", "2.15.0.post1", "2.15.1"), None, (3, 11), has_cudnn_headers=False),
     "2.16": Minor(("2.16.1", "2.16.2"), "2.16.0", (3, 12)),
     "2.17": Minor(("2.17.0", "2.17.1"), "2.17.0", (3, 12)),
     "2.18": Minor(("2.18.0", "2.18.1"), "2.18.0", (3, 12)),
     "2.19": Minor(("2.19.0", "2.19.1"), "2.19.0", (3, 12)),
-    "2.20": Minor(("2.20.0",), "2.20.1", (3, 13)),
+    "2.20": Minor(("2.20.0",), "2.20.1", (3, 13), numpy="numpy<2.5"),
     "2.21": Minor(("2.21.0",), "2.21.0", (3, 13)),
     "2.22": Minor(("2.22.0", "2.22.1"), "2.22.0", (3, 14)),
 }
