@@ -37,7 +37,9 @@ RUN apt-get install -y --no-install-recommends \
 RUN echo --gcc-install-dir=/usr/lib/gcc/x86_64-linux-gnu/11 >/usr/lib/llvm-16/bin/clang.cfg
 RUN /src/build.sh tensorflow --out /wheels \
     --cudnn /opt/cudnn/lib/python3.11/site-packages/nvidia/cudnn && \
-    /src/build.sh wheel --no-overlay --out /wheels
+    python3 -m venv /opt/patched && /opt/patched/bin/pip install /wheels/tensorflow-*.whl
+# Built beside that TensorFlow, our wheel has the hook for it.
+RUN /opt/patched/bin/pip wheel --no-deps --wheel-dir /wheels /src
 
 
 FROM python AS runtime

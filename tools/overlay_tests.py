@@ -21,7 +21,7 @@ def install(environment: Environment, sample: bool) -> None:
     wheels.run_tool(environment, "patches", "audit")
     wheels.run_tool(environment, "overlay", "build", *["--sample"] * sample, "--out", overlay)
     shutil.rmtree(out, ignore_errors=True)
-    wheel = wheels.build_for_patches(environment, out, overlay)
+    wheel = wheels.build_for_patches(environment, out, overlay, with_hook=False)
     environment.pip("install", "--no-deps", "--force-reinstall", wheel)
 
 

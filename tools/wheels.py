@@ -67,8 +67,10 @@ def _build(
     return made
 
 
-def build_for_patches(environment: Environment, out: Path, overlay: Path | None) -> Path:
-    """It has no hook. Where it needs one, as beside another release, the import compiles that."""
+def build_for_patches(
+    environment: Environment, out: Path, overlay: Path | None, with_hook: bool
+) -> Path:
+    """Without the hook for the stock wheel, the first import compiles the one that it needs."""
     source = _copy_sources(environment)
     if overlay:
         # It is compiled from TensorFlow's source, and the libraries whose headers that uses.
@@ -79,7 +81,7 @@ def build_for_patches(environment: Environment, out: Path, overlay: Path | None)
             notice.write(notices.read_bytes())
     no_hooks = environment.build / "no hooks"
     no_hooks.mkdir(exist_ok=True)
-    settings = {"TF_INT64_OVERLAY": overlay or "", "TF_INT64_HOOKS": no_hooks}
+    settings = {"TF_INT64_OVERLAY": overlay or "", "TF_INT64_HOOKS": "" if with_hook else no_hooks}
     return _build(environment, source, out, "patches", settings)
 
 
@@ -134,4 +136,5 @@ def build_patched(out: Path, with_overlay: bool) -> Path:
         overlay = environment.build / "liboverlay.so" if with_overlay else None
         if overlay:
             run_tool(environment, "overlay", "build", "--out", overlay)
-        return _audit(environment, build_for_patches(environment, Path(scratch), overlay), out)
+        made = build_for_patches(environment, Path(scratch), overlay, with_hook=with_overlay)
+        return _audit(environment, made, out)

@@ -34,8 +34,7 @@ def check(
 def exempt(*op_types: str) -> None:
     """Lets these op types run their own GPU kernel at any size, with no plan and no guard.
 
-    Use it for an op that you know to index in 64 bits, such as a custom op of your own. The patched
-    kernels for TensorFlow 2.14.1 have no guard, so with them this does nothing.
+    Use it for an op that you know to index in 64 bits, such as a custom op of your own.
 
     A name such as "matmul" or "Matmul" raises ValueError. Any other that is not registered gets a
     warning, and is exempt once a library registers it.

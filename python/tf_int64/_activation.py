@@ -1,11 +1,11 @@
-"""Decides at import whether TensorFlow gets the hook, the overlay or neither, and adds it."""
+"""Gives TensorFlow the hook and the corrections at import, and any patched kernels."""
 
 import ctypes
 import importlib.util
 import os
 from typing import Any
 
-from . import _libraries, _overlay, _release, _settings
+from . import _libraries, _overlay, _patched_ops, _release, _settings
 
 _hook: Any = None
 
@@ -29,13 +29,13 @@ def activate() -> None:
     if not _has_driver() or not tf.test.is_built_with_cuda():
         return
     _libraries.load(tf.__version__)
-    if not (tf.__version__ == _release.OF_PATCHES and _release.uses_patches()):
-        _install_hook()
-        from . import _fixes
+    _install_hook()
+    if tf.__version__ == _release.OF_PATCHES and _release.uses_patches():
+        library = None if _release.is_patched() else str(_overlay.load())
+        _hook.use_patched_kernels(_patched_ops.ALL, library)
+    from . import _fixes
 
-        _fixes.apply()
-    elif not _release.is_patched():
-        _overlay.load()
+    _fixes.apply()
 
 
 def _install_hook() -> None:

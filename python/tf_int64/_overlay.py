@@ -1,7 +1,6 @@
 """Loads the overlay: patched GPU kernels that outrank those of the stock TensorFlow 2.14.1."""
 
 import ctypes
-import warnings
 from pathlib import Path
 
 from . import _release
@@ -21,11 +20,11 @@ def loaded() -> Path | None:
     return _loaded
 
 
-def load() -> None:
-    """Raises ImportError where that can't be done: stock kernels would return wrong values."""
+def load() -> Path:
+    """An op that has run already keeps its stock kernel, which the hook covers."""
     global _loaded
     if _loaded:
-        return
+        return _loaded
     _check_build()
     path = _find()
     try:
@@ -33,7 +32,7 @@ def load() -> None:
     except OSError as error:
         raise ImportError(f"tf_int64 can't load its overlay: {error}. {_WAY_OUT}") from error
     _loaded = path
-    _forget_stock_kernels()
+    return path
 
 
 def _check_build() -> None:
@@ -53,23 +52,3 @@ def _find() -> Path:
     if path is None or not path.is_file():
         raise ImportError(f"TF_INT64_OVERLAY names {path}, which is not a file")
     return path
-
-
-def _forget_stock_kernels() -> None:
-    """Has eager ops and functions choose their kernels anew. What else holds one keeps it."""
-    from tensorflow.python.client import session
-    from tensorflow.python.eager import context
-
-    eager = context.context_safe()
-    started = eager is not None and eager._context_handle is not None
-    if started:
-        eager.clear_kernel_cache()
-    if started or session._python_session_create_counter.get_cell().value():
-        warnings.warn(
-            "tf_int64 was imported after TensorFlow began to run ops. Eager ops and tf.functions "
-            "now use the patched kernels, and seeded random ops restart their sequences. Sessions "
-            "and dataset iterators that already exist may keep stock kernels, which are wrong "
-            "above 2^31 elements. Import tf_int64 first.",
-            RuntimeWarning,
-            stacklevel=5,  # The import statement.
-        )

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from commands import ROOT, verify
+from tf_int64 import _patched_ops
 
 SIZES = "2^31", "2^32"
 ROWS = {
@@ -31,6 +32,11 @@ def test_the_table_has_40_op_types_that_fail_on_stock():
     assert len(failing) >= 40 and set(ROWS) >= IN_SAMPLE
 
 
+@pytest.mark.sample
+def test_the_ops_that_the_hook_leaves_to_the_series_are_those_of_the_table():
+    assert set(_patched_ops.RIGHT_AT_REAL_SIZE) == {case.split("/")[0] for case in ROWS}
+
+
 @pytest.mark.large
 @pytest.mark.parametrize(
     "case", [pytest.param(case, marks=[pytest.mark.sample] * (case in IN_SAMPLE)) for case in ROWS]
@@ -38,7 +44,7 @@ def test_the_table_has_40_op_types_that_fail_on_stock():
 def test_case(case):
     for size, on_stock in zip(SIZES, ROWS[case], strict=True):
         patched = outcome(case, size)
-        assert patched["status"] == "right", patched["detail"]
+        assert (patched["status"], patched["plan"]) == ("right", None), patched["detail"]
         # cuDNN does all of AvgPool's work.
         assert patched["overlay_launches"] != 0 or case.startswith("AvgPool/")
         # Whether a wrapped address faults or reads another tensor depends on the allocator.

@@ -1,4 +1,4 @@
-"""The hook on the oldest release. This wheel has none, so the first import compiles it."""
+"""The hook on the oldest release, alone and beside the overlay. The first import compiles it."""
 
 import subprocess
 import sys
@@ -14,8 +14,8 @@ pytestmark = pytest.mark.sample
 
 COUNTS = """
 import pytest, tensorflow as tf, tf_int64
-from tf_int64 import _runtime
-assert all(passed for _, passed in _runtime.self_test())
+from tf_int64 import _overlay, _runtime
+assert _overlay.loaded() and all(passed for _, passed in _runtime.self_test())
 x = tf.raw_ops.Empty(shape=[2**16 + 1, 2**15], dtype=tf.float16)
 with pytest.raises(tf.errors.InvalidArgumentError, match="2,147,516,416"):
     tf.size(x)
@@ -28,24 +28,20 @@ for call in count, tf.function(count, jit_compile=True):
 """
 
 
-@pytest.fixture(autouse=True)
-def _without_the_overlay(monkeypatch):
-    monkeypatch.setenv("TF_INT64_OVERLAY", "0")
-
-
 def test_each_kind_of_plan_and_each_kernel_is_right():
     cases = schedule.PLANS_AND_KERNELS.values()
-    child = tf_int64("verify", *cases, "--size=small", "--mode=eager")
+    child = tf_int64("verify", *cases, "--size=small", "--mode=eager", TF_INT64_OVERLAY="0")
     assert child.stdout.endswith(f"{len(cases)} right\n"), child.stdout + child.stderr
 
 
 @pytest.mark.large
 def test_a_form_that_only_a_later_stock_kernel_gets_right_takes_its_plan():
-    child = tf_int64("verify", "UnsortedSegmentSum/float16", "--size=2^32", "--mode=eager")
+    case = "UnsortedSegmentSum/float16", "--size=2^32", "--mode=eager"
+    child = tf_int64("verify", *case, TF_INT64_OVERLAY="0")
     assert child.stdout.endswith("1 right\n"), child.stdout + child.stderr
 
 
-def test_a_large_tensor_is_counted_and_guarded():
+def test_a_large_tensor_is_counted_and_guarded_beside_the_overlay():
     variables = _host.child_environment(launcher.Machine(), stock=False)
     child = subprocess.run([sys.executable, "-c", COUNTS], env=variables, capture_output=True)
     assert child.returncode == 0, child.stderr.decode()[-3000:]

@@ -7,9 +7,8 @@ import types
 import pytest
 import tensorflow as tf
 
-from tf_int64 import _activation, _overlay, _release
-
-pytestmark = pytest.mark.filterwarnings("ignore:tf_int64 was imported after")
+from tf_int64 import _activation, _overlay, _patched_ops, _release, _runtime
+from tf_int64_verify.cases import CASES
 
 
 @pytest.fixture
@@ -24,24 +23,45 @@ def stock(monkeypatch, tmp_path):
     monkeypatch.setattr(tf, "version", types.SimpleNamespace(GIT_VERSION=_overlay._STOCK_BUILD))
     monkeypatch.setattr(_activation, "_hook", None)
     monkeypatch.setattr(_overlay, "_loaded", None)
-    return library
+    yield library
+    _runtime.use_patched_kernels([], None)
+    _runtime.split_at(None)
 
 
-def test_the_stock_wheel_gets_the_overlay_and_no_hook(stock):
+def kinds_of_large_calls():
+    """How the hook deals with an op of the series' list, and with one that is not on it."""
+    x = tf.constant([[-1.0, 2.0]] * 500)
+    _runtime.split_at(100)
+    _runtime.start_trace()
+    with tf.device("/GPU:0"):
+        assert tf.nn.relu(x).numpy().sum() == 1000 and tf.square(x).numpy().sum() == 2500
+    return {event.op: event.kind for event in _runtime.take_trace()}
+
+
+def test_the_stock_wheel_gets_the_overlay_and_the_hook_for_each_kernel_outside_it(stock):
     _activation.activate()
-    assert (_overlay.loaded(), _activation.hook()) == (stock, None)
+    assert _overlay.loaded() == stock and _activation.hook()
+    assert kinds_of_large_calls() == {"Relu": "map", "Square": "map"}
     with open("/proc/self/maps") as maps:
         assert str(stock) in maps.read()
 
 
+def test_a_patched_build_gets_the_hook_for_each_op_that_is_not_listed(stock, monkeypatch):
+    monkeypatch.setattr(_release, "installed", lambda: "2.14.1+int64")
+    _activation.activate()
+    assert _overlay.loaded() is None
+    assert kinds_of_large_calls() == {"Square": "map"}
+
+
+def test_an_op_is_listed_for_want_of_a_plan_only_while_it_has_none():
+    of_series = {case.op for case in CASES.values() if not case.needs_hook}
+    assert set(_patched_ops.WITHOUT_PLAN) == of_series - set(_runtime.kinds())
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "answer"),
-    [
-        (_release, "installed", "2.14.1+int64"),
-        (tf.test, "is_built_with_cuda", False),
-        (_activation, "_has_driver", False),
-    ],
-    ids=["patched", "CPU only", "no driver"],
+    [(tf.test, "is_built_with_cuda", False), (_activation, "_has_driver", False)],
+    ids=["CPU only", "no driver"],
 )
 def test_nothing_loads_where_no_stock_gpu_kernel_can_run(owner, name, answer, stock, monkeypatch):
     monkeypatch.setattr(owner, name, lambda: answer)

@@ -28,6 +28,7 @@ PYBIND11_MODULE(_hook_bindings, module) {
              });
   module.def("split_at", SplitAt);
   module.def("exempt", Exempt);
+  module.def("use_patched_kernels", UsePatchedKernels);
   // One byte. Each call of a `tf.function` reads it, and a function of ours would take far longer.
   module.attr("knows_counts") = py::memoryview::from_memory(KnowsCountsByte(), 1);
   module.def("is_count", IsCount);

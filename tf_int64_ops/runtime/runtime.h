@@ -28,6 +28,10 @@ void SplitAt(std::optional<int64_t> elements);
 // Has this op type run its stock kernel, whole, at any size.
 void Exempt(const std::string& op);
 
+// Has large calls of these op types run whole, where the kernel is one of the patch series'. Those
+// are the kernels of the library that was loaded by this path or, without one, all kernels.
+void UsePatchedKernels(const std::vector<std::string>& ops, std::optional<std::string> library);
+
 // Whether this number comes from the shape of a large tensor that the process has met.
 bool IsCount(int64_t value);
 // A byte that is 0 until the process has met one.

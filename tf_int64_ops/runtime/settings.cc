@@ -1,5 +1,7 @@
 #include "runtime/settings.h"
 
+#include <dlfcn.h>
+
 #include <cstdio>
 #include <mutex>
 #include <set>
@@ -14,7 +16,8 @@ namespace {
 // Only large calls read these.
 struct Shared {
   std::mutex mutex;
-  std::set<std::string, std::less<>> exempt;
+  std::set<std::string, std::less<>> exempt, patched;
+  std::optional<std::string> patched_library;
   std::string dropping;
   std::optional<std::vector<Event>> trace;
   bool logs = false;
@@ -52,6 +55,20 @@ void Exempt(const std::string& op) {
 bool IsExempt(std::string_view op) {
   std::lock_guard lock(shared.mutex);
   return shared.exempt.count(op);
+}
+
+void UsePatchedKernels(const std::vector<std::string>& ops, std::optional<std::string> library) {
+  std::lock_guard lock(shared.mutex);
+  shared.patched = {ops.begin(), ops.end()};
+  shared.patched_library = std::move(library);
+}
+
+bool IsPatched(std::string_view op, const void* kernel_class) {
+  std::lock_guard lock(shared.mutex);
+  if (!shared.patched.count(op)) return false;
+  if (!shared.patched_library) return true;
+  Dl_info origin;
+  return dladdr(kernel_class, &origin) && origin.dli_fname == *shared.patched_library;
 }
 
 void DropFirstPiece(const std::string& op) {

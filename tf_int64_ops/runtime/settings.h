@@ -19,6 +19,8 @@ inline int64_t PieceSize() { return Lowered(kMaxPiece); }
 
 const Rule& RuleOf(std::string_view op);
 bool IsExempt(std::string_view op);
+// `kernel_class` is any address that lies in the library of the kernel's class.
+bool IsPatched(std::string_view op, const void* kernel_class);
 bool DropsFirstPiece(std::string_view op);
 void Record(Event event);
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import tomllib
 
+from ..patches import PATCHES
 from .compiler import is_cuda
 from .includes import Includes
 
 _KERNELS = "tensorflow/core/kernels"
 _HERE = Path(__file__).resolve().parent
-_NOTES = _HERE.with_name("notes")
-_GUARD = str(_HERE / "generated_guard.cc")
+_NOTES = PATCHES / "notes"
 # The patched build leaves this undefined, which brings in the Eigen kernels.
 _GENERATED_KERNELS = b"MLIR_GENERATED_GPU_KERNELS_ENABLED"
 _FOR_GPU = re.compile(rb"DEVICE_GPU|GOOGLE_CUDA")
@@ -48,13 +48,13 @@ def _callers() -> set[str]:
 
 def sample() -> list[str]:
     lines = (_HERE / "sample.txt").read_text().splitlines()
-    return [_GUARD, *(f"{_KERNELS}/{line}" for line in lines if line and line[0] != "#")]
+    return [f"{_KERNELS}/{line}" for line in lines if line and line[0] != "#"]
 
 
 def select(includes: Includes, changed_files: Iterable[str]) -> Units:
     """Every GPU source whose code the series changes, and the ops that call into one."""
     tree, changed = includes.tree, set(changed_files)
-    linked = {_GUARD, *_callers()}
+    linked = _callers()
     for path in (tree / _KERNELS).rglob("*.cc"):
         name, text = str(path.relative_to(tree)), path.read_bytes()
         if _NOT_BUILT.search(name) or not (

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels
 from tensorflow.python.ops import handle_data_util
 
-from .. import _release
+from .. import _patched_ops, _release
 from .report import Crossing
 from .tracing import Step
 
@@ -76,8 +76,6 @@ def _described(x: Any) -> Any:
 
 def _forecast(step: Step, elements: int) -> str | None:
     """What the runtime decides for the call."""
-    if _release.uses_patches():
-        return "patched" if elements > LIMIT else None
     from .. import _runtime
 
     attributes = {
@@ -95,6 +93,8 @@ def _kind(step: Step, elements: int) -> str | None:
         return kind if kind in (None, "guard") else "xla"
     if kind and not _has_gpu_kernel(step.op):
         return "cpu" if elements > LIMIT else None
+    if elements > LIMIT and step.op.type in _patched_ops.ALL and _release.uses_patches():
+        return "patched"
     return kind
 
 

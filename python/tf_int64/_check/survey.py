@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .. import _activation, _release, _settings
+from .. import _activation, _settings
 from . import limits, tracing
 from .report import CheckError, Report, first_line
 
@@ -23,7 +23,7 @@ class UnknownInputs(CheckError):
 def prepare() -> None:
     """Without a driver the import has changed nothing, but a trace is to be as on a GPU."""
     _activation.check_release(tf.__version__)
-    if not (_activation.hook() or _release.uses_patches() or _settings.is_disabled()):
+    if not (_activation.hook() or _settings.is_disabled()):
         from .. import _fixes, _runtime
 
         _runtime.split_at(_settings.split_at())

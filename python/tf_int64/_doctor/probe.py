@@ -28,9 +28,9 @@ def _activate() -> dict[str, Any]:
         found["error"] = str(error)
     found["gpus"] = len(tf.config.list_physical_devices("GPU"))
     routes = {
-        "hook": _activation.hook(),
         "overlay": _overlay.loaded(),
         "patched build": _release.is_patched(),
+        "hook": _activation.hook(),
     }
     found["route"] = next((name for name, is_there in routes.items() if is_there), None)
     return found
@@ -38,11 +38,13 @@ def _activate() -> dict[str, Any]:
 
 def _first_fault(found: dict[str, Any]) -> str | None:
     tf.config.set_soft_device_placement(False)
+    # A patched kernel runs whole, and leaves nothing in the hook's trace.
+    tracer = _activation.hook() if found["route"] == "hook" else None
     for index in range(found["gpus"]):
         for trial in trials.TRIALS:
             title = f"A test {trial.name} on GPU {index}"
             print(json.dumps(found | {"running": title}), flush=True)
-            if fault := trial.fault(f"/GPU:{index}", _activation.hook()):
+            if fault := trial.fault(f"/GPU:{index}", tracer):
                 return f"{title} {fault}"
     return None
 

@@ -4,6 +4,7 @@ import pytest
 
 from tf_int64_verify import command, worker
 from tf_int64_verify.problem import FIXED
+from unhooked import unhooked  # noqa: F401
 
 
 @pytest.mark.parametrize(

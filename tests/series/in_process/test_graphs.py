@@ -5,8 +5,8 @@ import pytest
 import tensorflow as tf
 from tensorflow.python.eager import context
 
-import tf_int64  # noqa: F401
 from tf_int64_verify.comparison import Arrays, on_the_cpu
+from unhooked import unhooked  # noqa: F401
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 import tf_int64
 from _tf_int64_main import cli
-from tf_int64 import _overlay
+from tf_int64 import _overlay, _runtime
 from tf_int64._doctor import kernel_images
 from tf_int64_sim import launcher
 from tf_int64_verify import command, run_op
@@ -43,36 +43,49 @@ def libraries_of(call):
 @pytest.mark.parametrize("wrap", [lambda f: f, tf.function], ids=["eager", "function"])
 def test_the_overlay_outranks_the_stock_kernel(wrap):
     x = tf.constant([-1.0, 2.0])
-    tf_int64.exempt("Abs")
     assert libraries_of(lambda: wrap(tf.abs)(x)) == {str(_overlay.loaded())}
 
 
-def test_a_late_import_warns_and_replaces_the_kernels_that_have_run():
+def large_calls(call):
+    """The plans that `call` takes when its tensors count as large."""
+    _runtime.split_at(100)
+    _runtime.start_trace()
+    try:
+        libraries = libraries_of(call)
+    finally:
+        _runtime.split_at(None)
+    return [event.op for event in _runtime.take_trace()], libraries
+
+
+def test_a_large_call_runs_whole_only_on_a_listed_kernel_of_the_overlay():
+    x, bytes_ = tf.constant(grid(40, 30), tf.float32), tf.constant(grid(40, 30) * 64, tf.int8)
+    overlay = {str(_overlay.loaded())}
+    assert large_calls(lambda: tf.roll(x, 1, 0)) == ([], overlay)
+    assert large_calls(lambda: tf.abs(x)) == (["Abs"], overlay)
+    plans, libraries = large_calls(lambda: tf.nn.relu(bytes_))  # Its kernel is generated.
+    assert plans == ["Relu"] and not libraries & overlay
+
+
+def test_an_op_that_ran_before_the_import_takes_its_plan():
     script = """
-    import warnings, tensorflow as tf
-    x, traced = tf.constant([-1.0, 2.0]), tf.function(lambda x: tf.abs(x))
-    tf.abs(x), traced(x)
-    with warnings.catch_warnings(record=True) as said:
-        import tf_int64
-    assert [(w.filename, "Import tf_int64 first" in str(w.message)) for w in said] == [
-        ("<string>", True)
-    ], said
-    from tf_int64_sim.launcher import launches_so_far
-    before = launches_so_far()
-    assert sum(tf.abs(x).numpy()) == sum(traced(x).numpy()) == 3
-    assert launches_so_far() - before == {str(tf_int64._overlay.loaded()): 2}
+    import numpy as np, tensorflow as tf
+    x = tf.constant(np.arange(1000, dtype=np.float32))
+    tf.roll(x, 1, 0)
+    import tf_int64
+    tf_int64._runtime.start_trace()
+    assert (tf.roll(x, 1, 0).numpy() == np.roll(x, 1)).all()
+    assert [event.op for event in tf_int64._runtime.take_trace()] == ["Roll"]
     """
-    python(script)
+    python(script, TF_INT64_SPLIT_AT="100")
 
 
-def test_an_early_import_is_silent_and_disable_gives_stock_kernels(tmp_path):
+def test_disable_gives_stock_kernels(tmp_path):
     script = """
-    import importlib, os, warnings, tensorflow as tf
+    import importlib, os, tensorflow as tf
     os.environ["TF_INT64_DISABLE"] = "1"
     import tf_int64
     assert "overlay.so" not in open("/proc/self/maps").read() and not tf_int64._overlay.loaded()
     del os.environ["TF_INT64_DISABLE"]
-    warnings.simplefilter("error", RuntimeWarning)
     importlib.reload(tf_int64)
     assert tf.abs(-2.0) == 2
     importlib.reload(tf_int64)

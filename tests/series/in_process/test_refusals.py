@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-import tf_int64  # noqa: F401
 from tf_int64_verify.cases.shared.sparse import sparse_tensor
 from tf_int64_verify.comparison import Arrays, Call
 from tf_int64_verify.run_fixed import outputs_on
+from unhooked import unhooked  # noqa: F401
 
 InvalidArgumentError = tf.errors.InvalidArgumentError
 ResourceExhaustedError = tf.errors.ResourceExhaustedError
@@ -78,18 +78,6 @@ def test_check_numerics_sees_the_last_element(op):
     x = zeros(301)
     x[-1] = np.nan
     assert_refused(op, InvalidArgumentError, "NaN", tensor=x, message="")
-
-
-@pytest.mark.parametrize("op", ["AddV2", "Maximum"])
-def test_generated_kernel_with_a_large_broadcast(op):
-    x, y = zeros(65536, 1, dtype="int8"), zeros(1, 32768, dtype="int8")
-    message = rf"{op}: output \[65536,32768\] has 2147483648 elements; .* int8 .* 2147483647"
-    assert_refused(op, ResourceExhaustedError, message, x=x, y=y)
-
-
-def test_generated_kernel_still_reports_shapes_that_differ():
-    x, y = zeros(3, dtype="int8"), zeros(4, dtype="int8")
-    assert_refused("AddV2", InvalidArgumentError, "broadcastable", x=x, y=y)
 
 
 def test_crop_of_an_axis_that_it_would_truncate():

@@ -3,18 +3,24 @@
 namespace tf_int64 {
 namespace {
 
+bool IsLarge(const Query& query) {
+  return query.largest > std::min(query.rule.limit, query.call.limit());
+}
+
 // A large call's hazard and bound are not asked for: they may lock a variable that its kernel
 // holds.
 bool NeedsPlan(const Query& query) {
   const Rule& rule = query.rule;
   if (!rule.plan || query.stage == Stage::kAfterPlan) return false;
   const int64_t limit = std::min(rule.limit, query.call.limit());
-  return query.largest > limit || (rule.hazard && rule.hazard(query.call)) ||
+  return IsLarge(query) || (rule.hazard && rule.hazard(query.call)) ||
          (rule.work_bound && rule.work_bound(query.call) > limit);
 }
 
 bool RunsWhole(const Query& query) {
   if (query.rule.passes || query.is_exempt) return true;
+  // A patch widens a kernel's counts. A small call with a hazard may overflow something else.
+  if (query.is_patched && IsLarge(query)) return true;
   if (!query.rule.passes_if) return false;
   const std::optional<Inputs> inputs = query.call.described_inputs();
   return inputs && query.rule.passes_if(*inputs);

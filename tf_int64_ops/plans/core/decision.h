@@ -19,6 +19,7 @@ struct Query {
   Stage stage;
   int64_t guard_limit;  // kStockLimit, unless a setting has lowered it.
   bool is_exempt;       // By the user's choice, or because the call only runs other ops.
+  bool is_patched;      // The op's kernel is one of the patch series', and counts in 64 bits.
 };
 
 enum class Route {

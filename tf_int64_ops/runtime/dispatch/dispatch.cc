@@ -59,8 +59,8 @@ class PastItsPlan {
 };
 
 Decision DecideFor(Context* context, int64_t largest, Stage stage) {
-  return DecideCall(context->op_kernel().type_string(), OpSizes<CallSizes>(context), largest,
-                    stage);
+  const tf::OpKernel& kernel = context->op_kernel();
+  return DecideCall(kernel.type_string(), OpSizes<CallSizes>(context), largest, stage, &kernel);
 }
 
 int64_t SizeOf(const std::optional<Oversized>& large) {

@@ -1,5 +1,7 @@
 #include "runtime/dispatch/guard.h"
 
+#include <typeinfo>
+
 #include "absl/strings/match.h"
 #include "runtime/settings.h"
 #include "tensorflow/core/framework/resource_mgr.h"
@@ -31,12 +33,14 @@ std::optional<tf::TensorShape> LargeVariable(tf::OpKernelContext* context,
 
 }  // namespace
 
-Decision DecideCall(const std::string& op, const CallSizes& call, int64_t largest, Stage stage) {
+Decision DecideCall(const std::string& op, const CallSizes& call, int64_t largest, Stage stage,
+                    const tf::OpKernel* kernel) {
   // A function's kernel has the function's name for its type, and its ops are dispatched one by
   // one. An op of XLA's own is one instruction, which the passes see.
   const bool is_exempt = IsExempt(op) || !tf::OpRegistry::Global()->LookUp(op) ||
                          (stage == Stage::kCompiled && absl::StartsWith(op, "Xla"));
-  return Decide({RuleOf(op), call, largest, stage, guard_limit, is_exempt});
+  const bool is_patched = kernel && IsPatched(op, &typeid(*kernel));
+  return Decide({RuleOf(op), call, largest, stage, guard_limit, is_exempt, is_patched});
 }
 
 std::string WithCommas(int64_t number) {

@@ -8,8 +8,10 @@
 
 namespace tf_int64 {
 
-// Decide, with the op's rule and this process's settings.
-Decision DecideCall(const std::string& op, const CallSizes& call, int64_t largest, Stage stage);
+// Decide, with the op's rule and this process's settings. A call that is only being compiled or
+// foreseen has no kernel.
+Decision DecideCall(const std::string& op, const CallSizes& call, int64_t largest, Stage stage,
+                    const tf::OpKernel* kernel = nullptr);
 
 struct Oversized {
   const char* role;  // "input", "variable", "output" or "temporary".
