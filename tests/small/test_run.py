@@ -56,11 +56,11 @@ def test_a_script_gets_its_arguments_and_gives_its_status_as_under_python(script
 
 
 def test_a_script_can_not_mistake_the_wrong_release_for_no_tensorflow(script):
-    script.with_name("tensorflow.py").write_text('__version__ = "2.19.1"')
+    script.with_name("tensorflow.py").write_text('__version__ = "2.13.1"')
     script.write_text("try: import tensorflow\nexcept ImportError: print('went on')")
     child = run(COMMAND, "run", script, check=False)
     assert (child.returncode, child.stdout) == (1, "")
-    assert "this is TensorFlow 2.19.1" in child.stderr
+    assert "this is TensorFlow 2.13.1" in child.stderr
 
 
 @pytest.mark.parametrize(("given", "words"), [([], "give a script"), (["no.py"], "can't open")])
