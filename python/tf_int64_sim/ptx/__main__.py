@@ -60,6 +60,8 @@ def _count_registers(image: Path, out: Path, kernel: str) -> None:
 
 def main(cache: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the program, which may go on.
+    # Another thread may have been starting ptxas, and would wait for the end of its pipe.
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
     for line in sys.stdin:
         image, out, kernel = line.rstrip("\n").split(" ")
         make = _count_registers if out.endswith(".registers") else _compile
