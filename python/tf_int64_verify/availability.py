@@ -28,8 +28,8 @@ def obstacle(case: Case | FixedCase) -> str | None:
         return None
     if len(tf.config.list_logical_devices("GPU")) < 2:
         return "it takes two GPUs"
-    # In 2.14 every collective starts NCCL, whichever implementation it then uses.
-    uses_nccl = case.needs_nccl or tf.__version__.startswith("2.14.")
+    # Before 2.16 every collective starts NCCL, whichever implementation it then uses.
+    uses_nccl = case.needs_nccl or tf.__version__.startswith(("2.14.", "2.15."))
     if uses_nccl and launcher.is_active() and not library.has_nccl():
         return "this release's NCCL does not run on the simulator"
     return None
