@@ -261,6 +261,8 @@ def test_the_other_forms_of_those_calls_compile():
         (tf.argmax, long),
         (lambda x: tf.roll(x, tf.constant(5, tf.int64), 0), long),
         (lambda x: x[tf.cast(position(x), tf.int64)], long),
+        # Without the colon, TensorFlow's lowering reads an unset flag, and raises in some runs.
+        (lambda x: x[position(x), :], [2, *long]),
         (lambda x: x[-5:], long),
         (lambda x: tf.split(x, 2), long),
         (lambda x: tf.reduce_mean(x, 1), [*long, 2]),
@@ -269,11 +271,5 @@ def test_the_other_forms_of_those_calls_compile():
         (lambda x: tf.sort(tf.cast(x, tf.float32)), [65540, 32769]),
     ]:
         assert compiled(call, shape, dtype=tf.float16)
-    row = lambda: compiled(lambda x: x[position(x)], [2, *long], dtype=tf.float16)
-    if tf.__version__.startswith(("2.14.", "2.15.")):  # Their XLA refuses it itself.
-        with pytest.raises(ValueError, match="exceeds the INT_MAX limit"):
-            row()
-    else:
-        assert row()
     """
     check_compiling(script)
