@@ -5,7 +5,6 @@ option(TF_INT64_KERNELS_ONLY "Build only tf_int64.ops, which needs no TensorFlow
 set(TF_INT64_TILE_STEP 0 CACHE STRING "-1 or 1 builds the kernels with smaller or larger tiles")
 set(TF_INT64_CACHE "${CMAKE_BINARY_DIR}" CACHE PATH "Keeps compiled kernels and hooks for other builds")
 set(TF_INT64_HOOKS "" CACHE PATH "A folder of compiled hooks to install, in place of compiling one")
-set(TF_INT64_OVERLAY "" CACHE FILEPATH "For the patches' TensorFlow: the library of patched kernels to install")
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -40,8 +39,5 @@ find_python_package(DLPACK_ROOT tvm_ffi torch)
 
 if(NOT TF_INT64_KERNELS_ONLY)
   install(FILES python/tf_int64.pth DESTINATION .) # For `tf-int64 run`.
-endif()
-if(TF_INT64_OVERLAY)
-  install(PROGRAMS "${TF_INT64_OVERLAY}" DESTINATION tf_int64 RENAME liboverlay.so)
 endif()
 add_subdirectory(tf_int64_ops)

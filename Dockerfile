@@ -1,4 +1,4 @@
-# Targets: current (the default), overlay and source. `./build.sh image` builds them, and
+# Targets: current (the default), patched and source. `./build.sh image` builds them, and
 # docs/image.md describes them.
 
 # Debian 12, or an image built on it: TensorFlow 2.14.1 needs its Python 3.11.
@@ -22,8 +22,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
     clang-16 g++ git patch python3-dev xz-utils
 COPY . /src
 
-FROM clang AS overlay-wheel
-RUN /src/build.sh wheel --overlay --out /wheels
+FROM clang AS patched-wheels
+RUN /src/build.sh tensorflow --assemble --out /wheels
 
 FROM ${CUDA_TOOLKIT} AS cuda-toolkit
 
@@ -37,7 +37,8 @@ RUN apt-get install -y --no-install-recommends \
 RUN echo --gcc-install-dir=/usr/lib/gcc/x86_64-linux-gnu/11 >/usr/lib/llvm-16/bin/clang.cfg
 RUN /src/build.sh tensorflow --out /wheels \
     --cudnn /opt/cudnn/lib/python3.11/site-packages/nvidia/cudnn && \
-    python3 -m venv /opt/patched && /opt/patched/bin/pip install /wheels/tensorflow-*.whl
+    python3 -m venv /opt/patched && \
+    /opt/patched/bin/pip install --no-deps /wheels/tensorflow-*.whl
 # Built beside that TensorFlow, our wheel has the hook for it.
 RUN /opt/patched/bin/pip wheel --no-deps --wheel-dir /wheels /src
 
@@ -56,31 +57,34 @@ CMD ["verify-node"]
 FROM runtime AS current
 RUN --mount=type=bind,from=current-wheel,source=/wheels,target=/wheels \
     pip install --no-cache-dir "$(echo /wheels/*.whl)[cuda]"
+# As under `tf-int64 run`, the import of TensorFlow brings in the package.
+ENV _TF_INT64_RUN=1
 USER tensorflow
 
-FROM runtime AS overlay
-RUN --mount=type=bind,from=overlay-wheel,source=/wheels,target=/wheels \
-    pip install --no-cache-dir "$(echo /wheels/*.whl)[cuda]"
+FROM runtime AS patched
+RUN --mount=type=bind,from=patched-wheels,source=/wheels,target=/wheels \
+    pip install --no-cache-dir /wheels/*.whl && pip install --no-cache-dir "tensorflow[and-cuda]"
 USER tensorflow
 
 FROM runtime AS source
 RUN --mount=type=bind,from=source-wheels,source=/wheels,target=/wheels \
-    pip install --no-cache-dir /wheels/tensorflow-*.whl "$(echo /wheels/tf_int64-*.whl)[cuda]"
+    pip install --no-cache-dir /wheels/*.whl && pip install --no-cache-dir "tensorflow[and-cuda]"
 USER tensorflow
 
 
-# Each checks its image, then adds the simulator and runs a case above 2^31 elements on it.
+# Each checks its image, then adds the simulator and runs a case and a plain program above
+# 2^31 elements on it.
 FROM current AS test-current
 USER root
-RUN --mount=type=bind,source=tools/image/test-image,target=/test-image /test-image
+RUN --mount=type=bind,source=tools/image,target=/checks /checks/test-image
 
-FROM overlay AS test-overlay
+FROM patched AS test-patched
 USER root
-RUN --mount=type=bind,source=tools/image/test-image,target=/test-image /test-image
+RUN --mount=type=bind,source=tools/image,target=/checks /checks/test-image
 
 FROM source AS test-source
 USER root
-RUN --mount=type=bind,source=tools/image/test-image,target=/test-image /test-image
+RUN --mount=type=bind,source=tools/image,target=/checks /checks/test-image
 
 
 FROM current

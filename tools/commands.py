@@ -10,6 +10,7 @@ from pathlib import Path
 from . import (
     ROOT,
     ToolError,
+    assembled,
     host,
     images,
     kernels,
@@ -23,7 +24,7 @@ from . import (
 )
 from .environment import become, in_checkout, module, set_up
 
-_USAGE = f"""\
+_USAGE = """\
 usage: ./build.sh COMMAND [ARGUMENTS...]
 
   demo [OPTIONS]     train and check one GAN step above 2^31 elements (tf-int64 demo)
@@ -41,13 +42,10 @@ usage: ./build.sh COMMAND [ARGUMENTS...]
                      and write the results into docs/gpu.md
   wheel [--tensorflow X.Y]... [--out DIR]
                      build our wheel into dist/, with a hook for each release, or for these
-  wheel --overlay | --no-overlay
-                     build the one for {releases.OF_PATCHES}: with the patched kernels, or for a
-                     TensorFlow that is built from the patches
   releases [X.Y...] [--part NAME]... [-- ARGUMENTS]
                      test the wheel on each release, or on these, and write the table in
                      docs/install.md; with arguments, run just pytest with them
-  image [--target current|overlay|source] [--base IMAGE] [--tag TAG] [--test] [-- OPTIONS]
+  image [--target current|patched|source] [--base IMAGE] [--tag TAG] [--test] [-- OPTIONS]
                      build the container image; OPTIONS go to docker or buildah
 
 The patch series:
@@ -55,8 +53,10 @@ The patch series:
   overlay [--sample] [ARGUMENTS]
                      apply and compile all of it, or a sample, and test it on the stock wheel;
                      with arguments, run just pytest with them
+  tensorflow --assemble [--out DIR] [--jobs N]
+                     make the patched TensorFlow's wheel from the stock one and the compiled series
   tensorflow [OPTIONS]
-                     build the patched TensorFlow with Bazel
+                     build that wheel from source, with Bazel
 
 PYTHON names the interpreter to use (default: python3)."""
 
@@ -88,16 +88,22 @@ def _value(text: str) -> str:
 def _wheel(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="./build.sh wheel", allow_abbrev=False)
     parser.add_argument("--tensorflow", metavar="X.Y", action="append", default=[])
-    parser.add_argument("--overlay", action=argparse.BooleanOptionalAction)
     parser.add_argument("--out", metavar="DIR", type=_value, default=str(ROOT / "dist"))
     options = parser.parse_args(arguments)
     chosen = list(map(releases.resolve, options.tensorflow))
-    if options.overlay is None:
-        wheels.build(chosen or releases.FOR_THIS_PYTHON, Path(options.out))
-    elif set(chosen) - {releases.OF_PATCHES}:
-        parser.error(f"the patches are for TensorFlow {releases.OF_PATCHES} alone")
-    else:
-        wheels.build_patched(Path(options.out), options.overlay)
+    print(f"Built {wheels.build(chosen or releases.FOR_THIS_PYTHON, Path(options.out))}")
+
+
+def _tensorflow(arguments: list[str]) -> None:
+    if "--assemble" not in arguments:
+        return _patches(["tensorflow", *arguments])
+    parser = argparse.ArgumentParser(prog="./build.sh tensorflow", allow_abbrev=False)
+    parser.add_argument("--assemble", action="store_true", required=True)
+    parser.add_argument("--out", metavar="DIR", type=_value, default="dist")
+    parser.add_argument("--jobs", metavar="N", type=host.jobs, help="compilers to run at once")
+    options = parser.parse_args(arguments)
+    jobs = [f"--jobs={options.jobs}"] if options.jobs else []
+    assembled.build(Path(options.out).resolve(), *jobs)
 
 
 def _image(arguments: list[str]) -> None:
@@ -126,7 +132,7 @@ _COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "image": _image,
     "patches": _patches,
     "overlay": overlay_tests.run,
-    "tensorflow": lambda arguments: _patches(["tensorflow", *arguments]),
+    "tensorflow": _tensorflow,
     **dict.fromkeys(["-h", "--help"], lambda _: print(_USAGE)),
 }
 

@@ -1,5 +1,6 @@
 """The cache folder, and other programs."""
 
+import argparse
 import contextlib
 import fcntl
 import os
@@ -71,6 +72,13 @@ def succeeds(*command: str | Path, env: dict[str, str] | None = None) -> bool:
     except OSError:
         return False
     return done.returncode == 0
+
+
+def jobs(text: str) -> int:
+    """The type of an option that gives the number of programs to run at once."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of 1 or more")
+    return int(text)
 
 
 def has_gpu() -> bool:

@@ -4,7 +4,7 @@ import shutil
 
 from . import ROOT, ToolError, host
 
-TARGETS = "current", "overlay", "source"
+TARGETS = "current", "patched", "source"
 
 
 def _engine() -> str:

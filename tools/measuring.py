@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import ROOT, host, kernels, overlay_tests, suite, wheels
+from . import ROOT, assembled, host, kernels, overlay_tests, suite
 from .environment import Environment, in_checkout, module, set_up, with_path
 
 
@@ -28,7 +28,7 @@ def _built_for_packing(environment: Environment, arguments: list[str]) -> list[s
     """The options that name the other builds which a bundle holds."""
     options = []
     if "--no-patched" not in arguments:
-        with wheels.for_patches(suite.python_for_patches(environment)) as patched:
+        with assembled.for_patches(suite.python_for_patches(environment)) as patched:
             overlay_tests.install(patched, sample=True)
         options += ["--patched-python", str(patched.python)]
     if "--no-tiles" not in arguments:

@@ -1,8 +1,6 @@
 """`./build.sh overlay`: the whole proof of the patch series, or the sample of it that CI runs."""
 
-import shutil
-
-from . import ROOT, host, wheels
+from . import ROOT, assembled, host
 from .environment import Environment
 
 _PYTEST = "python", "-B", "-m", "pytest", "-p", "no:cacheprovider", "--noconftest"
@@ -15,14 +13,16 @@ _LOW_LIMIT = "100"
 
 
 def install(environment: Environment, sample: bool) -> None:
-    """Checks and compiles the series, or a part of it, and installs the result."""
-    overlay, out = environment.build / "liboverlay.so", environment.build / "dist"
-    wheels.run_tool(environment, "patches", "check")
-    wheels.run_tool(environment, "patches", "audit")
-    wheels.run_tool(environment, "overlay", "build", *["--sample"] * sample, "--out", overlay)
-    shutil.rmtree(out, ignore_errors=True)
-    wheel = wheels.build_for_patches(environment, out, overlay, with_hook=False)
-    environment.pip("install", "--no-deps", "--force-reinstall", wheel)
+    """Checks and compiles the series, or a part of it, and installs the patched TensorFlow."""
+    assembled.run_tool(environment, "patches", "check")
+    assembled.run_tool(environment, "patches", "audit")
+    install = "install", "--no-deps", "--force-reinstall"
+    with assembled.uncompressed_wheel(environment, *["--sample"] * sample) as wheel:
+        environment.pip(*install, wheel)
+    no_hooks = environment.build / "no hooks"  # So the first import compiles the one that it needs.
+    no_hooks.mkdir(exist_ok=True)
+    without_hook = *environment.build_options(), f"-Ccmake.define.TF_INT64_HOOKS={no_hooks}"
+    environment.pip(*install, *without_hook, ROOT)
 
 
 def _test_on_device(environment: Environment, *arguments: str, **variables: str) -> None:
@@ -48,7 +48,7 @@ def test_sample_at_real_sizes(environment: Environment) -> None:
 def run(arguments: list[str]) -> None:
     """Any arguments but a first `--sample` go to pytest, which then runs alone."""
     sample = arguments[:1] == ["--sample"]
-    with wheels.for_patches() as environment:
+    with assembled.for_patches() as environment:
         install(environment, sample)
         if arguments[sample:]:
             _test_on_device(environment, *arguments[sample:])

@@ -18,8 +18,8 @@ from typing import Any
 _PYTHON = Path(__file__).parents[1] / "python"
 _TABLE = runpy.run_path(str(_PYTHON / "tf_int64/_release.py"))
 _of_target = runpy.run_path(str(_PYTHON / "_tf_int64_hook/installation.py"))["of_target"]
-#: `./build.sh wheel` sets this to "any", or to "patches" for the wheel that has the overlay.
-PURPOSE = "TF_INT64_WHEEL_FOR"
+#: `./build.sh wheel` sets this, for a wheel that serves any release.
+FOR_ANY_RELEASE = "_TF_INT64_FOR_ANY_RELEASE"
 
 
 def requirements(version: str | None, of_tensorflow: Sequence[str] = ()) -> dict[str, Any]:
@@ -41,15 +41,12 @@ def requirements(version: str | None, of_tensorflow: Sequence[str] = ()) -> dict
 
 
 def dynamic_metadata(settings: Mapping[str, Any], project: Mapping[str, Any]) -> dict[str, Any]:
-    if os.environ.get(PURPOSE) == "any":
+    if FOR_ANY_RELEASE in os.environ:
         fields = requirements(None)
         del fields["optional-dependencies"]["keras2"]
         return fields
     version, _, of_tensorflow = _of_target() or (None, None, [])
-    fields = requirements(version, of_tensorflow)
-    if os.environ.get(PURPOSE) == "patches":
-        fields["dependencies"].append(f"tensorflow=={_TABLE['OF_PATCHES']}")
-    return fields
+    return requirements(version, of_tensorflow)
 
 
 def dynamic_wheel(settings: Mapping[str, Any]) -> dict[str, bool]:
@@ -59,4 +56,4 @@ def dynamic_wheel(settings: Mapping[str, Any]) -> dict[str, bool]:
 
 def get_requires_for_dynamic_metadata(settings: Mapping[str, Any]) -> list[str]:
     """In an empty environment pip is going to take the newest release, so the build does too."""
-    return [] if os.environ.get(PURPOSE) or _of_target() else [_TABLE["REQUIREMENT"]]
+    return [] if FOR_ANY_RELEASE in os.environ or _of_target() else [_TABLE["REQUIREMENT"]]

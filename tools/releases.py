@@ -7,6 +7,9 @@ from . import ROOT, ToolError
 _TABLE = runpy.run_path(str(ROOT / "python/tf_int64/_release.py"))
 
 OF_PATCHES: str = _TABLE["OF_PATCHES"]
+PATCHED: str = _TABLE["PATCHED"]
+ASSEMBLED: str = _TABLE["ASSEMBLED"]
+OVERLAY: str = _TABLE["OVERLAY"]
 USUAL: str = _TABLE["USUAL"]
 #: The newest release of each X.Y.
 OF_EACH_MINOR: dict[str, str] = {name: x.releases[-1] for name, x in _TABLE["MINORS"].items()}

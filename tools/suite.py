@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from . import ROOT, ToolError, host, kernels, lint, overlay_tests, wheels
+from . import ROOT, ToolError, assembled, host, kernels, lint, overlay_tests
 from .background import Background
 from .environment import Environment, become, in_checkout, module, require_compiler, set_up
 
@@ -33,7 +33,7 @@ def _require_tools() -> None:
 
 def python_for_patches(environment: Environment) -> str | Path:
     """One that the patches' TensorFlow has a wheel for."""
-    if wheels.can_run_patches(sys.executable):
+    if assembled.can_run_patches(sys.executable):
         return sys.executable
     folder = host.cache() / "python-3.11"
     environment.run("python", ROOT / "tools/conda_package.py", folder, "python=3.11")
@@ -46,7 +46,7 @@ def _stage(name: str) -> None:
 
 
 def _download_for_patches() -> None:
-    with contextlib.suppress(ToolError), wheels.for_patches():  # It shows when it is needed.
+    with contextlib.suppress(ToolError), assembled.for_patches():  # It shows when it is needed.
         pass
 
 
@@ -56,7 +56,7 @@ def _build_and_test_patches(environment: Environment, python: str | Path) -> Non
         pass  # For the tests of `./build.sh kernels`, with their interpreter.
     options = "-q", "-p", "no:cacheprovider", "--confcutdir=tests/patches"
     environment.run("pytest", *options, "tests/patches", cwd=ROOT)
-    with wheels.for_patches(python) as patched:
+    with assembled.for_patches(python) as patched:
         overlay_tests.install(patched, sample=True)
         overlay_tests.test_sample_at_small_sizes(patched)
 
@@ -81,7 +81,7 @@ def _run_all(environment: Environment) -> None:
         patches.finish("the checks of the patch series")
 
     _stage("The patched kernels at real sizes")
-    with wheels.for_patches(python) as patched:
+    with assembled.for_patches(python) as patched:
         overlay_tests.test_sample_at_real_sizes(patched)
     _stage("The largest sizes")
     pytest("-v", "-rs", *_LARGEST_TESTS)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tf_int64 import _release, _settings
+from tf_int64 import _overlay, _release, _settings
 from tf_int64_sim import Unavailable, launcher, settings
 
 _LEAVES_A_THIRD = "what leaves a third free"
@@ -316,7 +316,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _settings.check()
     except ValueError as error:
         options.parser.exit(2, f"tf-int64 {options.command}: {error}\n")
-    if getattr(options, "stock", False) and _release.is_patched():
+    if getattr(options, "stock", False) and _overlay.is_built_in():
         options.parser.error(f"--stock needs a stock TensorFlow, but this is {_release.PATCHED}")
     try:
         status: int = options.run(options)

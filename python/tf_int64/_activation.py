@@ -30,8 +30,8 @@ def activate() -> None:
         return
     _libraries.load(tf.__version__)
     _install_hook()
-    if tf.__version__ == _release.OF_PATCHES and _release.uses_patches():
-        library = None if _release.is_patched() else str(_overlay.load())
+    if tf.__version__ == _release.OF_PATCHES and _overlay.uses_patches():
+        library = str(_overlay.load(path)) if (path := _overlay.chosen()) else None
         _hook.use_patched_kernels(_patched_ops.ALL, library)
     from . import _fixes
 

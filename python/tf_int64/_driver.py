@@ -1,6 +1,10 @@
 """What the CUDA driver says of itself and of its cards."""
 
 import ctypes
+import json
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
 
 _CAPABILITY_ATTRIBUTES = 75, 76
@@ -43,3 +47,20 @@ def find() -> Driver | None:
         library.cuDeviceGetCount(ctypes.byref(count))
     cards = [_card(library, index) for index in range(count.value)]
     return Driver((version.value // 1000, version.value % 1000 // 10), status, cards)
+
+
+def capabilities_of_all_cards() -> list[tuple[int, ...]] | None:
+    """Hidden cards count, since a program may still change CUDA_VISIBLE_DEVICES. None if unknown.
+
+    A child process asks, because one that has initialized CUDA can't choose its cards or fork.
+    """
+    if not sys.executable or hasattr(sys, "frozen"):  # There is no interpreter to start.
+        return None
+    variables = {name: os.environ[name] for name in os.environ.keys() - {"CUDA_VISIBLE_DEVICES"}}
+    command = sys.executable, "-I", "-S", __file__
+    child = subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
+    return None if child.returncode else list(map(tuple, json.loads(child.stdout)))
+
+
+if __name__ == "__main__":
+    print(json.dumps([card.capability for card in driver.cards] if (driver := find()) else []))

@@ -9,7 +9,7 @@ import sys
 
 from tf_int64_sim import launcher
 
-from . import _libraries, _release
+from . import _libraries, _overlay
 
 _RUN_MODULE = """import sys
 sys.path[:] = filter(None, sys.path)
@@ -44,7 +44,7 @@ def child_variables(*, stock: bool, threshold: int | None) -> dict[str, str]:
     for name in (of_hook, of_patches):
         environment.pop(name, None)
     if threshold:
-        environment[of_patches if _release.uses_patches() else of_hook] = str(threshold)
+        environment[of_patches if _overlay.uses_patches() else of_hook] = str(threshold)
     return environment
 
 

@@ -3,10 +3,8 @@
 The build and `tools/` read this file too, so it imports nothing of ours, nor TensorFlow.
 """
 
-import os
 import re
 import sys
-from pathlib import Path
 from typing import NamedTuple
 
 
@@ -40,8 +38,10 @@ REQUIREMENT = f"tensorflow>={OLDEST},<2.{int(NEWEST.split('.')[1]) + 1}"
 USUAL = "2.22.0"
 #: The release that the patches are for.
 OF_PATCHES = "2.14.1"
-#: The version of the distribution that is built from the patched source.
+#: The version of the patched TensorFlow, whether Bazel has built it or it is assembled.
 PATCHED = f"{OF_PATCHES}+int64"
+#: The line in its WHEEL file by which the assembled one is known, and its library of kernels.
+ASSEMBLED, OVERLAY = "Generator: tf-int64", "tensorflow/liboverlay.so"
 #: The releases on which the corrections to Keras's Python have been tested, the newest last.
 TESTED_KERAS = {
     "keras": (
@@ -102,24 +102,6 @@ def keras_to_install(library: str) -> str:
     if library == "tf_keras" or has_own_keras_2():
         return f"{library.replace('_', '-')}~={minor}.0"
     return f"keras<={TESTED_KERAS['keras'][-1]}"  # The newest may need a later Python.
-
-
-def overlay_path() -> Path | None:
-    """The library of patched kernels that the user has chosen, or else that of this wheel."""
-    if chosen := os.environ.get("TF_INT64_OVERLAY"):
-        return None if chosen == "0" else Path(chosen).absolute()
-    own = Path(__file__).with_name("liboverlay.so")
-    return own if own.exists() else None
-
-
-def is_patched() -> bool:
-    """Whether the installed TensorFlow is built from the patched source."""
-    return installed() == PATCHED
-
-
-def uses_patches() -> bool:
-    """Whether large tensors go to patched kernels, in an overlay or in TensorFlow itself."""
-    return public_version() == OF_PATCHES and (overlay_path() is not None or is_patched())
 
 
 def mismatch(version: str) -> tuple[str, str] | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
-from tf_int64 import _host, _release
+from tf_int64 import _host, _overlay, _release
 
 from . import records
 from .cases import CASES
@@ -25,7 +25,7 @@ def _is_named(case: Case | FixedCase, name: str) -> bool:
 
 def _cases_of_this_copy() -> list[Case | FixedCase]:
     """Those for the TensorFlow that this copy is built for."""
-    patched = _release.uses_patches()
+    patched = _overlay.uses_patches()
     return [
         case for case in CASES.values() if not (case.needs_hook if patched else case.needs_patches)
     ]
@@ -51,7 +51,7 @@ def _why_none(name: str, cases: Sequence[Case | FixedCase], sizes: list[str], ke
     if any(set(sizes) & set(case.sizes) for case in named):
         route = f"the patched kernels, which are for TensorFlow {_release.OF_PATCHES}"
         return (
-            f"{name} is checked only on {'the hook' if _release.uses_patches() else route}; "
+            f"{name} is checked only on {'the hook' if _overlay.uses_patches() else route}; "
             f"this is TensorFlow {_release.installed()}"
         )
     if named:
@@ -109,7 +109,7 @@ def select(
 
 
 def _remark(job: Job, result: Result) -> str:
-    if result.overlay_launches is None or job.stock or not _release.uses_patches():
+    if result.overlay_launches is None or job.stock or not _overlay.uses_patches():
         return result.detail
     launches = f"launches: {result.overlay_launches} overlay, {result.stock_launches} stock"
     return f"{result.detail} ({launches})".lstrip()

@@ -11,7 +11,7 @@ from uuid import uuid4
 import tensorflow as tf
 from tensorflow.python.framework import op_def_library, op_def_registry
 
-from tf_int64 import _activation, _dlpack, _overlay, _release
+from tf_int64 import _activation, _dlpack, _overlay
 from tf_int64_sim import launcher
 
 from . import check, device, programs
@@ -129,7 +129,7 @@ def is_beyond_xla(message: str) -> bool:
 
 def _launches() -> Counter[str] | None:
     """Launches so far by whose code they ran, where the simulator and the file's name can tell."""
-    if not launcher.is_active() or _release.is_patched():
+    if not launcher.is_active() or _overlay.is_built_in():
         return None
     counts: Counter[str] = Counter()
     for origin, launches in launcher.launches_so_far().items():

@@ -1,4 +1,4 @@
-"""Runs `tf-int64` from the wheel for TensorFlow 2.14.1, which these tests find installed."""
+"""Runs `tf-int64` beside the assembled TensorFlow, which these tests find installed."""
 
 import json
 import os

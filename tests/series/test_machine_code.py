@@ -12,13 +12,18 @@ from tools.overlay.machine_code import Kernel
 pytestmark = pytest.mark.sample
 
 
-def kernels_in(package, library):
-    return machine_code.kernels(Path(importlib.util.find_spec(package).origin).with_name(library))
+def in_tensorflow(library):
+    return Path(importlib.util.find_spec("tensorflow").origin).with_name(library)
+
+
+def test_each_kernel_has_machine_code_for_the_a100_and_the_h100():
+    a100, h100 = (machine_code.kernels(in_tensorflow("liboverlay.so"), card) for card in (80, 90))
+    assert a100 and a100.keys() == h100.keys() and a100 != h100
 
 
 def test_a_kernel_grows_by_at_most_5_percent():
-    stock = kernels_in("tensorflow", "libtensorflow_cc.so.2")
-    patched = kernels_in("tf_int64", "liboverlay.so")
+    stock = machine_code.kernels(in_tensorflow("libtensorflow_cc.so.2"))
+    patched = machine_code.kernels(in_tensorflow("liboverlay.so"))
     growths = small_tensors.compare(stock, patched)
     assert growths["ResizeNearestNeighborNHWC"].instances >= 4
     over = {name: growth for name, growth in growths.items() if not growth.is_allowed}

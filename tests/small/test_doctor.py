@@ -76,7 +76,8 @@ def test_a_tensorflow_that_dies_is_reported(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("release", "built_for", "capability", "lacking"),
     [
-        ("2.14.1", ["sm_70", "compute_80"], (7, 5), "The overlay"),
+        ("2.14.1", ["sm_70", "compute_80"], (7, 5), None),
+        ("2.14.1", ["sm_50", "compute_80"], (5, 2), "tf_int64"),
         ("2.14.1", ["sm_70", "compute_80"], (9, 0), None),
         ("2.14.1+int64", ["sm_70"], (7, 5), None),
         ("2.14.1+int64", ["sm_80"], (9, 0), "TensorFlow"),
@@ -87,7 +88,6 @@ def test_a_tensorflow_that_dies_is_reported(tmp_path, monkeypatch, capsys):
 def test_a_card_needs_a_kernel_image_of_each_part(
     release, built_for, capability, lacking, monkeypatch
 ):
-    monkeypatch.setenv("TF_INT64_OVERLAY", "liboverlay.so")
     monkeypatch.setattr(_release, "installed", lambda: release)
     monkeypatch.setattr(kernel_images, "_of_tensorflow", lambda: built_for)
     found = command._Examination()

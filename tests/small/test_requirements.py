@@ -52,7 +52,7 @@ def test_a_release_outside_the_range_stops_the_build():
 
 
 def test_the_wheel_for_all_releases_does_not_ask_for_the_newest_tf_keras(monkeypatch):
-    monkeypatch.setenv(package_metadata.PURPOSE, "any")
+    monkeypatch.setenv(package_metadata.FOR_ANY_RELEASE, "1")
     assert "keras2" not in package_metadata.dynamic_metadata({}, {})["optional-dependencies"]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from children import COMMAND, ON_GPU, TESTS, needs_no_gpu, run
 from on_device import planned_kind, split_at
-from tf_int64 import _release, _runtime
+from tf_int64 import _overlay, _runtime
 from tf_int64_sim import launcher
 from tf_int64_verify import availability, check, command, device, records, supervisor, worker
 from tf_int64_verify.cases import CASES
@@ -187,7 +187,7 @@ def test_a_case_that_needs_the_patches_is_chosen_only_with_them(monkeypatch):
     assert case.name not in {job.case for job in command.select([], ["small"], False, False)}
     with pytest.raises(ValueError, match=r"only on the patched kernels.*2\.14\.1"):
         command.select(["Imagined"], ["small"], False, False)
-    monkeypatch.setattr(_release, "uses_patches", lambda: True)
+    monkeypatch.setattr(_overlay, "uses_patches", lambda: True)
     assert command.select(["Imagined"], ["small"], True, False, ["function"]) == [
         Job(case.name, "small", "function", True)
     ]
@@ -197,7 +197,7 @@ def test_a_case_that_needs_the_patches_is_chosen_only_with_them(monkeypatch):
     ("patched", "setting"), [(False, "TF_INT64_SPLIT_AT"), (True, "TF_GPU_MAX_32BIT_COUNT")]
 )
 def test_only_small_cases_run_at_a_lowered_threshold(patched, setting, monkeypatch):
-    monkeypatch.setattr(_release, "uses_patches", lambda: patched)
+    monkeypatch.setattr(_overlay, "uses_patches", lambda: patched)
     names = "TF_INT64_SPLIT_AT", "TF_GPU_MAX_32BIT_COUNT"
     for name in names:
         monkeypatch.setenv(name, "7")

@@ -1,4 +1,4 @@
-"""The command line behind `./build.sh overlay` and `./build.sh wheel --tensorflow 2.14.1`."""
+"""The command line behind `./build.sh overlay` and `./build.sh tensorflow --assemble`."""
 
 import argparse
 import os

@@ -1,38 +1,41 @@
 """Compiles many files side by side, and links them."""
 
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from datetime import timedelta
 from pathlib import Path
 
+from .. import host
 from .compiler import Compiler
 from .toolchain import BuildError
 from .units import Units
 
 
-def run(compiler: Compiler, units: Units, library: Path | None, jobs: int) -> None:
+def _compile(compiler: Compiler, names: list[str], jobs: int) -> None:
     """Goes on after a file fails, so that one run shows all that a rebase has broken."""
-    names = [*units.linked, *units.compiled_only]
-
-    def compile_one(name: str) -> Path | None:
-        started = time.monotonic()
-        try:
-            made = compiler.compile(name)
-        except BuildError as error:
-            print(f"{name} does not compile:\n{str(error)[:6000]}", file=sys.stderr)
-            return None
-        if (seconds := time.monotonic() - started) > 0.5:  # Or else it was in the cache.
-            print(
-                f"[{names.index(name) + 1}/{len(names)}] {seconds:4.0f} s  {name}", file=sys.stderr
-            )
-        return made
-
-    pool = ThreadPoolExecutor(jobs)
+    started, failed, pool = time.monotonic(), [], ThreadPoolExecutor(jobs)
     try:
-        results = dict(zip(names, pool.map(compile_one, names), strict=True))
+        running = {pool.submit(compiler.compile, name): name for name in names}
+        for done, future in enumerate(as_completed(running), start=1):
+            name = running[future]
+            try:
+                future.result()
+            except BuildError as error:
+                host.say(f"{name} does not compile:\n{str(error)[:6000]}")
+                failed.append(name)
+            seconds = (time.monotonic() - started) / done * (len(names) - done)
+            host.say(f"[{done}/{len(names)}, {timedelta(seconds=round(seconds))} left] {name}")
     finally:
         pool.shutdown(cancel_futures=True)
-    if failed := [name for name, made in results.items() if not made]:
-        raise BuildError(f"These do not compile: {' '.join(failed)}")
+    if failed:
+        raise BuildError(f"These do not compile: {' '.join(sorted(failed))}")
+
+
+def run(compiler: Compiler, units: Units, library: Path | None, jobs: int) -> None:
+    names = [*units.linked, *units.compiled_only]
+    missing = [name for name in names if not compiler.folder_for(name).exists()]
+    host.say(f"Compiling {len(missing)} files; {len(names) - len(missing)} more are in the cache.")
+    # Neighbours take about as long as each other, so in any other order the time left is truer.
+    _compile(compiler, sorted(missing, key=compiler.folder_for), jobs)
     if library:
-        compiler.link([made for name in units.linked if (made := results[name])], library)
+        compiler.link([compiler.compile(name) for name in units.linked], library)

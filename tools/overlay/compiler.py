@@ -8,7 +8,7 @@ from pathlib import Path
 from .. import host
 from .fatbin import pack
 from .includes import Includes
-from .toolchain import ARCHITECTURE, BuildError, Toolchain, cache_folder, digest
+from .toolchain import ARCHITECTURE, CARDS, BuildError, Toolchain, cache_folder, digest
 
 _PRELUDE = Path(__file__).with_name("prelude.h")
 # MLIR_GENERATED_GPU_KERNELS_ENABLED is left out, as in the patched build.
@@ -93,12 +93,19 @@ class Compiler:
     def _compile_cuda(self, name: str, folder: Path) -> None:
         ptx, cubin, fatbin = (folder / f"device.{kind}" for kind in ("ptx", "cubin", "fatbin"))
         self._with_prelude("device", "-S", name, "-o", ptx)
-        self._run(self.toolchain.ptxas, "-O3", f"-arch=sm_{ARCHITECTURE}", ptx, "-o", cubin)
-        fatbin.write_bytes(pack(self.toolchain.nvfatbin, cubin.read_bytes(), ptx.read_bytes()))
+        cubins = {}
+        for card in CARDS:
+            self._run(self.toolchain.ptxas, "-O3", f"-arch=sm_{card}", ptx, "-o", cubin)
+            cubins[card] = cubin.read_bytes()
+        fatbin.write_bytes(pack(self.toolchain.nvfatbin, cubins, ptx.read_bytes()))
         embed: list[str | Path] = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", fatbin]
         self._with_prelude("host", *embed, "-c", name, "-o", folder / "object.o")
         for embedded in ptx, cubin, fatbin:
             embedded.unlink()
+
+    def folder_for(self, name: str) -> Path:
+        """It exists once the file has been compiled."""
+        return cache_folder() / "objects" / digest(self._setup, self.includes.digest(name))
 
     def compile(self, name: str) -> Path:
         """The object file."""
@@ -109,8 +116,7 @@ class Compiler:
             else:
                 self._with_prelude("plain", "-c", name, "-o", folder / "object.o")
 
-        key = digest(self._setup, self.includes.digest(name))
-        return _cached(cache_folder() / "objects" / key, make) / "object.o"
+        return _cached(self.folder_for(name), make) / "object.o"
 
     def narrowings(self, name: str) -> list[str]:
         """The kernels' lines that turn 64 bits into 32 unasked. It generates no code."""
@@ -127,6 +133,7 @@ class Compiler:
         stock = ["libtensorflow_cc.so.2", "libtensorflow_framework.so.2"]
         unfinished = library.resolve().with_suffix(".unfinished")
         options = ["-shared", "-s", "-Wl,--gc-sections,-z,defs", f"-Wl,--version-script={script}"]
+        options.append("-Wl,-rpath,$ORIGIN")  # The assembled wheel has those two beside it.
         inputs = [*objects, *(self.toolchain.tensorflow / name for name in stock)]
         self._run(self.toolchain.clang, *options, *inputs, "-o", unfinished)
         unfinished.replace(library)

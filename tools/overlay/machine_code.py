@@ -1,4 +1,4 @@
-"""Reads the size of each A100 kernel out of a shared library."""
+"""Reads the size of each kernel out of a shared library."""
 
 import subprocess
 from dataclasses import dataclass
@@ -29,12 +29,12 @@ def _without_parameters(signature: str) -> str:
     return signature
 
 
-def kernels(library: Path) -> dict[str, Kernel]:
+def kernels(library: Path, card: int = int(ARCHITECTURE)) -> dict[str, Kernel]:
     """By name and template arguments. The NOPs that pad a kernel's end are not counted."""
     found = {}
     with library.open("rb") as file:
         fat_binaries = ELFFile(file).get_section_by_name(".nv_fatbin").data()
-    for cubin in fatbin.cubins(fat_binaries, int(ARCHITECTURE)):
+    for cubin in fatbin.cubins(fat_binaries, card):
         for name, section in registers.kernel_sections(cubin).items():
             code, size = section.data(), section["sh_size"]
             while code.startswith(_NOP, size - _INSTRUCTION_BYTES):

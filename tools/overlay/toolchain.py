@@ -14,6 +14,8 @@ from .. import host, releases
 RELEASE = releases.OF_PATCHES
 #: The A100's. The PTX is kept too, which the driver compiles for later cards.
 ARCHITECTURE = "80"
+#: That PTX is assembled for each of these: the A100 and the H100.
+CARDS = ARCHITECTURE, "90"
 # The first is the wheel's own compiler, so that unchanged kernels get the wheel's machine code.
 _CLANGS = [*(f"clang++-{version}" for version in (16, 17, 18, 19)), "clang++"]
 
@@ -81,8 +83,9 @@ def find_clang() -> str:
 
 def find() -> Toolchain:
     tensorflow = _package("tensorflow")
-    if (installed := importlib.metadata.version("tensorflow")) != RELEASE:
-        raise BuildError(f"the overlay is for stock TensorFlow {RELEASE}, not {installed}")
+    # The assembled wheel has the stock one's libraries.
+    if (installed := importlib.metadata.version("tensorflow")) not in (RELEASE, releases.PATCHED):
+        raise BuildError(f"the overlay is for TensorFlow {RELEASE}, not {installed}")
     clang, nvcc = find_clang(), _package("nvidia.cuda_nvcc")
     nvfatbin = _package("nvidia.nvfatbin") / "lib/libnvfatbin.so.12"
     links = {
@@ -99,4 +102,4 @@ def find() -> Toolchain:
             link.symlink_to(target)
     versions = [subprocess.check_output([clang, "--version"]).splitlines()[0]]
     versions.append(subprocess.check_output([links["bin/ptxas"], "--version"]))
-    return Toolchain(clang, nvfatbin, tensorflow, toolkit, digest(RELEASE, *versions))
+    return Toolchain(clang, nvfatbin, tensorflow, toolkit, digest(RELEASE, *CARDS, *versions))

@@ -16,12 +16,6 @@ def _path(text: str) -> Path:
     return Path(text).resolve()
 
 
-def _jobs(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number of 1 or more")
-    return int(text)
-
-
 def _add_archive(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--archive",
@@ -110,7 +104,7 @@ def _tensorflow_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="./build.sh tensorflow",
         description=f"Builds a wheel of TensorFlow {source.release()} with the series applied, for "
-        "sm_80 and sm_90. See docs/build.md.",
+        "sm_80 and sm_90, with Bazel. `--assemble` makes one without. See docs/build.md.",
     )
     parser.set_defaults(run=_tensorflow)
     parser.add_argument(
@@ -121,7 +115,7 @@ def _tensorflow_parser() -> argparse.ArgumentParser:
     for name, metavar, kind, default, text in (
         ("--out", "DIR", _path, "dist", "where the wheel goes"),
         ("--work", "DIR", _path, work, "where the build happens"),
-        ("--jobs", "N", _jobs, requirements.default_jobs(), "compilers to run at once"),
+        ("--jobs", "N", host.jobs, requirements.default_jobs(), "compilers to run at once"),
         ("--bazelisk", "PROGRAM", str, "bazelisk", "bazelisk, or Bazel itself"),
         ("--clang", "PROGRAM", str, requirements.default_clang(), f"Clang {requirements.CLANG}"),
         ("--cuda", "DIR", _path, requirements.default_cuda(), f"CUDA {requirements.CUDA}"),

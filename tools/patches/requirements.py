@@ -13,7 +13,7 @@ from .. import ToolError, host
 CLANG = "16"
 CUDA = "11.8"
 CUDNN = (8, 7)
-PYTHONS = ("3.9", "3.10", "3.11")
+PYTHONS = ("3.10", "3.11")
 # Estimates, not measurements.
 DISK_GIB = 50
 MEMORY_GIB = 16

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels
 from tensorflow.python.ops import handle_data_util
 
-from .. import _patched_ops, _release
+from .. import _overlay, _patched_ops
 from .report import Crossing
 from .tracing import Step
 
@@ -93,7 +93,7 @@ def _kind(step: Step, elements: int) -> str | None:
         return kind if kind in (None, "guard") else "xla"
     if kind and not _has_gpu_kernel(step.op):
         return "cpu" if elements > LIMIT else None
-    if elements > LIMIT and step.op.type in _patched_ops.ALL and _release.uses_patches():
+    if elements > LIMIT and step.op.type in _patched_ops.ALL and _overlay.uses_patches():
         return "patched"
     return kind
 

@@ -12,7 +12,7 @@ from typing import Any
 from tf_int64_sim import launcher
 from tf_int64_sim.allowance import GIB
 
-from .. import _driver, _host, _release, _settings
+from .. import _driver, _host, _overlay, _release, _settings
 from . import kernel_images
 
 _NO_DEVICE = 100
@@ -101,6 +101,9 @@ class _Examination:
         if driver.cuda[0] < needed:
             fault = f"The driver is too old for CUDA {needed}"
             return self.problem(fault, f"Install NVIDIA's driver {release} or later")
+        if _overlay.chosen() and not _overlay.serves_every_card():
+            needs = "compute capability {}.{}".format(*_overlay.OLDEST_CARD)
+            self.facts["Overlay"] = f"left out: it needs {needs} on every card of this machine"
         return all(map(self.kernel_image, driver.cards))
 
     def kernel_image(self, card: _driver.Card) -> bool:

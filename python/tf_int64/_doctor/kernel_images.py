@@ -5,8 +5,6 @@ import re
 import runpy
 from collections.abc import Sequence
 
-from .. import _overlay, _release
-
 #: What `kernels/compile_device_code.py` builds.
 _OF_OUR_KERNELS = "sm_60", "sm_70", "sm_80", "sm_90", "compute_80"
 
@@ -14,8 +12,6 @@ _OF_OUR_KERNELS = "sm_60", "sm_70", "sm_80", "sm_90", "compute_80"
 def installed() -> dict[str, Sequence[str]]:
     """The targets, such as "sm_80", of each part that has GPU code."""
     parts: dict[str, Sequence[str]] = {"tf_int64": _OF_OUR_KERNELS}
-    if _release.uses_patches() and not _release.is_patched():
-        parts["The overlay"] = _overlay.TARGETS
     if targets := _of_tensorflow():
         parts["TensorFlow"] = targets
     return parts

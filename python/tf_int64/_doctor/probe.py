@@ -11,7 +11,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .. import _activation, _overlay, _release
+from .. import _activation, _overlay
 from . import trials
 
 
@@ -29,7 +29,7 @@ def _activate() -> dict[str, Any]:
     found["gpus"] = len(tf.config.list_physical_devices("GPU"))
     routes = {
         "overlay": _overlay.loaded(),
-        "patched build": _release.is_patched(),
+        "patched build": _overlay.is_built_in(),
         "hook": _activation.hook(),
     }
     found["route"] = next((name for name, is_there in routes.items() if is_there), None)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_int64 import _activation, _release
+from tf_int64 import _activation, _overlay
 
 from .gan import FEATURES, NOISE, Gan
 from .outcome import CONTROL_PIECES, DISTINCT, SAMPLE_ELEMENTS, Outcome
@@ -106,7 +106,7 @@ def _progress() -> Iterator[None]:
 
 def _drop_a_piece() -> None:
     """Leaves the first piece of the batch out of a convolution's filter gradient."""
-    if (hook := _activation.hook()) and not _release.uses_patches():
+    if (hook := _activation.hook()) and not _overlay.uses_patches():
         hook.drop_first_piece("Conv2DBackpropFilter")
         return
     # The patched kernels have no such switch, so they are handed a gradient without that piece.

@@ -1,4 +1,4 @@
-"""The package and the simulator on stock TensorFlow 2.14.1, with an overlay that has Abs."""
+"""The package and the simulator on the assembled TensorFlow, whose overlay has at least Abs."""
 
 import json
 import os
@@ -66,24 +66,23 @@ def test_a_large_call_runs_whole_only_on_a_listed_kernel_of_the_overlay():
     assert plans == ["Relu"] and not libraries & overlay
 
 
-def test_an_op_that_ran_before_the_import_takes_its_plan():
+def test_an_op_that_ran_before_the_overlay_was_loaded_takes_its_plan():
     script = """
-    import numpy as np, tensorflow as tf
+    import importlib, os, numpy as np, tensorflow as tf, tf_int64
     x = tf.constant(np.arange(1000, dtype=np.float32))
     tf.roll(x, 1, 0)
-    import tf_int64
+    del os.environ["TF_INT64_DISABLE"]
+    importlib.reload(tf_int64)
     tf_int64._runtime.start_trace()
     assert (tf.roll(x, 1, 0).numpy() == np.roll(x, 1)).all()
     assert [event.op for event in tf_int64._runtime.take_trace()] == ["Roll"]
     """
-    python(script, TF_INT64_SPLIT_AT="100")
+    python(script, TF_INT64_SPLIT_AT="100", TF_INT64_DISABLE="1")
 
 
 def test_disable_gives_stock_kernels(tmp_path):
     script = """
-    import importlib, os, tensorflow as tf
-    os.environ["TF_INT64_DISABLE"] = "1"
-    import tf_int64
+    import importlib, os, tensorflow as tf, tf_int64
     assert "overlay.so" not in open("/proc/self/maps").read() and not tf_int64._overlay.loaded()
     del os.environ["TF_INT64_DISABLE"]
     importlib.reload(tf_int64)
@@ -91,7 +90,7 @@ def test_disable_gives_stock_kernels(tmp_path):
     importlib.reload(tf_int64)
     """
     log = tmp_path / "log"
-    python(script, _TF_INT64_SIM_LOG=str(log))
+    python(script, _TF_INT64_SIM_LOG=str(log), TF_INT64_DISABLE="1")
     assert log.read_text().splitlines()[0].endswith(f" from {_overlay.loaded().name}")
 
 
@@ -206,5 +205,5 @@ def test_the_doctor_runs_an_op_and_a_convolution():
 
 def test_the_doctor_knows_what_each_part_is_compiled_for():
     parts = kernel_images.installed()
-    assert parts["The overlay"] == (f"sm_{ARCHITECTURE}", f"compute_{ARCHITECTURE}")
+    assert "{}{}".format(*_overlay.OLDEST_CARD) == ARCHITECTURE
     assert parts["TensorFlow"] == tf.sysconfig.get_build_info()["cuda_compute_capabilities"]
