@@ -21,8 +21,7 @@ def _stock_wheel(environment: Environment) -> Path:
     folder = host.cache() / f"stock-wheel-{releases.OF_PATCHES}"
     with host.producing(folder) as unfinished:
         if unfinished:
-            wanted = "--no-deps", "--no-cache-dir", f"tensorflow==={releases.OF_PATCHES}"
-            environment.pip("download", "--dest", unfinished, *wanted)
+            environment.download_tensorflow(releases.OF_PATCHES, unfinished)
     (wheel,) = folder.glob("*.whl")
     return wheel
 

@@ -122,6 +122,11 @@ class Environment:
             host.say("".join(printed[-60:]))
             raise ToolError(f"pip failed; all of its output is in {log.name}")
 
+    def download_tensorflow(self, release: str, folder: str | Path) -> None:
+        """Its wheel alone. With `==`, pip could take a post-release in its place."""
+        wanted = "--no-deps", "--no-cache-dir", f"tensorflow==={release}"
+        self.pip("download", "--dest", folder, *wanted)
+
     def build_options(self) -> list[str]:
         """With these, pip builds the package here, and compiles only what has changed."""
         cache = f"-Ccmake.define.TF_INT64_CACHE={host.cache()}"

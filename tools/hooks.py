@@ -38,9 +38,7 @@ def headers_of(environment: Environment, release: str) -> Installation:
     folder = host.cache() / "headers" / f"{release}-{environment.key}"
     with host.producing(folder) as unfinished, tempfile.TemporaryDirectory() as scratch:
         if unfinished:
-            # With `==`, pip could take a post-release in its place.
-            wanted = "--no-deps", "--no-cache-dir", f"tensorflow==={release}"
-            environment.pip("download", "--dest", scratch, *wanted)
+            environment.download_tensorflow(release, scratch)
             _unpack(next(Path(scratch).glob("*.whl")), unfinished)
     return Installation(release, folder / "tensorflow", (folder / "build").read_text())
 
