@@ -109,6 +109,39 @@ def test_a_small_program_sees_the_same_bits_types_and_static_shapes(name):
     assert seen() == stock
 
 
+_ALONG_AN_AXIS = {
+    "repeat": lambda x, axis: tf.repeat(x, 3, axis),
+    "repeat unevenly": lambda x, axis: tf.repeat(x, list(range(x.shape[axis])), axis),
+    "mask": lambda x, axis: tf.boolean_mask(x, np.arange(x.shape[axis]) % 2 == 0, axis),
+    "tensordot": lambda x, axis: tf.tensordot(x, tf.ones([x.shape[axis], 2]), [[axis], [0]]),
+    "gather": lambda x, axis: tf.gather(x, [[1, 2]], axis=axis),
+    "batched gather": lambda x, axis: tf.gather(
+        x, tf.ones([tf.shape(x)[0], 3], tf.int32), axis=axis, batch_dims=1
+    ),
+    "top": lambda x, axis: tf.math.top_k(x, axis).values,
+    "mean": tf.reduce_mean,
+    "product": tf.reduce_prod,
+    "sum": tf.reduce_sum,
+    "like": lambda x, _: x * tf.ones_like(x[..., :1]),
+    "standardized": lambda x, _: tf.image.per_image_standardization(x),
+}
+
+
+@pytest.mark.parametrize("axis", [1, 3])
+@pytest.mark.parametrize("name", _ALONG_AN_AXIS)
+def test_a_batch_of_unknown_size_leaves_the_other_sides_known(name, axis):
+    """A layer that follows, such as Dense after Flatten, can't be built without them."""
+
+    def shapes():
+        call = with_gradient(lambda x: _ALONG_AN_AXIS[name](x, axis))
+        traced = tf.function(call, autograph=False)
+        return traced.get_concrete_function(tf.TensorSpec([None, 4, 5, 6])).output_shapes
+
+    with without(*FIXES):
+        stock = shapes()
+    assert shapes() == stock
+
+
 def _gradient_if_any(call):
     return lambda x: (with_gradient(call) if x.dtype.is_floating else call)(x)
 

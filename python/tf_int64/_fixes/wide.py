@@ -146,7 +146,9 @@ def merged_shape(x: Any, first: Any, count: int, times: Any = 1) -> Any:
     """`x`'s shape with `count` axes from `first` made into one, which is then `times` as long."""
     shape = tf.shape(x, tf.int64)
     with host():
-        length = tf.reduce_prod(shape[first : first + count]) * tf.cast(times, tf.int64)
+        # Shape inference follows one side, but not a product.
+        length = shape[first] if count == 1 else tf.reduce_prod(shape[first : first + count])
+        length *= tf.cast(times, tf.int64)
         return tf.concat([shape[:first], [length], shape[first + count :]], 0)
 
 
