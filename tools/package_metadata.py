@@ -2,7 +2,7 @@
 
 pip would replace a user's TensorFlow to satisfy the newest tf-keras, or an `and-cuda` extra that
 names TensorRT. So a build from source pins its extras to the release that it finds. A wheel for
-several releases can't, and has no `keras2` extra.
+several releases can't, and has pip settle on the installed TensorFlow before it looks at tf-keras.
 
 scikit-build-core loads this file by its path.
 """
@@ -27,7 +27,10 @@ def requirements(version: str | None, of_tensorflow: Sequence[str] = ()) -> dict
     if version and (mismatch := _TABLE["mismatch"](version)):
         sys.exit(f"{mismatch[0]}, and leaves it as it is. {mismatch[1]}.")
     needed = [_TABLE["REQUIREMENT"]]
-    extras = {"cuda": ["tensorflow[and-cuda]"], "keras2": ["tf-keras"]}
+    # pip ties a requirement with an extra, even an unknown one, to the one release that it first
+    # chose. It then passes over each tf-keras that needs another.
+    as_installed = _TABLE["REQUIREMENT"].replace("tensorflow", "tensorflow[as-installed]")
+    extras = {"cuda": ["tensorflow[and-cuda]"], "keras2": [as_installed, "tf-keras"]}
     if version:
         # Some releases' TensorRT can't be installed, and no op of ours needs it.
         of_cuda = (re.match(r"(nvidia-[^;]+);.*and-cuda", line) for line in of_tensorflow)
@@ -42,9 +45,7 @@ def requirements(version: str | None, of_tensorflow: Sequence[str] = ()) -> dict
 
 def dynamic_metadata(settings: Mapping[str, Any], project: Mapping[str, Any]) -> dict[str, Any]:
     if FOR_ANY_RELEASE in os.environ:
-        fields = requirements(None)
-        del fields["optional-dependencies"]["keras2"]
-        return fields
+        return requirements(None)
     version, _, of_tensorflow = _of_target() or (None, None, [])
     return requirements(version, of_tensorflow)
 

@@ -2,11 +2,14 @@
 
 import importlib.metadata
 import json
+import sys
+import venv
+import zipfile
 
 import pytest
 from packaging.requirements import Requirement
 
-from children import TESTS
+from children import TESTS, run
 from tf_int64 import _release
 from tools import package_metadata, release_table, releases
 
@@ -51,9 +54,29 @@ def test_a_release_outside_the_range_stops_the_build():
         package_metadata.requirements("2.13.1")
 
 
-def test_the_wheel_for_all_releases_does_not_ask_for_the_newest_tf_keras(monkeypatch):
+def write_wheel(folder, name, version, *fields):
+    stem = f"{name.replace('-', '_')}-{version}"
+    metadata = "Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *fields
+    with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(metadata))
+        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{stem}.dist-info/RECORD", "")
+
+
+def test_the_wheels_keras2_extra_leaves_tensorflow_in_place(tmp_path, monkeypatch):
     monkeypatch.setenv(package_metadata.FOR_ANY_RELEASE, "1")
-    assert "keras2" not in package_metadata.dynamic_metadata({}, {})["optional-dependencies"]
+    fields = package_metadata.dynamic_metadata({}, {})
+    extra = [f'{line}; extra == "keras2"' for line in fields["optional-dependencies"]["keras2"]]
+    required = [f"Requires-Dist: {line}" for line in [*fields["dependencies"], *extra]]
+    write_wheel(tmp_path, "ours", "1", "Provides-Extra: keras2", *required)
+    for minor in range(16, 23):
+        write_wheel(tmp_path, "tensorflow", f"2.{minor}.0")
+        write_wheel(tmp_path, "tf-keras", f"2.{minor}.0", f"Requires-Dist: tensorflow~=2.{minor}.0")
+    venv.create(tmp_path / "venv")
+    pip = sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python"
+    for wanted in "tensorflow==2.17.0", "ours[keras2]":
+        run(*pip, "install", "--no-index", "--find-links", tmp_path, wanted)
+    assert {"tensorflow==2.17.0", "tf-keras==2.17.0"} < set(run(*pip, "freeze").stdout.split())
 
 
 def test_the_patches_source_is_that_of_the_table():
