@@ -11,6 +11,7 @@ from pathlib import Path
 from . import ROOT, ToolError, assembled, host, kernels, lint, overlay_tests
 from .background import Background
 from .environment import Environment, become, in_checkout, module, require_compiler, set_up
+from .offline_bazel import build as offline_bazel
 
 SMALL_TESTS = "-q", "--numprocesses=2", "--dist=loadfile", "tests/small"
 #: These need up to 10 GiB each, so nothing runs beside them.
@@ -27,6 +28,7 @@ def _require_tools() -> None:
     find_clang = *module(sys.executable, "tools.overlay"), "clang"
     if not host.succeeds(*find_clang, env=in_checkout(dict(os.environ))):
         missing.append("clang-16")
+    missing += offline_bazel.missing_packages()
     if names := " ".join(missing):
         raise ToolError(f"the tests need {names}. On Debian or Ubuntu: sudo apt install {names}")
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tools.offline_bazel import program
+
 ROOT = Path(__file__).resolve().parents[2]
 STOCK_HEADERS = {
     "tensorflow/core/util/gpu_launch_config.h": """
@@ -144,10 +146,4 @@ def stock_headers():
 
 @pytest.fixture(scope="session")
 def bazel():
-    """Returns a real Bazel 6: the one that BAZEL names, or else conda-forge's, in the cache."""
-    if os.environ.get("BAZEL"):
-        return os.environ["BAZEL"]
-    prefix = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tf-int64/bazel-6"
-    install = [sys.executable, ROOT / "tools/conda_package.py", prefix, "bazel=6"]
-    subprocess.run(install, check=True)
-    return str(prefix / "bin/bazel")
+    return str(program.find())
