@@ -29,7 +29,8 @@ class Row(NamedTuple):
 
 
 def _sources() -> str:
-    return of_files(path for name in _SOURCES for path in sources_in(ROOT / name))
+    files = [path for name in _SOURCES for path in sources_in(ROOT / name)]
+    return of_files([*files, ROOT / "python/tf_int64/_activation.py"])
 
 
 def _read() -> dict[Row, dict[str, dict[str, Any]]]:

@@ -1,11 +1,10 @@
-"""Small tensors keep the stock wheel's machine code, or the manual says why not."""
+"""Small tensors keep the stock wheel's machine code."""
 
 import importlib.util
 from pathlib import Path
 
 import pytest
 
-from commands import ROOT
 from tools.overlay import machine_code, small_tensors
 from tools.overlay.machine_code import Kernel
 
@@ -26,10 +25,8 @@ def test_a_kernel_grows_by_at_most_5_percent():
     patched = machine_code.kernels(in_tensorflow("liboverlay.so"))
     growths = small_tensors.compare(stock, patched)
     assert growths["ResizeNearestNeighborNHWC"].instances >= 4
-    over = {name: growth for name, growth in growths.items() if not growth.is_allowed}
-    over |= dict.fromkeys(small_tensors.unmatched(stock, patched), "no instance in common")
-    manual = (ROOT / "docs/overlay.md").read_text()
-    assert {name: why for name, why in over.items() if f"`{name}`" not in manual} == {}
+    assert {name: growth for name, growth in growths.items() if not growth.is_allowed} == {}
+    assert small_tensors.unmatched(stock, patched) == []
 
 
 def test_the_32_bit_instance_is_the_one_compared():

@@ -1,4 +1,4 @@
-"""Writes the patched TensorFlow's wheel: the stock one, with the overlay and the patched headers.
+"""Writes the patched TensorFlow's wheel: the stock one, with the overlay and the patched files.
 
 assembly.py STOCK-WHEEL OVERLAY FOLDER
 
@@ -29,7 +29,7 @@ _DESCRIPTION = f"""\
 endorsed it. It is their {releases.OF_PATCHES} wheel with these changes by tf-int64:
 
 - `{releases.OVERLAY}` has GPU kernels that are compiled from their source with its patches.
-- The headers in `tensorflow/include` have the same patches.
+- The headers in `tensorflow/include` and the modules in `tensorflow/python` have the same patches.
 - `tensorflow/__init__.py` ends by importing `tf_int64`, which loads those kernels.
 
 The stock wheel's description follows.
@@ -61,10 +61,19 @@ def _end_of_init(patched: Path) -> bytes:
     return after.removeprefix(before)
 
 
+def _modules(stock: WheelFile, patched: Path) -> dict[str, bytes]:
+    names = [x for x in series.changed_files() if re.fullmatch(r"tensorflow/python/.*\.py", x)]
+    for name in names:
+        if stock.read(name) != (trees.stock() / name).read_bytes():
+            raise ToolError(f"the wheel's {name} is not that of the pinned source")
+    return {name: (patched / name).read_bytes() for name in names}
+
+
 def _changed_files(stock: WheelFile, overlay: Path) -> dict[str, bytes]:
     patched = trees.patched()
     headers = (name for name in series.changed_files() if name.endswith(".h"))
     return {
+        **_modules(stock, patched),
         **{f"tensorflow/include/{name}": (patched / name).read_bytes() for name in headers},
         releases.OVERLAY: overlay.read_bytes(),
         "tensorflow/__init__.py": stock.read("tensorflow/__init__.py") + _end_of_init(patched),

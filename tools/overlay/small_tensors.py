@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from .machine_code import Kernel
 
 ALLOWED_GROWTH = 0.05
+#: Stock has a 64-bit instance of these too, and only a large tensor gets it.
+_FOR_LARGE_TENSORS = re.compile(r"(PropagateWhereIndicesKernel|concat_fixed_kernel)<.*,long>$")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ def compare(stock: dict[str, Kernel], patched: dict[str, Kernel]) -> dict[str, G
     """By template, for every stock kernel that has a counterpart."""
     patched, pairs = _plain(patched), defaultdict(list)
     for name, before in _plain(stock).items():
+        if _FOR_LARGE_TENSORS.search(name):
+            continue
         if after := next(filter(None, map(patched.get, _spellings(name))), None):
             pairs[template_name(name)].append((before, after))
     return {

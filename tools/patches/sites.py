@@ -9,7 +9,7 @@ from .widths import Widths, narrowing_cast
 
 _CONFIG = re.compile(r"\bGet(?:Gpu|Cuda)(?:([23])D)?LaunchConfig\w*(?=\s*(?:<[^;()]*>\s*)?\()")
 _LOOP_MACRO = re.compile(r"\b(?:GPU|CUDA)_\w+_KERNEL_LOOP(?=\s*\()")
-_GRID_RANGE = re.compile(r"\b(?:Gpu|Cuda)GridRange[XYZ](?:<([^()]*)>)?(?=\s*\()")
+_GRID_RANGE = re.compile(r"\b(?:Gpu|GpuSmall|Cuda)GridRange[XYZ](?:<([^()]*)>)?(?=\s*\()")
 _BLOCK_INDEX = re.compile(r"\b(?:blockIdx\.|hipBlockIdx_)[xyz]\b")
 _TO_32_BIT = re.compile(r"\bTo32Bit(?:Const)?(?=\s*[<(])")
 _LAUNCH = re.compile(r"\b(?:Gpu|Cuda)Launch(?:Indexed)?Kernel(?=\s*\()|>>>(?=\(\w)(?<=[\w) ]>>>)")

@@ -2,13 +2,22 @@
 
 import tensorflow as tf
 
-from . import libraries, of_arguments, of_gradients, of_open_axes, of_tensorflow, of_tracing, older
+from . import (
+    libraries,
+    of_arguments,
+    of_gradients,
+    of_open_axes,
+    of_tensorflow,
+    of_tracing,
+    older,
+    patched,
+)
 from .fix import Fix, Unfit
 
 OF_TENSORFLOW: list[Fix] = [
-    *older.for_tensorflow(tf.__version__),
-    *of_tensorflow.FIXES,
-    *of_gradients.FIXES,
+    *patched.still_needed(older.for_tensorflow(tf.__version__)),
+    *patched.still_needed(of_tensorflow.FIXES),
+    *patched.still_needed(of_gradients.FIXES),
     *of_open_axes.FIXES,
     *of_arguments.FIXES,
     *of_tracing.FIXES,
