@@ -17,15 +17,6 @@ def can_run_patches(python: str | Path) -> bool:
     return host.succeeds(python, "-c", "import sys; sys.exit(sys.version_info[:2] != (3, 11))")
 
 
-def _stock_wheel(environment: Environment) -> Path:
-    folder = host.cache() / f"stock-wheel-{releases.OF_PATCHES}"
-    with host.producing(folder) as unfinished:
-        if unfinished:
-            environment.download_tensorflow(releases.OF_PATCHES, unfinished)
-    (wheel,) = folder.glob("*.whl")
-    return wheel
-
-
 @contextlib.contextmanager
 def for_patches(python: str | Path = sys.executable) -> Iterator[Environment]:
     """The environment with the patches' release and the overlay's toolchain."""
@@ -35,7 +26,7 @@ def for_patches(python: str | Path = sys.executable) -> Iterator[Environment]:
     with Environment(release, python).held() as environment:
         if environment.installed() != listed.read_text():
             host.say(f"Installing TensorFlow {release} in {environment.folder}.")
-            environment.pip("install", _stock_wheel(environment), "-r", listed)
+            environment.pip("install", environment.wheel_of_patches(), "-r", listed)
             environment.pip("install", "--no-deps", _CUDNN)
             environment.note_installed(listed.read_text())
         yield environment
@@ -53,7 +44,7 @@ def uncompressed_wheel(environment: Environment, *options: str) -> Iterator[Path
     run_tool(environment, "overlay", "build", *options, "--out", overlay)
     host.say("Assembling the wheel.")
     with tempfile.TemporaryDirectory(dir=environment.build) as scratch:
-        run_tool(environment, "overlay.assembly", _stock_wheel(environment), overlay, scratch)
+        run_tool(environment, "overlay.assembly", environment.wheel_of_patches(), overlay, scratch)
         (wheel,) = Path(scratch).glob("*.whl")
         yield wheel
 

@@ -127,6 +127,15 @@ class Environment:
         wanted = "--no-deps", "--no-cache-dir", f"tensorflow==={release}"
         self.pip("download", "--dest", folder, *wanted)
 
+    def wheel_of_patches(self) -> Path:
+        """The stock wheel that the patched one is assembled from. It stays in the cache."""
+        folder = host.cache() / f"stock-wheel-{releases.OF_PATCHES}-{self.key}"
+        with host.producing(folder) as unfinished:
+            if unfinished:
+                self.download_tensorflow(releases.OF_PATCHES, unfinished)
+        (wheel,) = folder.glob("*.whl")
+        return wheel
+
     def build_options(self) -> list[str]:
         """With these, pip builds the package here, and compiles only what has changed."""
         cache = f"-Ccmake.define.TF_INT64_CACHE={host.cache()}"

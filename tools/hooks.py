@@ -11,6 +11,7 @@ from _tf_int64_hook.installation import LIBRARIES, Installation, name_of_build
 
 from . import ROOT, ToolError, host
 from .environment import Environment
+from .releases import OF_PATCHES
 
 #: Two thirds of the headers, of which the hook includes none.
 _UNUSED = tuple(
@@ -37,7 +38,9 @@ def headers_of(environment: Environment, release: str) -> Installation:
     """That of the release's wheel for the environment's Python. Only its headers are kept."""
     folder = host.cache() / "headers" / f"{release}-{environment.key}"
     with host.producing(folder) as unfinished, tempfile.TemporaryDirectory() as scratch:
-        if unfinished:
+        if unfinished and release == OF_PATCHES:
+            _unpack(environment.wheel_of_patches(), unfinished)
+        elif unfinished:
             environment.download_tensorflow(release, scratch)
             _unpack(next(Path(scratch).glob("*.whl")), unfinished)
     return Installation(release, folder / "tensorflow", (folder / "build").read_text())

@@ -17,13 +17,28 @@ class Minor(NamedTuple):
     python: tuple[int, int]
     #: The simulator needs them.
     has_cudnn_headers: bool = True
+    #: Whether a collective starts NCCL even if it then uses another implementation.
+    always_starts_nccl: bool = False
     #: A release that sets no upper bound may fail to import with a later one.
     numpy: str = "numpy"
 
 
 MINORS = {
-    "2.14": Minor(("2.14.0", "2.14.1"), None, (3, 11), has_cudnn_headers=False, numpy="numpy<2"),
-    "2.15": Minor(("2.15.0", "2.15.0.post1", "2.15.1"), None, (3, 11), has_cudnn_headers=False),
+    "2.14": Minor(
+        ("2.14.0", "2.14.1"),
+        None,
+        (3, 11),
+        has_cudnn_headers=False,
+        always_starts_nccl=True,
+        numpy="numpy<2",
+    ),
+    "2.15": Minor(
+        ("2.15.0", "2.15.0.post1", "2.15.1"),
+        None,
+        (3, 11),
+        has_cudnn_headers=False,
+        always_starts_nccl=True,
+    ),
     "2.16": Minor(("2.16.1", "2.16.2"), "2.16.0", (3, 12)),
     "2.17": Minor(("2.17.0", "2.17.1"), "2.17.0", (3, 12)),
     "2.18": Minor(("2.18.0", "2.18.1"), "2.18.0", (3, 12)),

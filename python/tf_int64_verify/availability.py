@@ -5,6 +5,7 @@ import functools
 import tensorflow as tf
 from tensorflow.python.framework import kernels
 
+from tf_int64 import _release
 from tf_int64_sim import launcher, library
 
 from .registry import Case, FixedCase
@@ -28,8 +29,8 @@ def obstacle(case: Case | FixedCase) -> str | None:
         return None
     if len(tf.config.list_logical_devices("GPU")) < 2:
         return "it takes two GPUs"
-    # Before 2.16 every collective starts NCCL, whichever implementation it then uses.
-    uses_nccl = case.needs_nccl or tf.__version__.startswith(("2.14.", "2.15."))
+    minor = _release.MINORS[_release.minor_of(tf.__version__)]
+    uses_nccl = case.needs_nccl or minor.always_starts_nccl
     if uses_nccl and launcher.is_active() and not library.has_nccl():
         return "this release's NCCL does not run on the simulator"
     return None

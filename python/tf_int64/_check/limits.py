@@ -87,13 +87,19 @@ def _forecast(step: Step, elements: int) -> str | None:
     return _runtime.forecast(step.op.type, elements, step.compiled, inputs, attributes)
 
 
+@functools.cache
+def _uses_patches() -> bool:
+    """It reads TensorFlow's metadata, and is asked for each large op."""
+    return _overlay.uses_patches()
+
+
 def _kind(step: Step, elements: int) -> str | None:
     kind = _forecast(step, elements)
     if step.compiled:
         return kind if kind in (None, "guard") else "xla"
     if kind and not _has_gpu_kernel(step.op):
         return "cpu" if elements > LIMIT else None
-    if elements > LIMIT and step.op.type in _patched_ops.ALL and _overlay.uses_patches():
+    if elements > LIMIT and step.op.type in _patched_ops.ALL and _uses_patches():
         return "patched"
     return kind
 
