@@ -51,7 +51,7 @@ def uncompressed_wheel(environment: Environment, *options: str) -> Iterator[Path
 
 def build(out: Path, *options: str) -> None:
     """Prints the path of our own wheel, which TensorFlow's requires, and then that one's."""
-    out.mkdir(parents=True, exist_ok=True)  # If that fails, it does so before hours of work.
+    out.mkdir(parents=True, exist_ok=True)  # If that fails, it does so before an hour of work.
     with for_patches() as environment, uncompressed_wheel(environment, *options) as wheel:
         print(wheels.build([releases.OF_PATCHES], out), flush=True)
         host.say("Checking and compressing TensorFlow's wheel.")

@@ -33,8 +33,9 @@ def without_a_twin_in_the_overlay():
             if kernel.device_type == "GPU":
                 types = sorted((x.name, *x.allowed_values.list.type) for x in kernel.constraint)
                 by_priority[kernel.priority].add(tuple(types))
-        for types in by_priority[0] - by_priority[1]:
-            yield op, *(types_pb2.DataType.Name(x) for _, x in types)
+        for types in by_priority[0]:
+            if not any(set(twin) <= set(types) for twin in by_priority[1]):
+                yield op, *(types_pb2.DataType.Name(x) for _, x in types)
 
 
 def test_the_unlabelled_kernels_are_those_that_eigen_lacks():
