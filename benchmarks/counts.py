@@ -2,10 +2,9 @@
 
 import json
 import sys
-from pathlib import Path
 from typing import Any, TextIO
 
-from . import machine_code, switch
+from . import launch_log, machine_code, switch
 from .count_cases import CASES, Case
 
 _PER_ELEMENT = "instructions", "divisions", "wide_divisions", "atomics"
@@ -22,8 +21,7 @@ def _count(case: Case, elements: int, log: TextIO) -> dict[str, Any] | None:
     lines = log.read().splitlines()
     if any(line.startswith("cudnn") for line in lines):
         return None
-    launches = [line[7:].split("\t") for line in lines if line.startswith("counts ")]
-    kernels = [json.loads(counts) | {"image": Path(image)} for image, counts in launches]
+    kernels = launch_log.counted_kernels(lines)
     totals = {name: sum(kernel[name] for kernel in kernels) for name in _TOTALS}
     widths = [sum(x) for x in zip(*(kernel["bytes_by_width"] for kernel in kernels), strict=True)]
     main = max(kernels, key=lambda kernel: kernel["instructions"])

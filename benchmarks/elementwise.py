@@ -13,7 +13,7 @@ from typing import TextIO
 
 from tf_int64_sim import launcher
 
-from . import machine_code
+from . import launch_log, machine_code
 
 _ROWS, _COLUMNS = 2**14, 2**10
 #: The operands of each op.
@@ -49,10 +49,8 @@ def _count(log: TextIO) -> None:
             log.read()
             op(*(given[operand] for operand in operands.split()))
             tf.test.experimental.sync_devices()
-            (launch,) = (line for line in log if line.startswith("counts "))
-            image, counts = launch.removeprefix("counts ").split("\t")
-            kernel = json.loads(counts)
-            registers = machine_code.assemble(Path(image), kernel["kernel"]).registers
+            (kernel,) = launch_log.counted_kernels(log)
+            registers = machine_code.assemble(kernel["image"], kernel["kernel"]).registers
             figures.append([kernel["instructions"] / _ROWS / _COLUMNS, registers])
         print(json.dumps(figures))
 

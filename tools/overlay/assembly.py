@@ -54,29 +54,30 @@ def _metadata(stock: str) -> str:
     return f"{fields}\n{_DESCRIPTION}\n{description}"
 
 
-def _end_of_init(patched: Path) -> bytes:
-    before, after = ((tree / _TEMPLATE).read_bytes() for tree in (trees.stock(), patched))
+def _end_of_init(unpatched: Path, patched: Path) -> bytes:
+    before, after = ((tree / _TEMPLATE).read_bytes() for tree in (unpatched, patched))
     if not after.startswith(before):
         raise ToolError(f"the series may only add to the end of {_TEMPLATE}")
     return after.removeprefix(before)
 
 
-def _modules(stock: WheelFile, patched: Path) -> dict[str, bytes]:
+def _modules(stock: WheelFile, unpatched: Path, patched: Path) -> dict[str, bytes]:
     names = [x for x in series.changed_files() if re.fullmatch(r"tensorflow/python/.*\.py", x)]
     for name in names:
-        if stock.read(name) != (trees.stock() / name).read_bytes():
+        if stock.read(name) != (unpatched / name).read_bytes():
             raise ToolError(f"the wheel's {name} is not that of the pinned source")
     return {name: (patched / name).read_bytes() for name in names}
 
 
 def _changed_files(stock: WheelFile, overlay: Path) -> dict[str, bytes]:
-    patched = trees.patched()
+    unpatched, patched = trees.stock(), trees.patched()
+    init = stock.read("tensorflow/__init__.py") + _end_of_init(unpatched, patched)
     headers = (name for name in series.changed_files() if name.endswith(".h"))
     return {
-        **_modules(stock, patched),
+        **_modules(stock, unpatched, patched),
         **{f"tensorflow/include/{name}": (patched / name).read_bytes() for name in headers},
         releases.OVERLAY: overlay.read_bytes(),
-        "tensorflow/__init__.py": stock.read("tensorflow/__init__.py") + _end_of_init(patched),
+        "tensorflow/__init__.py": init,
         f"{_INFO}/METADATA": _metadata(stock.read(f"{_STOCK_INFO}/METADATA").decode()).encode(),
         f"{_INFO}/NOTICE": (ROOT / "NOTICE").read_bytes(),
         f"{_INFO}/WHEEL": _WHEEL.encode(),
