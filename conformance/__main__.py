@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import tf_int64
-from tf_int64 import _host, _overlay, _release
+from tf_int64 import _host, _release
 from tf_int64_sim import Unavailable
 from tools import ToolError, host
 from tools.patches import trees
@@ -102,8 +102,6 @@ def _check_installation(installed_at: float) -> None:
 
 
 def _main(options: argparse.Namespace) -> int:
-    if _overlay.uses_patches():
-        raise ToolError("patched kernels would run in place of the plans; set TF_INT64_OVERLAY=0")
     tree = (options.tree or trees.stock()).resolve()
     files = selection.by_file(tree, options.tests)
     store, versions = Store(options.results), digests.current()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tf_int64 import _host, _release
 
-from . import ROOT
+from . import ROOT, thresholds
 
 _DIGITS = 12
 _NOT_SOURCES = ".pyc", ".jsonl"
@@ -40,4 +40,5 @@ class Digests:
 
 def current(root: Path = ROOT) -> Digests:
     setting = f"{_release.installed()} {_host.describe_target()} {_of_sources(root, _BENCH)}"
-    return Digests(_of_sources(root, _PACKAGE), _of(setting.encode()))
+    sources = (*_PACKAGE, "patches/*.patch") if thresholds.are_for_patches() else _PACKAGE
+    return Digests(_of_sources(root, sources), _of(setting.encode()))

@@ -33,3 +33,5 @@ class Run:
     #: The op types that the guard refused: those that have a plan, and those that have none.
     declined: list[str] = field(default_factory=list)
     guarded: list[str] = field(default_factory=list)
+    #: On the simulator: whether a kernel of the overlay ran.
+    used_overlay: bool = False

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from tools import ToolError
 
-from . import TESTS_IN_TREE
+from . import TESTS_IN_TREE, thresholds
 
 _DEFAULT = Path(__file__).with_name("files.txt")
+_OF_PATCHES = Path(__file__).with_name("files_of_patches.txt")
 # A class and a method's name, without the parameters that generated tests have after it.
 _FAMILY = re.compile(r"[^.]+\.test_*[A-Za-z]*")
 
@@ -24,7 +25,8 @@ def _lines(path: Path) -> list[str]:
 def by_file(tree: Path, arguments: Sequence[str]) -> dict[str, list[str]]:
     """For each file, the classes and tests that are named. An empty name stands for all."""
     wanted = defaultdict(list)
-    for argument in arguments or _lines(_DEFAULT):
+    more = _lines(_OF_PATCHES) if thresholds.are_for_patches() else []
+    for argument in arguments or [*_lines(_DEFAULT), *more]:
         file, _, name = argument.partition("::")
         if not (tree / TESTS_IN_TREE / file).is_file():
             raise ToolError(f"there is no file {file!r} in {tree / TESTS_IN_TREE}")

@@ -8,7 +8,7 @@ from . import TESTS_IN_TREE, thresholds, verdict
 from .digests import Digests
 from .run import FAILURES, Run
 from .store import Store
-from .supervisor import Limits, Supervisor
+from .supervisor import AnySupervisor, Limits, Supervisor, SupervisorOfPatches
 from .verdict import Verdict
 
 
@@ -49,22 +49,24 @@ class Suite:
         self._store.forget(self._of_package, self.file, name)
         self.runs[name].clear()
 
-    def supervisor(self, limits: Limits, *, stock: bool) -> contextlib.closing[Supervisor]:
+    def supervisor(self, limits: Limits, *, stock: bool) -> contextlib.closing[AnySupervisor]:
+        if thresholds.are_for_patches() and not stock:
+            return contextlib.closing(SupervisorOfPatches(self._tree, self.file, limits))
         return contextlib.closing(Supervisor(self._tree, self.file, limits, stock=stock))
 
-    def list_tests(self, supervisor: Supervisor) -> list[str]:
+    def list_tests(self, supervisor: AnySupervisor) -> list[str]:
         if self.names is None:
             self.names = supervisor.names()
             self._store.set_names(self._of_stock, self.names)
         return self.names
 
-    def run_with_package(self, supervisor: Supervisor, name: str) -> None:
+    def run_with_package(self, supervisor: AnySupervisor, name: str) -> None:
         while threshold := thresholds.following(self.runs[name]):
             run = supervisor.run(name, threshold)
             self._store.add(self._of_package, self.file, name, run)
             self.runs[name].append(run)
 
-    def run_suspects_on_stock(self, supervisor: Supervisor, names: Sequence[str]) -> None:
+    def run_suspects_on_stock(self, supervisor: AnySupervisor, names: Sequence[str]) -> None:
         for name in names:
             if self.suspect(name) and not self._on_stock(name):
                 run = supervisor.run(name, None)

@@ -14,7 +14,7 @@ from tf_int64 import _host
 from tf_int64_sim import launcher
 from tf_int64_sim.allowance import GIB
 
-from . import usage, worker
+from . import thresholds, usage, worker
 from .run import FAILURES, Outcome, Run
 
 _POLL_SECONDS = 0.05
@@ -25,6 +25,7 @@ _CARD_GIB = 4
 _WORKSPACE_GIB = 2**-16  # It is poisoned anew for each piece of a convolution.
 _UNSUPPORTED_STATUS = 86  # The simulator's, for a call that it does not know.
 _FORKS = multiprocessing.get_context("forkserver")
+_SPAWNS = multiprocessing.get_context("spawn")
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,16 @@ def prepare(limits: Limits) -> None:
 
 
 class _Worker:
-    def __init__(self, tree: Path, file: str, stock: bool, limits: Limits) -> None:
+    def __init__(
+        self, tree: Path, file: str, stock: bool, limits: Limits, limit: int | None
+    ) -> None:
         self._limits = limits
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.channel, its_end = _FORKS.Pipe()
-        arguments = its_end, tree, file, stock, Path(self._scratch.name)
-        self._process = _FORKS.Process(target=worker.serve, args=arguments)
+        arguments = its_end, tree, file, stock, Path(self._scratch.name), limit
+        # The shared import has the patched modules.
+        starter = _SPAWNS if stock and thresholds.are_for_patches() else _FORKS
+        self._process = starter.Process(target=worker.serve, args=arguments)
         self._process.start()
         its_end.close()
         assert self._process.pid
@@ -119,8 +124,10 @@ class _Worker:
 class Supervisor:
     """For one file, with the package or on stock. It starts a worker only when it needs one."""
 
-    def __init__(self, tree: Path, file: str, limits: Limits, *, stock: bool) -> None:
-        self._arguments = tree, file, stock, limits
+    def __init__(
+        self, tree: Path, file: str, limits: Limits, *, stock: bool, limit: int | None = None
+    ) -> None:
+        self._arguments = tree, file, stock, limits, limit
         self._limits = limits
         self._worker: _Worker | None = None
         self._names: list[str] = []
@@ -167,3 +174,27 @@ class Supervisor:
                 self.close()
                 raise CannotLoad(str(lost)) from None
         return self._worker
+
+
+class SupervisorOfPatches:
+    """Has a worker for each threshold, since the patched kernels read theirs only once."""
+
+    def __init__(self, tree: Path, file: str, limits: Limits) -> None:
+        self._each = {
+            limit: Supervisor(tree, file, limits, stock=False, limit=limit)
+            for limit in thresholds.OF_PATCHES
+        }
+
+    def close(self) -> None:
+        for supervisor in self._each.values():
+            supervisor.close()
+
+    def names(self) -> list[str]:
+        return self._each[thresholds.OF_PATCHES[0]].names()
+
+    def run(self, name: str, threshold: int | None) -> Run:
+        assert threshold
+        return self._each[threshold].run(name, threshold)
+
+
+AnySupervisor = Supervisor | SupervisorOfPatches

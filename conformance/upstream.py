@@ -1,4 +1,4 @@
-"""Loads a file of the pinned source's tests against the installed TensorFlow, which is newer."""
+"""Loads a file of the pinned source's tests against the installed TensorFlow, which may be newer."""
 
 import importlib.machinery
 import sys
@@ -9,10 +9,10 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+import tensorflow as tf
 from absl import flags
 from absl.testing import absltest
 from tensorflow.python.framework import test_util
-from tensorflow.python.ops import resource_variables_toggle
 from tensorflow.python.platform import googletest, test
 
 from . import TESTS_IN_TREE
@@ -42,9 +42,8 @@ class _TreeFinder:
 
 def _as_in_version_1(reason: str, func: Any = None) -> Any:
     """Replaces the decorator that skips a test in TensorFlow 2. Such tests reach the ref ops."""
-    with_ref_variables = mock.patch.object(
-        resource_variables_toggle, "_DEFAULT_USE_RESOURCE", False
-    )
+    owner = sys.modules[tf.compat.v1.enable_resource_variables.__module__]
+    with_ref_variables = mock.patch.object(owner, "_DEFAULT_USE_RESOURCE", False)
 
     def decorate(subject: Any) -> Any:
         return test_util.deprecated_graph_mode_only(with_ref_variables(subject))

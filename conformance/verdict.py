@@ -8,6 +8,7 @@ from .run import FAILURES, Outcome, Run
 
 
 class Verdict(StrEnum):
+    BY_PATCH = "by a patch"
     BY_PLAN = "by a plan"
     NO_PLAN = "no plan"
     REFUSED = "refused"
@@ -37,6 +38,8 @@ def judge(test: str, runs: Sequence[Run], stock: Run | None) -> Verdict:
         if stock.outcome == Outcome.PASSED:
             return Verdict.DIFFERS if test in refusals.MEANT_TO_DIFFER else Verdict.FAULT
         return Verdict.STOCK_FAILS if stock.outcome in FAILURES else Verdict.UNFINISHED
+    if any(run.outcome == Outcome.PASSED and run.used_overlay for run in runs):
+        return Verdict.BY_PATCH
     if any(run.outcome == Outcome.PASSED and run.planned for run in runs):
         return Verdict.BY_PLAN
     outcomes = {run.outcome for run in runs}

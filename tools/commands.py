@@ -31,8 +31,9 @@ usage: ./build.sh COMMAND [ARGUMENTS...]
   sim -- COMMAND     run a command on a simulated A100, with the package installed (tf-int64 sim)
   test [ARGUMENTS]   lint, then run all tests; with arguments, run just pytest with them
   lint               ruff, mypy, clang-format and clang-tidy
-  ops [--no-run]     make the runs that are missing or stale, then write docs/ops.md
-  conformance [OPTIONS] [FILE...]
+  ops [--patched] [--no-run] [OP...]
+                     make the runs that are missing or stale, then write docs/ops.md
+  conformance [--patched] [OPTIONS] [FILE...]
                      run TensorFlow's own kernel tests with the package, at lowered thresholds
   kernels [OPTIONS]  check our CUDA kernels above 2^32, without TensorFlow or a network
   bench [PART...]    time and count, and write a table and a plot; the part `kernels` alone
@@ -48,7 +49,7 @@ usage: ./build.sh COMMAND [ARGUMENTS...]
   image [--target current|patched|source] [--base IMAGE] [--tag TAG] [--test] [-- OPTIONS]
                      build the container image; OPTIONS go to docker or buildah
 
-The patch series:
+The patch series (with --patched, `ops` and `conformance` run on the assembled wheel):
   patches COMMAND    import, export, check or audit it
   overlay [--sample] [ARGUMENTS]
                      apply and compile all of it, or a sample, and test it on the stock wheel;
@@ -73,6 +74,29 @@ def _with_package(name: str, **more: str) -> Callable[[list[str]], None]:
         become([*module("python", name), *arguments], variables)
 
     return run
+
+
+def _on_patched(name: str, arguments: list[str], **more: str) -> None:
+    """A module of the checkout, beside the assembled TensorFlow."""
+    arguments = [x for x in arguments if x != "--patched"]
+    with assembled.for_patches() as environment:
+        overlay_tests.install(environment, sample=False)
+        variables = in_checkout(environment.variables(**more))
+        host.run(*module(environment.python, name), *arguments, env=variables)
+
+
+def _ops(arguments: list[str]) -> None:
+    write_page = _with_package("tools.op_table", TF_CPP_MIN_LOG_LEVEL="2")
+    if "--patched" not in arguments or "--no-run" in arguments:
+        return write_page([x for x in arguments if x != "--patched"])
+    _on_patched("tools.patched_runs", arguments, TF_INT64_DISABLE="1")
+    write_page(["--no-run"])
+
+
+def _conformance(arguments: list[str]) -> None:
+    if "--patched" not in arguments:
+        return _with_package("conformance")(arguments)
+    _on_patched("conformance", arguments, TF_INT64_DISABLE="1")
 
 
 def _patches(arguments: list[str]) -> None:
@@ -122,8 +146,8 @@ _COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "sim": _installed_command("sim"),
     "test": suite.run,
     "lint": lambda _: lint.run(set_up()),
-    "ops": _with_package("tools.op_table", TF_CPP_MIN_LOG_LEVEL="2"),
-    "conformance": _with_package("conformance"),
+    "ops": _ops,
+    "conformance": _conformance,
     "kernels": kernels.verify,
     "bench": measuring.bench,
     "evidence": measuring.evidence,

@@ -46,3 +46,10 @@ def depends_on(job: Job) -> list[Path]:
 
 def digest(job: Job) -> str:
     return of_files(depends_on(job))
+
+
+def of_ops(jobs: list[Job], ops: list[str]) -> list[Job]:
+    """Those of the named op types, in the names' order, or all if none is named."""
+    if unknown := set(ops) - {CASES[job.case].op for job in jobs}:
+        raise ValueError(f"there is no case for {min(unknown)!r}")
+    return [job for op in dict.fromkeys(ops) for job in jobs if CASES[job.case].op == op] or jobs

@@ -7,13 +7,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from tf_int64_verify import command, coverage, records, schedule
+from tf_int64_verify.cases import CASES
 from tf_int64_verify.job import NO_XLA_KERNEL, Job, Mode
 from tf_int64_verify.records import Row
 
-from . import ROOT, op_sources
+from . import ROOT, op_sources, patched_runs
 
 RECORD, PAGE = ROOT / "python/tf_int64_verify/results.jsonl", ROOT / "docs/ops.md"
 _STALE = " †"
+_ROUTES = "Stock", "With tf_int64", "With it, under XLA", "Patched 2.14.1"
 
 _INTRODUCTION = """\
 # Ops
@@ -63,7 +65,32 @@ def _status_of_cases(rows: list[Row]) -> str:
     return "verified" if above else "not run"
 
 
-def render(known: dict[Job, Row], kinds: dict[str, str]) -> str:
+def _on_patched(jobs: list[Job], patched: dict[Job, Row]) -> str:
+    """What these runs say together: the worst outcome, or whose kernels gave the right values."""
+    rows = [patched.get(job) for job in jobs]
+    stale = any(x in patched and patched[x]["sources"] != patched_runs.digest(x) for x in jobs)
+    if others := {_outcome(row) for row in rows} - {"right"} if rows else {"not run"}:
+        return ", ".join(sorted(others)) + _STALE * stale
+    whole = {not row["plan"] for row in rows if row}
+    how = "" if all(whole) else ", some by a plan" if any(whole) else ", by a plan"
+    return f"right{how}{_STALE * stale}"
+
+
+def _by_patch(patched: dict[Job, Row]) -> list[str]:
+    rows = []
+    for patch, cases in patched_runs.CASES_OF.items():
+        outcomes = defaultdict(list)
+        for case in cases:
+            outcomes[_on_patched([Job(case, "2^32", "eager", False)], patched)].append(f"`{case}`")
+        described = [f"{outcome}: {', '.join(names)}" for outcome, names in outcomes.items()]
+        rows.append([patch, "<br>".join(described)])
+    rows += [
+        [", ".join(names), f"None. {why}"] for why, names in patched_runs.WITHOUT_CASES.items()
+    ]
+    return ["## The patches just over 2^32\n", _table(["Patch", "Cases"], rows)]
+
+
+def render(known: dict[Job, Row], kinds: dict[str, str], patched: dict[Job, Row]) -> str:
     """Raises LookupError if the registry holds an op that nothing accounts for."""
     firsts, for_xla = schedule.first_cases(), schedule.xla_cases()
     ours: dict[str, list[Row]] = defaultdict(list)
@@ -80,6 +107,7 @@ def render(known: dict[Job, Row], kinds: dict[str, str]) -> str:
         job = Job(case, size, mode, stock)
         return _outcome(known.get(job)) + _STALE * (job in stale)
 
+    at_2_31 = [job for job in patched_runs.jobs() if job.size == "2^31"]
     counts: Counter[str] = Counter()
     cased, others = [], defaultdict(list)
     for op, kernels in sorted(coverage.gpu_kernels().items()):
@@ -91,6 +119,7 @@ def render(known: dict[Job, Row], kinds: dict[str, str]) -> str:
                 outcome(case, "2^31", stock=True),
                 status + _STALE * (op in with_stale_runs),
                 compiled,
+                _on_patched([job for job in at_2_31 if CASES[job.case].op == op], patched),
             )
             cased.append([f"`{op}`", kinds[op], case.partition("/")[2], *results])
         elif found := coverage.status(op, kernels, kinds.get(op)):
@@ -121,11 +150,13 @@ def render(known: dict[Job, Row], kinds: dict[str, str]) -> str:
             ],
         ),
         "## Just over 2^31\n",
-        "Stock's and XLA's results are for the named case alone: other shapes may differ.\n",
-        _table(["Op", "Kind", "Case", "Stock", "With tf_int64", "With it, under XLA"], cased),
+        "Stock's and XLA's results are for the named case alone: other shapes may differ.",
+        "The last column is for [the patched TensorFlow](overlay.md#ops-at-real-size).\n",
+        _table(["Op", "Kind", "Case", *_ROUTES], cased),
         "## Around 2^31 and 2^32\n",
         "With tf_int64: each kind of plan, each of our kernels, and each op that passes.\n",
         _table(["For", "Case", "Just under 2^31", "Just over 2^31", "Just over 2^32"], across),
+        *_by_patch(patched),
         "## Ops without a case\n",
         _table(
             ["Status", "Reason", "Ops"],
@@ -151,11 +182,8 @@ def main() -> int:
 
     from tf_int64 import _runtime
 
-    jobs = schedule.jobs(_runtime.kinds())
-    if unknown := set(options.ops) - {job.case.partition("/")[0] for job in jobs}:
-        parser.error(f"there is no case for {min(unknown)!r}")
-    chosen = [job for job in jobs if not options.ops or job.case.partition("/")[0] in options.ops]
     try:
+        chosen = op_sources.of_ops(schedule.jobs(_runtime.kinds()), options.ops)
         if not options.no_run:
             records.check(RECORD)
             command.run(chosen, False, RECORD, op_sources.digest)
@@ -163,7 +191,7 @@ def main() -> int:
     except ValueError as error:
         parser.error(str(error))
     records.rewrite(RECORD, known.values())
-    PAGE.write_text(render(known, _runtime.kinds()))
+    PAGE.write_text(render(known, _runtime.kinds(), records.read(patched_runs.RECORD)))
     return int(any(is_failure(job, row) for job, row in known.items()))
 
 

@@ -3,20 +3,41 @@
 Every other op takes its plan or meets the guard, as it does on stock TensorFlow.
 """
 
-#: Each has given the right values above 2^31 and 2^32 elements, as docs/overlay.md shows.
-RIGHT_AT_REAL_SIZE = (
-    *("Any", "AvgPool", "BiasAdd", "BiasAddGrad", "Cast", "ConcatV2", "Conv2D"),
-    *("Conv2DBackpropFilter", "Conv2DBackpropInput", "Conv3D", "CropAndResizeGradBoxes"),
-    *("CropAndResizeGradImage", "Diag", "Gather", "GatherNd", "GatherV2", "InplaceUpdate"),
-    *("LowerBound", "MatrixBandPart", "MatrixDiagPartV3", "MatrixDiagV3", "MatrixSetDiagV3"),
-    *("Max", "MaxPoolWithArgmax", "Neg", "Pack", "PopulationCount", "Relu", "ReluGrad"),
-    *("ResizeBilinear", "ResizeNearestNeighbor", "ResizeNearestNeighborGrad", "ResourceGather"),
-    *("ResourceGatherNd", "ResourceScatterAdd", "ResourceScatterMax", "ResourceScatterMin"),
-    *("ResourceScatterMul", "ResourceScatterNdAdd", "ResourceScatterNdMax"),
+#: Each has a case in patches/cases.toml, and its results at real size are in docs/ops.md.
+WITH_PLAN = (
+    *("AddV2", "AdjustContrastv2", "AdjustHue", "AdjustSaturation", "All", "Any", "AvgPool"),
+    *("AvgPool3D", "AvgPool3DGrad", "AvgPoolGrad", "BatchToSpaceND", "BiasAdd", "BiasAddGrad"),
+    *("Bincount", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Bucketize", "Cast", "CheckNumerics"),
+    *("CheckNumericsV2", "ClipByValue", "ConcatV2", "Conv", "Conv2D", "Conv2DBackpropFilter"),
+    *("Conv2DBackpropInput", "Conv3D", "Conv3DBackpropFilterV2", "Conv3DBackpropInputV2"),
+    *("CropAndResize", "CropAndResizeGradBoxes", "CropAndResizeGradImage", "Cumsum"),
+    *("DenseBincount", "DepthToSpace", "DepthwiseConv2dNative"),
+    *("DepthwiseConv2dNativeBackpropFilter", "DepthwiseConv2dNativeBackpropInput", "Diag"),
+    *("Dilation2D", "Dilation2DBackpropFilter", "Dilation2DBackpropInput", "DynamicStitch", "Elu"),
+    *("Equal", "EuclideanNorm", "Exp", "ExtractImagePatches", "ExtractVolumePatches", "FloorMod"),
+    *("FusedBatchNormV3", "Gather", "GatherNd", "GatherV2", "Greater", "GreaterEqual"),
+    *("HistogramFixedWidth", "InTopKV2", "InplaceAdd", "InplaceSub", "InplaceUpdate", "Invert"),
+    *("IsFinite", "IsInf", "IsNan", "L2Loss", "LRN", "LRNGrad", "LSTMBlockCell", "Less"),
+    *("LessEqual", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LowerBound"),
+    *("MatrixBandPart", "MatrixDiagPartV3", "MatrixDiagV3", "MatrixSetDiagV3", "Max", "MaxPool"),
+    *("MaxPool3D", "MaxPool3DGradGrad", "MaxPoolGrad", "MaxPoolGradGrad"),
+    *("MaxPoolGradGradWithArgmax", "MaxPoolGradWithArgmax", "MaxPoolV2", "MaxPoolWithArgmax"),
+    *("Maximum", "Mean", "Min", "Minimum", "MirrorPad", "MirrorPadGrad", "Mul", "Neg", "NotEqual"),
+    *("OnesLike", "Pack", "Pad", "PadV2", "ParameterizedTruncatedNormal", "PopulationCount"),
+    *("Prod", "Range", "Relu", "ReluGrad", "ResizeBilinear", "ResizeBilinearGrad"),
+    *("ResizeNearestNeighbor", "ResizeNearestNeighborGrad", "ResourceApplyAdam", "ResourceGather"),
+    *("ResourceGatherNd", "ResourceScatterAdd", "ResourceScatterDiv", "ResourceScatterMax"),
+    *("ResourceScatterMin", "ResourceScatterMul", "ResourceScatterNdAdd", "ResourceScatterNdMax"),
     *("ResourceScatterNdMin", "ResourceScatterNdSub", "ResourceScatterNdUpdate"),
-    *("ResourceScatterSub", "ResourceScatterUpdate", "Roll", "ScatterNd", "SegmentProd"),
-    *("SparseTensorDenseMatMul", "SparseToDense", "Sum", "Transpose", "Unpack"),
-    *("UnsortedSegmentMax", "UpperBound"),
+    *("ResourceScatterSub", "ResourceScatterUpdate", "ResourceSparseApplyKerasMomentum", "Roll"),
+    *("ScatterNd", "SegmentMax", "SegmentMean", "SegmentMin", "SegmentProd", "SegmentSum"),
+    *("Select", "SelectV2", "Sigmoid", "Sign", "Softmax", "Softplus", "Softsign", "SpaceToBatchND"),
+    *("SpaceToDepth", "SparseSegmentMean", "SparseSegmentSum", "SparseSegmentSumGrad"),
+    *("SparseSoftmaxCrossEntropyWithLogits", "SparseTensorDenseMatMul", "SparseToDense", "Split"),
+    *("SplitV", "Square", "SquaredDifference", "StatefulUniform", "StatelessMultinomial", "Sub"),
+    *("Sum", "TensorScatterAdd", "Tile", "TopKV2", "Transpose", "TridiagonalMatMul", "Unpack"),
+    *("UnsortedSegmentMax", "UnsortedSegmentMin", "UnsortedSegmentProd", "UnsortedSegmentSum"),
+    *("UpperBound", "Where", "_TensorToHashBucketFast"),
 )
 #: The guard would refuse these. The series widens them, and checks the limits that remain.
 WITHOUT_PLAN = (
@@ -32,4 +53,4 @@ WITHOUT_PLAN = (
     *("SparseSlice", "SparseSliceGrad", "SparseSplit", "Svd", "TridiagonalSolve", "Unique"),
     "UniqueWithCounts",
 )
-ALL = [*RIGHT_AT_REAL_SIZE, *WITHOUT_PLAN]
+ALL = [*WITH_PLAN, *WITHOUT_PLAN]

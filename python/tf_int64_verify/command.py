@@ -26,9 +26,7 @@ def _is_named(case: Case | FixedCase, name: str) -> bool:
 def _cases_of_this_copy() -> list[Case | FixedCase]:
     """Those for the TensorFlow that this copy is built for."""
     patched = _overlay.uses_patches()
-    return [
-        case for case in CASES.values() if not (case.needs_hook if patched else case.needs_patches)
-    ]
+    return [case for case in CASES.values() if patched or not case.needs_patches]
 
 
 def runnable_cases() -> list[Case]:
@@ -49,10 +47,9 @@ def _why_none(name: str, cases: Sequence[Case | FixedCase], sizes: list[str], ke
     """For a name that none of `cases`, which are those of these sizes, has."""
     named = [] if kernels else [case for case in CASES.values() if _is_named(case, name)]
     if any(set(sizes) & set(case.sizes) for case in named):
-        route = f"the patched kernels, which are for TensorFlow {_release.OF_PATCHES}"
         return (
-            f"{name} is checked only on {'the hook' if _overlay.uses_patches() else route}; "
-            f"this is TensorFlow {_release.installed()}"
+            f"{name} is checked only on the patched kernels, which are for TensorFlow "
+            f"{_release.OF_PATCHES}; this is TensorFlow {_release.installed()}"
         )
     if named:
         others = dict.fromkeys(size for case in named for size in case.sizes)

@@ -5,7 +5,6 @@ import re
 import pytest
 
 from commands import ROOT, verify
-from tf_int64 import _patched_ops
 
 SIZES = "2^31", "2^32"
 ROWS = {
@@ -30,11 +29,6 @@ def outcome(case, size, *options):
 def test_the_table_has_40_op_types_that_fail_on_stock():
     failing = {case.split("/")[0] for case, stock in ROWS.items() if "right" not in stock}
     assert len(failing) >= 40 and set(ROWS) >= IN_SAMPLE
-
-
-@pytest.mark.sample
-def test_the_ops_that_the_hook_leaves_to_the_series_are_those_of_the_table():
-    assert set(_patched_ops.RIGHT_AT_REAL_SIZE) == {case.split("/")[0] for case in ROWS}
 
 
 @pytest.mark.large

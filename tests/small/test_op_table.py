@@ -7,14 +7,15 @@ from tf_int64 import _runtime
 from tf_int64_verify import coverage, records, schedule
 from tf_int64_verify.cases import CASES, MODULES
 from tf_int64_verify.job import Job
-from tools import op_sources
+from tools import op_sources, patched_runs
 from tools import op_table as table
 
 KNOWN, KINDS = records.read(table.RECORD), _runtime.kinds()
+PATCHED = records.read(patched_runs.RECORD)
 
 
 def test_the_page_is_up_to_date():
-    assert table.render(KNOWN, KINDS) == table.PAGE.read_text(), "./build.sh ops --no-run"
+    assert table.render(KNOWN, KINDS, PATCHED) == table.PAGE.read_text(), "./build.sh ops --no-run"
 
 
 def test_the_record_holds_no_failure_and_no_case_that_is_gone():
@@ -36,7 +37,9 @@ def test_a_result_from_other_sources_is_marked():
     job = Job("Relu/float16", "2^31", "eager", stock=True)
 
     def cell(sources):
-        lines = table.render(KNOWN | {job: KNOWN[job] | {"sources": sources}}, KINDS).splitlines()
+        lines = table.render(
+            KNOWN | {job: KNOWN[job] | {"sources": sources}}, KINDS, {}
+        ).splitlines()
         return next(line for line in lines if line.startswith("| `Relu` ")).split(" | ")[3]
 
     assert cell("000000000000") == cell(op_sources.digest(job)) + " †"
@@ -70,21 +73,32 @@ def test_an_op_that_nothing_accounts_for_is_an_error(monkeypatch):
     with_new = coverage.gpu_kernels() | {"AsString": coverage.gpu_kernels()["Relu"]}
     monkeypatch.setattr(coverage, "gpu_kernels", lambda: with_new)
     with pytest.raises(LookupError, match="AsString has a GPU kernel"):
-        table.render(KNOWN, KINDS)
+        table.render(KNOWN, KINDS, {})
 
 
 def test_a_plan_without_a_case_is_an_error():
     with pytest.raises(LookupError, match="Unique has a GPU kernel"):
-        table.render(KNOWN, KINDS | {"Unique": "rows"})
+        table.render(KNOWN, KINDS | {"Unique": "rows"}, {})
 
 
 def test_one_wrong_run_takes_an_op_out_of_the_verified():
     job = Job("Relu/float16", "2^32", "function", stock=False)
     wrong = KNOWN[Job("Relu/float16", "2^31", "eager", stock=False)] | {"status": "wrong"}
-    lines = table.render(KNOWN | {job: wrong}, KINDS).splitlines()
+    lines = table.render(KNOWN | {job: wrong}, KINDS, {}).splitlines()
     assert ["| failed" in line for line in lines if line.startswith("| `Relu` ")] == [True]
 
 
 def test_each_kind_of_plan_is_run_at_every_size():
     covered = {KINDS[CASES[name].op] for name in schedule.at_every_size(KINDS)}
     assert covered == set(KINDS.values())
+
+
+def test_the_patched_column_has_an_ops_worst_result():
+    job = Job("Sum/all/float16", "2^31", "eager", stock=False)
+
+    def cell(**changes):
+        lines = table.render(KNOWN, KINDS, PATCHED | {job: PATCHED[job] | changes}).splitlines()
+        return next(x for x in lines if x.startswith("| `Sum` ")).split(" | ")[-1].strip(" †|")
+
+    assert (cell(), cell(plan="reduce")) == ("right", "right, some by a plan")
+    assert cell(status="wrong") == "silently wrong"

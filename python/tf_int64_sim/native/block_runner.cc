@@ -1,5 +1,7 @@
 #include "block_runner.h"
 
+#include <xmmintrin.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -27,6 +29,20 @@ uint64_t OnChipMemory(int core) {
   }();
   return (*all)[core];
 }
+
+// TensorFlow has its threads flush subnormal numbers. A GPU never flushes a double, and libdevice
+// relies on that: its fmod scales a remainder as one.
+class KeepingSubnormals {
+ public:
+  explicit KeepingSubnormals(bool keeps) {
+    constexpr unsigned kFlushResults = 1 << 15, kFlushOperands = 1 << 6;
+    if (keeps) _mm_setcsr(before_ & ~(kFlushResults | kFlushOperands));
+  }
+  ~KeepingSubnormals() { _mm_setcsr(before_); }
+
+ private:
+  const unsigned before_ = _mm_getcsr();
+};
 
 }  // namespace
 
@@ -67,6 +83,7 @@ std::optional<BlockFault> BlockRunner::Run(uint64_t index) {
     threads_[i].resume = 0;
   }
   if (settings().poison) std::memset(Pointer(shared), 0xff, shared_bytes);
+  const KeepingSubnormals mode(kernel_.doubles);
   if (setjmp(on_fault_)) return fault_;
   if (kernel_.cooperative) {
     RunCooperatively();

@@ -76,6 +76,7 @@ struct KernelInfo {
   bool cooperative;  // Has barriers, or exchanges within a warp.
   bool atomic;       // Has atomics on global memory.
   bool polls;        // May wait for what an earlier block writes.
+  bool doubles;      // Computes in double precision.
   u32 lanes;         // How many threads run as one, and share the first one's state.
 };
 

@@ -71,6 +71,7 @@ class Program:
         atomic = any(item.opcode in ("atom", "red") for item in memory)
         polls = any(item.opcode == "ld" and ORDERING & set(item.modifiers) for item in memory)
         cooperative = any(item.opcode in flow.COOPERATIVE for item in self._seen)
+        doubles = any("f64" in item.types for item in self._seen)
         return "\n".join(
             [
                 f'#include "{self._HEADER}"',
@@ -81,7 +82,7 @@ class Program:
                 f"static const Parameter parameters[]={{{parameters}{{}}}};",
                 f'extern "C" const KernelInfo kernel={{{step}<Frame,Run>,parameters,{frame_bytes},'
                 f"{_round_up(self._local.size, 16)},kDynamicShared,{kernel.max_threads},"
-                f"{int(cooperative)},{int(atomic)},{int(polls)},{lanes}}};",
+                f"{int(cooperative)},{int(atomic)},{int(polls)},{int(doubles)},{lanes}}};",
             ]
         )
 

@@ -8,9 +8,7 @@ import re
 from tensorflow.core.framework import types_pb2
 from tensorflow.python.framework import kernels
 
-from tools.patches import trees
-
-FOLDER = trees.patched() / "tensorflow/core/kernels/mlir_generated"
+from special_values import FOLDER, generated_ops
 
 
 def left_unlabelled():
@@ -24,8 +22,7 @@ def left_unlabelled():
 
 
 def without_a_twin_in_the_overlay():
-    sources = "".join(path.read_text() for path in FOLDER.glob("gpu_op_*.cc"))
-    ops = {"Cast", *re.findall(r"REGISTER_\w+\(\s*([A-Z]\w+),\s*\w", sources)}
+    ops = generated_ops()
     assert len(ops) > 80
     for op in ops:
         by_priority = set(), set()

@@ -110,10 +110,10 @@ def test_verify_says_whose_kernels_ran():
 
 
 @pytest.mark.parametrize("stock", [False, True])
-def test_verify_selects_every_case_but_the_hooks(stock):
+def test_verify_selects_every_case(stock):
     selected = {job.case for job in command.select([], ["small"], stock, False)}
     small = [case for case in CASES.values() if "small" in case.sizes]
-    assert selected == {case.name for case in small if not case.needs_hook}
+    assert selected == {case.name for case in small}
     assert len(selected) > 200
 
 

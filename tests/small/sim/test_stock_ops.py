@@ -244,3 +244,9 @@ def test_tf32_rounds_unless_it_is_turned_off(name):
         assert_agree(forward, [inputs[0][:4], inputs[1]], 1e-5)
     finally:
         tf.config.experimental.enable_tensor_float_32_execution(True)
+
+
+def test_a_subnormal_double_is_not_flushed():
+    with tf.device("/GPU:0"):
+        product = tf.constant([2.0**-1070, 2.0**-1000], tf.float64) * [2.0**100, 2.0**-70]
+    assert product.numpy().tolist() == [2.0**-970, 2.0**-1070]

@@ -2,8 +2,10 @@
 
 #include <mutex>
 #include <set>
+#include <typeinfo>
 
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "plans/core/parts.h"
 #include "runtime/call/describe.h"
 #include "runtime/call/op_call.h"
@@ -87,9 +89,19 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
   return context->status();
 }
 
-// Whether the stock kernel was stopped. The context is then put back as it was before.
+// Whether a kernel of the patch series has named a limit of its own, which a plan may not have.
+// It does so before it writes anything, which is not true of a failed allocation.
+bool IsBeyondItsPatch(const Context* context) {
+  const tf::OpKernel& kernel = context->op_kernel();
+  const std::string_view message = context->status().message();
+  return (absl::StrContains(message, "its GPU kernel is right only up to") ||
+          absl::StrContains(message, "cuDNN takes at most")) &&
+         IsPatched(kernel.type_string_view(), &typeid(kernel));
+}
+
+// Whether the kernel was stopped, or has refused. The context is then put back as it was before.
 bool WasStopped(Context* context) {
-  if (!context->status().GetPayload(kStopForPlan)) return false;
+  if (!context->status().GetPayload(kStopForPlan) && !IsBeyondItsPatch(context)) return false;
   ReplaceStatus(context, absl::OkStatus());
   context->ResetOutputs(context->num_outputs());
   return true;

@@ -1,0 +1,33 @@
+"""The hook leaves an op to the patch series only on the evidence of the recorded runs."""
+
+from tf_int64 import _patched_ops
+from tf_int64_verify import records
+from tf_int64_verify.cases import CASES
+from tools import op_table, patched_runs
+from tools.patches import PATCHES
+
+KNOWN = records.read(patched_runs.RECORD)
+
+
+def test_each_patch_has_cases_or_a_reason():
+    others = [name for names in patched_runs.WITHOUT_CASES.values() for name in names]
+    named = [*patched_runs.SHARED, *patched_runs.CASES_OF, *others]
+    assert sorted(named) == sorted(path.stem for path in PATCHES.glob("*.patch"))
+
+
+def test_the_record_holds_no_failure_and_no_run_that_is_gone():
+    assert not [job for job, row in KNOWN.items() if op_table.is_failure(job, row)]
+    assert set(KNOWN) <= set(patched_runs.jobs())
+
+
+def test_a_listed_op_is_right_in_every_case_and_has_run_whole_at_both_sizes():
+    for op in _patched_ops.WITH_PLAN:
+        jobs = [job for job in patched_runs.jobs() if CASES[job.case].op == op]
+        assert {KNOWN.get(job, {}).get("status") for job in jobs} == {"right"}, op
+        assert {job.size for job in jobs if not KNOWN[job]["plan"]} == {"2^31", "2^32"}, op
+
+
+def test_a_result_depends_on_the_patches_of_its_op(monkeypatch):
+    monkeypatch.setattr(patched_runs, "of_files", lambda files: " ".join(x.stem for x in files))
+    sources = patched_runs.digest(next(job for job in KNOWN if job.case.startswith("Roll/")))
+    assert "index-roll" in sources and "launch-configs" in sources and "index-diag" not in sources
