@@ -3,6 +3,7 @@
 import contextlib
 import multiprocessing
 import os
+import re
 import signal
 import tempfile
 import time
@@ -24,6 +25,7 @@ _PROGRESS_SECONDS = 0.1
 _CARD_GIB = 4
 _WORKSPACE_GIB = 2**-16  # It is poisoned anew for each piece of a convolution.
 _UNSUPPORTED_STATUS = 86  # The simulator's, for a call that it does not know.
+_OF_DEVICE = re.compile("CUDA|InternalError|illegal memory access")
 _FORKS = multiprocessing.get_context("forkserver")
 _SPAWNS = multiprocessing.get_context("spawn")
 
@@ -161,7 +163,7 @@ class Supervisor:
             self.close()
             return Run(threshold, lost.outcome, str(lost), self._limits.seconds)
         # After a fault on the device, every later call fails.
-        if current.is_bloated() or (run.outcome in FAILURES and "CUDA" in run.detail):
+        if current.is_bloated() or (run.outcome in FAILURES and _OF_DEVICE.search(run.detail)):
             self.close()
         return run
 

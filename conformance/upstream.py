@@ -1,4 +1,4 @@
-"""Loads a file of the pinned source's tests against the installed TensorFlow, which may be newer."""
+"""Loads a file of the pinned source's tests against the installed TensorFlow, of any release."""
 
 import importlib.machinery
 import sys
@@ -65,6 +65,8 @@ def _run_as_program(path: Path) -> types.ModuleType:
 def load(tree: Path, file: str) -> dict[str, unittest.TestCase]:
     """The file's tests, by the name `Class.method`. It changes this process for good."""
     vars(np).update(_OF_NUMPY_1)
+    # The tolerances of many tests are for cards without TF32.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
     test_util.run_v1_only = _as_in_version_1
     # The tests of tensor arrays all start servers, which few of them use.
     test.create_local_cluster = lambda *_, **__: ([types.SimpleNamespace(target="")], [])

@@ -77,11 +77,16 @@ def reorder_in_a_huge_shape():
 
 
 def slice_of_a_huge_shape():
-    for shape, start, size in ([2**32] * 2, [0, 0], [2**32] * 2), ([5, 5], [1, 0], [2**63 - 1, 5]):
-        with pytest.raises(tf.errors.InvalidArgumentError, match="Give a smaller size"):
-            tf.raw_ops.SparseSlice(
-                indices=[[1, 1]], values=[1.0], shape=shape, start=start, size=size
-            )
+    def sliced(shape, start, size):
+        entries = {"indices": [[0, 1], [3, 2]], "values": [1.0, 2.0], "shape": shape}
+        return [
+            x.numpy().tolist() for x in tf.raw_ops.SparseSlice(**entries, start=start, size=size)
+        ]
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Give a smaller size"):
+        sliced([2**32] * 2, [0, 0], [2**32] * 2)
+    assert sliced([5, 5], [1, 1], [2**63 - 1] * 2) == [[[2, 1]], [2], [4, 4]]
+    assert sliced([5, 5], [7, 2**62], [1, 2**62]) == [[], [], [0, 0]]
 
 
 def concat_to_a_huge_shape():

@@ -73,7 +73,11 @@ def calls():
             x = np.array(values(op, dtype), dtype.as_numpy_dtype)
             pairs = {"": np.meshgrid(x, x), "/outer": [x, x[:, None]]}
             for form, operands in (pairs if len(inputs) == 2 else {"": [x]}).items():
-                yield name + form, op, dict(zip(inputs, operands, strict=True)) | types
+                yield (
+                    name + form,
+                    op,
+                    dict(zip(inputs, map(tf.constant, operands), strict=True)) | types,
+                )
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
 """Each row of the manual's table: stock 2.14.1 fails the case, and the overlay gets it right."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
 from commands import ROOT, verify
+from tf_int64 import _host
+from tf_int64_sim import launcher
 
 SIZES = "2^31", "2^32"
 ROWS = {
@@ -55,3 +59,22 @@ def test_the_sample_on_its_64_bit_paths():
 
 def test_every_case_on_its_64_bit_paths():
     assert [row for row in verify(None, "small") if row["status"] != "right"] == []
+
+
+EXEMPTED = """
+import sys, tf_int64
+from tf_int64_verify import worker
+from tf_int64_verify.job import Job
+tf_int64.exempt(sys.argv[1].partition("/")[0])
+result = worker.run_job(Job(sys.argv[1], "2^32", "eager", stock=False))
+assert (result.status, result.plan) == ("right", None) and result.overlay_launches != 0, result
+"""
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "case", ["Bincount/int32", "DenseBincount/large-output/int32", "HistogramFixedWidth/float32"]
+)
+def test_a_patched_kernel_that_a_plan_stands_in_front_of(case):
+    variables = _host.child_environment(launcher.Machine(memory_gib=80), stock=False)
+    subprocess.run([sys.executable, "-c", EXEMPTED, case], env=variables, check=True)

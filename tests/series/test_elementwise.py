@@ -1,4 +1,4 @@
-"""The elementwise ops that move from MLIR to Eigen: their values, and their figures in the manual."""
+"""The elementwise ops that move from MLIR to Eigen: their values, and their costs."""
 
 import subprocess
 import sys

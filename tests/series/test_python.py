@@ -41,12 +41,16 @@ IN_SERIES = [
 ]
 
 
-def walked(*names):
+def without_package(script, *arguments):
     variables = {"TF_INT64_DISABLE": "1", "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": ROOT / "tests"}
-    command = sys.executable, "-B", "-c", WALK, *names
+    command = sys.executable, "-B", "-c", script, *arguments
     child = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert child.returncode == 0, child.stdout + child.stderr[-3000:]
-    return child.stdout.split()
+    return child.stdout
+
+
+def walked(*names):
+    return without_package(WALK, *names).split()
 
 
 def test_no_count_wraps_without_the_package():
@@ -55,3 +59,34 @@ def test_no_count_wraps_without_the_package():
 
 def test_the_packages_other_corrections_fit_the_patched_source():
     assert set(walked()) > set(IN_SERIES)
+
+
+PACKS = """
+import numpy as np, tensorflow as tf
+from tensorflow.python.distribute import collective_util, cross_device_ops, cross_device_utils
+
+def by_packer(*gradients):
+    packer = cross_device_ops._ConcatAndSplitPacker(num_packs=2)
+    (packs,) = packer.pack([[(x, None) for x in gradients]])
+    (unpacked,) = packer.unpack([list(packs)])
+    return [x for x, _ in unpacked]
+
+def by_collective(*gradients):
+    keys, options = cross_device_utils.CollectiveKeys(), collective_util.Options()
+    launcher = cross_device_utils.CollectiveReplicaLauncher(1, 1, keys, "/CPU:0", options)
+    launcher.all_reduce = lambda x, *_: x  # There is one replica.
+    return launcher.batch_all_reduce([list(gradients)])
+
+large, small = np.zeros((2**21 + 1, 1024), np.uint8), np.uint8([[1, 2, 3]])
+large[-1] = 7
+last = lambda *x: [tf.gather(y, tf.shape(y)[0] - 1) for y in CALL(*x)]
+for shapes in [large.shape, small.shape], [[None, None]] * 2:
+    traced = tf.function(last, [tf.TensorSpec(x, tf.uint8) for x in shapes], autograph=False)
+    assert [x.numpy().tolist() for x in traced(large, small)] == [[7] * 1024, [1, 2, 3]]
+"""
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("call", ["by_packer", "by_collective"])
+def test_an_all_reduce_packs_a_gradient_above_2_31(call):
+    without_package(PACKS.replace("CALL", call))

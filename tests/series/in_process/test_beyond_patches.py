@@ -1,4 +1,4 @@
-"""A call that a patched kernel refuses takes its plan, if that can do more."""
+"""A call takes its plan where that can do more than its patched kernel."""
 
 import numpy as np
 import pytest
@@ -23,3 +23,11 @@ def test_batch_norm_in_training(batch, plans, traced):
     assert traced() == plans
     np.testing.assert_allclose(mean, [3], rtol=1e-5)
     np.testing.assert_allclose(y, (x - 3) / 2, rtol=1e-4)
+
+
+def test_the_mean_of_a_segment_whose_length_float16_cannot_hold(traced):
+    x, ids = np.zeros((70_000, 8), np.float16), np.zeros(70_000, np.int32)
+    x[::100] = 10
+    with tf.device("/GPU:0"):
+        means = tf.math.segment_mean(x, ids), tf.sparse.segment_mean(x, np.arange(len(x)), ids)
+    np.testing.assert_allclose(means, 0.1, rtol=1e-3)

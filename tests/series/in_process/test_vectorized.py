@@ -6,7 +6,16 @@ import tensorflow as tf
 
 VALUES = [np.nan, np.inf, -np.inf, 0, 1, -1, 2**-20, -(2**-20), 65504]
 LENGTHS = 1, 3, 8, 9, 2048, 2055
-BINARY = ["less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "maximum", "minimum"]
+BINARY = [
+    "less",
+    "less_equal",
+    "greater",
+    "greater_equal",
+    "equal",
+    "not_equal",
+    "maximum",
+    "minimum",
+]
 UNARY = {
     tf.math.is_nan: np.isnan,
     tf.math.is_inf: np.isinf,

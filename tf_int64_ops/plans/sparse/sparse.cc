@@ -12,6 +12,11 @@ enum Input { kIndices, kValues, kDenseShape };
 enum Output { kOutputIndices, kOutputValues };
 }  // namespace sparse_op
 
+namespace sparse_slice {
+enum Input { kIndices, kValues, kShape, kStart, kSize };
+enum Output { kOutputIndices, kOutputValues, kOutputShape };
+}  // namespace sparse_slice
+
 bool FitsInt64(const Shape& dense) {
   int64_t size = 1;
   return std::none_of(dense.begin(), dense.end(),
@@ -55,22 +60,42 @@ void Reorder(Call& call) {
 
 // The kernel gives no entries if the slice's end wraps, or its number of elements wraps to 0.
 bool OverflowsSlice(const CallSizes& call) {
-  enum { kIndices, kValues, kShape, kStart, kSize };
+  using namespace sparse_slice;
   uint64_t elements = 1;
+  bool is_empty = false;
   for (int64_t axis = 0; axis < call.size(kShape); ++axis) {
     const int64_t start = call.integer(kStart, axis), side = call.integer(kShape, axis);
     int64_t end;
     if (__builtin_add_overflow(start, call.integer(kSize, axis), &end)) return true;
-    if (start < 0 || std::min(end, side) <= start) return false;
-    elements *= std::min(end, side) - start;
+    is_empty |= start < 0 || std::min(end, side) <= start;
+    if (!is_empty) elements *= std::min(end, side) - start;
   }
-  return elements == 0;
+  return !is_empty && elements == 0;
 }
 
-void RejectSlice(Call&) {
-  throw Overflow(
-      "the slice's end or its number of elements is more than int64 can hold. Give a smaller "
-      "size.");
+// A size that reaches past the tensor's end means the same as one that reaches just that far.
+void SliceWithinShape(Call& call) {
+  using namespace sparse_slice;
+  const Shape sides = call.integers(kShape), starts = call.integers(kStart);
+  Shape sizes = call.integers(kSize);
+  if (starts.size() != sides.size() || sizes.size() != sides.size()) throw Declined();
+  for (size_t axis = 0; axis < sides.size(); ++axis) {
+    const int64_t start = starts[axis], side = sides[axis];
+    if (start >= 0) sizes[axis] = std::min(sizes[axis], std::max(side, start) - start);
+  }
+  if (!FitsInt64(sizes) && !std::count(sizes.begin(), sizes.end(), 0)) {
+    throw Overflow("the slice has more elements than int64 can hold. Give a smaller size.");
+  }
+  const Tensors results = call.RunStock({{kSize, sizes}}, {});
+  for (int i = 0; i < call.output_count(); ++i) {
+    call.SetOutputShape(i, results[i].shape);
+    const Tensor out = call.AllocateOutput(i);
+    if (i == kOutputShape) {  // It is in host memory.
+      std::copy_n(results[i].data, out.bytes(), out.data);
+    } else if (out.bytes()) {
+      call.queue().CopyBytes(out.data, results[i].data, out.bytes());
+    }
+  }
 }
 
 bool MayOverflowConcat(const CallSizes& call) {
@@ -143,7 +168,7 @@ void AddSparseRules(RuleTable& table) {
           "SparseFillEmptyRowsGrad SparseReorder SparseReshape")
       .FailsEarly();
   table.For("SparseReorder").Hazard(HasSeveralCoordinates, Reorder).WhenEmpty(EmptyReorder);
-  table.For("SparseSlice").Hazard(OverflowsSlice, RejectSlice);
+  table.For("SparseSlice").Hazard(OverflowsSlice, SliceWithinShape);
   table.For("SparseConcat")
       .Hazard(MayOverflowConcat, CheckConcat)
       .WhenEmpty(EmptySparseConcat, /*inputs=*/INT32_MAX);
