@@ -45,3 +45,23 @@ def test_a_large_tensor_is_counted_and_guarded_beside_the_overlay():
     variables = _host.child_environment(launcher.Machine(), stock=False)
     child = subprocess.run([sys.executable, "-c", COUNTS], env=variables, capture_output=True)
     assert child.returncode == 0, child.stderr.decode()[-3000:]
+
+
+UNDER_THE_LIMIT = """
+import tensorflow as tf
+size = 2**31 - 2**24 - 8
+mask = tf.sparse.to_dense(tf.SparseTensor([[size - 1]], tf.ones([1], tf.int8), [size]))
+assert tf.reduce_any(tf.cast(mask, tf.bool))
+assert tf.where(mask).numpy().tolist() == [[size - 1]]
+first = tf.constant([0], tf.int64)
+assert tf.raw_ops.SparseFillEmptyRowsGrad(reverse_index_map=first, grad_values=mask)[1] == 1
+assert tf.reduce_sum(tf.raw_ops.Empty(shape=[size], dtype=tf.float16, init=True)) == 0
+"""
+
+
+@pytest.mark.large
+def test_an_old_cub_does_not_overflow_just_under_the_limit():
+    variables = _host.child_environment(launcher.Machine(), stock=False) | {"TF_INT64_OVERLAY": "0"}
+    command = sys.executable, "-c", UNDER_THE_LIMIT
+    child = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert child.returncode == 0, child.stderr[-3000:]

@@ -4,6 +4,7 @@
 #include "plans/core/cut.h"
 #include "plans/core/rule.h"
 #include "plans/core/views.h"
+#include "plans/reductions/cub.h"
 
 namespace tf_int64::plans {
 namespace {
@@ -125,6 +126,7 @@ void AddReduceRules(RuleTable& table) {
   table.For("Any").Plan("reduce", With(ReduceInPieces, "LogicalOr"));
   table.For("EuclideanNorm").Plan("reduce", Norm);
   table.For("L2Loss").Plan("reduce", HalfSumOfSquares);
+  table.For("All Any EuclideanNorm L2Loss Max Mean Min Prod Sum").Above(kCubLimit);
   table.For("BiasAddGrad")
       .Plan("reduce", BiasGradient)
       .WorkBound(BiasGradientBound)

@@ -6,6 +6,7 @@
 #include "plans/core/cut.h"
 #include "plans/core/rule.h"
 #include "plans/core/views.h"
+#include "plans/reductions/cub.h"
 
 namespace tf_int64::plans {
 namespace {
@@ -189,7 +190,7 @@ void SearchSorted(Call& call) {
 void AddSelectionRules(RuleTable& table) {
   table.For("TopKV2").Plan("rows", TopK);
   table.For("ArgMax ArgMin").Plan("reduce", ArgExtreme).PassIf(AxesFit);
-  table.For("Where").Plan("rows", Where);
+  table.For("Where").Plan("rows", Where).Above(kCubLimit);
   table.For("DynamicPartition").Plan("rows", Partition);
   table.For("LowerBound UpperBound").Plan("rows", SearchSorted);
   table.For("Unique UniqueWithCounts").FailsEarly();

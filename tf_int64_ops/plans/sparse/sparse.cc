@@ -2,6 +2,7 @@
 
 #include "plans/core/parts.h"
 #include "plans/core/rule.h"
+#include "plans/reductions/cub.h"
 
 namespace tf_int64::plans {
 namespace {
@@ -126,6 +127,12 @@ void RejectEntries(Call&) {
   throw InvalidArgument("the indices are out of range: the dense shape has no rows");
 }
 
+// The default value's gradient is a sum by CUB. The guard or a patched kernel takes larger calls.
+bool OverflowsCub(const CallSizes& call) {
+  constexpr int kGradValues = 1;
+  return call.size(kGradValues) > kCubLimit && call.size(kGradValues) <= kSafeLimit;
+}
+
 // TensorFlow 2.22 has corrected the next three itself.
 void EmptyFillGradient(Call& call) {
   enum { kReverseIndexMap, kGradValues };
@@ -174,6 +181,7 @@ void AddSparseRules(RuleTable& table) {
       .WhenEmpty(EmptySparseConcat, /*inputs=*/INT32_MAX);
   table.For("RaggedFillEmptyRows SparseFillEmptyRows").Hazard(HasEntriesButNoRows, RejectEntries);
   table.For("RaggedFillEmptyRowsGrad SparseFillEmptyRowsGrad")
+      .Hazard(OverflowsCub, [](Call& call) { call.RunOnHost(); })
       .WhenEmpty(EmptyFillGradient, /*inputs=*/2);
 }
 
