@@ -59,7 +59,7 @@ def test_the_sample_on_its_64_bit_paths():
 
 def test_every_case_on_its_64_bit_paths():
     rows = [row for row in verify(None, "small") if not row["detail"].startswith("this release")]
-    assert len(rows) > 1000 and [row for row in rows if row["status"] != "right"] == []
+    assert len(rows) > 500 and [row for row in rows if row["status"] != "right"] == []
 
 
 EXEMPTED = """

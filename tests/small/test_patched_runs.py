@@ -3,7 +3,7 @@
 from tf_int64 import _patched_ops
 from tf_int64_verify import records
 from tf_int64_verify.cases import CASES
-from tools import op_table, patched_runs
+from tools import ROOT, op_table, patched_runs
 from tools.patches import PATCHES
 
 KNOWN = records.read(patched_runs.RECORD)
@@ -31,3 +31,13 @@ def test_a_result_depends_on_the_patches_of_its_op(monkeypatch):
     monkeypatch.setattr(patched_runs, "of_files", lambda files: " ".join(x.stem for x in files))
     sources = patched_runs.digest(next(job for job in KNOWN if job.case.startswith("Roll/")))
     assert "index-roll" in sources and "launch-configs" in sources and "index-diag" not in sources
+
+
+def test_the_manual_has_the_records_counts():
+    manual = (ROOT / "docs/overlay.md").read_text()
+    for size in "2^31", "2^32":
+        due = [job for job in patched_runs.jobs() if job.size == size]
+        right = sum(KNOWN.get(job, {}).get("status") == "right" for job in due)
+        assert f"| Just over {size} | {len(due)} | {right} | {len(due) - right} |" in manual
+    whole = {op for op in _patched_ops.ALL if patched_runs.patches_of(op)}
+    assert f"**{len(whole)} op types run whole" in manual
