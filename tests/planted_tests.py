@@ -12,7 +12,7 @@ FOR_EVER = 1000
 
 
 def guarded_op():
-    tf.unique_with_counts(np.ones(99, np.float32))
+    tf.raw_ops.DebugNumericSummaryV2(input=np.ones(99, np.float32), tensor_debug_mode=4)
 
 
 class BY_PLAN(tf.test.TestCase):

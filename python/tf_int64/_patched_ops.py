@@ -29,22 +29,14 @@ WITH_PLAN = (
     *("ResourceScatterUpdate", "Roll", "ScatterNd", "SegmentMax", "SegmentMin", "SegmentProd"),
     *("SegmentSum", "Select", "SelectV2", "Sigmoid", "Sign", "Softplus", "Softsign"),
     *("SpaceToBatchND", "SpaceToDepth", "SparseSegmentSum", "SparseSegmentSumGrad"),
+    "SparseFillEmptyRowsGrad",
     *("SparseTensorDenseMatMul", "SparseToDense", "Split", "Square", "SquaredDifference"),
     *("StatefulUniform", "Sub", "Sum", "Transpose", "Unpack", "UnsortedSegmentMax"),
     *("UnsortedSegmentMin", "UnsortedSegmentProd", "UnsortedSegmentSum", "UpperBound", "Where"),
 )
 #: The guard would refuse these. The series widens them, and checks the limits that remain.
 WITHOUT_PLAN = (
-    *("BlockLSTM", "BlockLSTMGrad", "BlockLSTMGradV2", "BlockLSTMV2", "CTCLossV2", "Cholesky"),
-    *("DebugNumericSummaryV2", "DenseToCSRSparseMatrix", "FFT", "FFT2D", "FFT3D", "FFTND"),
-    *("GRUBlockCell", "GRUBlockCellGrad", "GenerateBoundingBoxProposals", "IFFT", "IFFT2D"),
-    *("IFFT3D", "IFFTND", "IRFFT", "IRFFT2D", "IRFFT3D", "IRFFTND", "LSTMBlockCellGrad"),
-    *("LogMatrixDeterminant", "Lu", "MatrixDeterminant", "MatrixInverse", "MatrixSolve"),
-    *("MatrixTriangularSolve", "NonMaxSuppressionV2", "NonMaxSuppressionV3"),
-    *("NonMaxSuppressionV4", "RFFT", "RFFT2D", "RFFT3D", "RFFTND", "RaggedFillEmptyRows"),
-    *("RaggedFillEmptyRowsGrad", "SelfAdjointEigV2", "SparseConcat", "SparseFillEmptyRows"),
-    *("SparseFillEmptyRowsGrad", "SparseMatrixZeros", "SparseReorder", "SparseReshape"),
-    *("SparseSlice", "SparseSliceGrad", "SparseSplit", "Svd", "TridiagonalSolve", "Unique"),
-    "UniqueWithCounts",
+    *("DebugNumericSummaryV2", "DenseToCSRSparseMatrix", "GenerateBoundingBoxProposals"),
+    "SparseMatrixZeros",
 )
 ALL = [*WITH_PLAN, *WITHOUT_PLAN]

@@ -39,6 +39,9 @@ def _needed(tensorflow: Installation) -> list[_Header]:
         _Header("cuda.h", "cuda-runtime", rf"#define CUDA_VERSION {cuda}\d\d\d\b"),
         _Header("crt/host_config.h", "cuda-nvcc"),
         _Header("cublas_api.h", "cublas", rf"#define CUBLAS_VER_MAJOR {cuda}\b"),
+        _Header("cufft.h", "cufft"),
+        _Header("cusolverDn.h", "cusolver"),
+        _Header("cusparse.h", "cusparse"),
         _Header("cudnn_version.h", "cudnn", rf"#define CUDNN_MAJOR {cudnn}\b"),
     ]
     if cuda >= 12:

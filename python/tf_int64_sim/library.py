@@ -92,12 +92,13 @@ def _names(tensorflow: Installation) -> list[str]:
 
 
 def _units(tensorflow: Installation) -> list[list[Path]]:
-    """The sources as two translation units, so that the headers are read only twice."""
+    """The sources as few translation units, so that the headers are read only that often."""
     unused = {"nvml_api.cc": tensorflow.cuda < 12, "nccl_api.cc": not tensorflow.loads_nccl}
     sources = [path for path in sorted(_HERE.glob("native/*.cc")) if not unused.get(path.name)]
     prefixes = "cudnn", "convolution", "images", "recurrence"
     of_cudnn = [path for path in sources if path.name.startswith(prefixes)]
-    return [of_cudnn, [path for path in sources if path not in of_cudnn]]
+    of_solvers = [x for x in sources if x.name.startswith(("cufft", "cus", "cublas_solvers"))]
+    return [of_solvers, of_cudnn, [x for x in sources if x not in of_cudnn + of_solvers]]
 
 
 def _unknown_calls(tensorflow: Installation) -> str:
@@ -128,13 +129,13 @@ def _compile(text: str, flags: list[str], out: Path) -> None:
     source.unlink()
 
 
-def _compiled_unit(sources: list[Path], nvidia: list[Path]) -> Path:
+def _compiled_unit(sources: list[Path], nvidia: list[Path], eigen: Path) -> Path:
     """The folder of its object, which the releases with the same CUDA and cuDNN share."""
     ours = [*sources, *_HERE.glob("native/*.h"), *_HERE.glob("ptx/*.h"), Path(__file__)]
     home = cache.entry("unit", *map(Path.read_bytes, [*sorted(ours), *nvidia]))
     text = "".join(f'#include "{path.name}"\n' for path in sources)
     flags = ["-O2", f"-iquote{_HERE / 'native'}"]
-    flags += [f"-isystem{path}" for path in headers.include_folders(nvidia)]
+    flags += [f"-isystem{path}" for path in [*headers.include_folders(nvidia), eigen]]
     _make_once(home, lambda out: _compile(text, flags, out))
     return home
 
@@ -143,7 +144,8 @@ def _build(tensorflow: Installation, out: Path) -> None:
     nvidia = headers.find(tensorflow)
     print("tf-int64: compiling the simulator, which is done only once.", file=sys.stderr)
     with ThreadPoolExecutor() as pool:
-        jobs = [pool.submit(_compiled_unit, sources, nvidia) for sources in _units(tensorflow)]
+        eigen = tensorflow.folder / "include"  # Any release's Eigen serves.
+        jobs = [pool.submit(_compiled_unit, x, nvidia, eigen) for x in _units(tensorflow)]
         _compile(_unknown_calls(tensorflow), ["-O0"], out)
         units = [*(job.result() for job in jobs), out]
     (out / _WARNINGS).write_text("".join((unit / _WARNINGS).read_text() for unit in units))

@@ -8,39 +8,21 @@ Status = Literal["guarded", "can't be large"]
 _NO_PLAN = "It has no plan"
 #: The status, the reason, and a pattern for the ops.
 _GROUPS: list[tuple[Status, str, str]] = [
-    ("guarded", f"{_NO_PLAN}; the work is cuFFT's", r"I?R?FFT([23N]D)?"),
-    (
-        "guarded",
-        f"{_NO_PLAN}; the work is a solver's in cuSOLVER, cuBLAS or cuSPARSE",
-        "Cholesky|Lu|(Log)?MatrixDeterminant|Matrix(Inverse|Solve|TriangularSolve)|"
-        "SelfAdjointEigV2|Svd|TridiagonalSolve",
-    ),
     (
         "guarded",
         "A CSR matrix has int32 indices",
         r"CSRSparseMatrix\w+|\w+ToCSRSparseMatrix|SparseMatrix\w+",
     ),
+    ("guarded", f"{_NO_PLAN}; it is the debugger's summary of a tensor", "DebugNumericSummaryV2"),
     (
         "guarded",
-        f"{_NO_PLAN}; it is a fused recurrent layer or CTC loss",
-        r"BlockLSTM(Grad)?(V2)?|CTCLossV2|GRUBlockCell(Grad)?|LSTMBlockCellGrad",
-    ),
-    (
-        "guarded",
-        f"{_NO_PLAN}; each result depends on all of the input",
-        r"GenerateBoundingBoxProposals|NonMaxSuppressionV[234]|Unique(WithCounts)?|"
-        "DebugNumericSummaryV2",
-    ),
-    (
-        "guarded",
-        f"{_NO_PLAN}; it sorts or scans a sparse or ragged tensor's entries. Their number "
-        "counts, and a dense shape only from 2^63 elements",
-        r"(Ragged|Sparse)FillEmptyRows(Grad)?|Sparse(Concat|Reorder|Reshape|Slice|SliceGrad|Split)",
+        f"{_NO_PLAN}; it sorts and suppresses a batch's boxes",
+        "GenerateBoundingBoxProposals",
     ),
     ("guarded", "It takes only arrays that TensorFlow no longer creates", "TensorArrayConcatV2"),
     ("guarded", "TensorFlow hands NCCL its count in 32 bits", "_NcclBroadcast(Recv|Send)"),
     ("guarded", "With cuDNN 9 it raises at any size", "CudnnRNN(Backprop)?(V2)?"),
-    ("guarded", f"{_NO_PLAN}; it rearranges a recurrent layer's weights", r"CudnnRNN\w+To\w+"),
+    ("guarded", "It packs weights for cuDNN, which takes at most 2^31 - 1", r"CudnnRNN\w+To\w+"),
     (
         "guarded",
         "It has no Python function, and its GPU kernel reads device memory from the host",

@@ -27,8 +27,12 @@ IN_FUNCTION = [Job(case.name, "2^31", "function", stock=False) for case in runna
 JOBS = list(dict.fromkeys([*IN_CI, *OF_TABLE, *IN_FUNCTION]))
 
 
+# These take minutes, and more memory than CI has.
+TOO_COSTLY = [schedule.PLANS_AND_KERNELS[kind] for kind in ("merge", "host")]
+
+
 def marks(job):
-    return [] if job in IN_CI else [pytest.mark.long]
+    return [] if job in IN_CI and job.case not in TOO_COSTLY else [pytest.mark.long]
 
 
 @pytest.fixture(scope="module")

@@ -2,12 +2,17 @@
 
 import pytest
 
-from children import on_gpu
+from children import TESTS, on_gpu
 
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    "name", ["embedding", "language_model", "sparse_features", "transducer", "unet_3d"]
+    "name",
+    [
+        path.stem
+        for path in sorted((TESTS.parent / "examples").glob("*.py"))
+        if "checking.main(run)" in path.read_text()
+    ],
 )
 def test_example(name):
     script = f"import checking, {name}; checking.main({name}.run)"

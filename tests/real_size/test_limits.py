@@ -26,11 +26,14 @@ def check(script):
 def test_a_large_input_or_output_without_a_plan_raises():
     check(r"""
     refused(
-        r"FFT2D: input \[35000,250,250\] has 2,187,500,000 elements; its GPU kernel is "
-        r"right only up to 2,147,483,647. A batch of 34359 or less fits",
-        lambda x: tf.signal.fft2d(x), tf.bitcast(empty(35000, 250, 250, 4), tf.complex64))
-    unique = lambda x: tf.unique(tf.reshape(x, [-1]))
-    refused("Unique: input .* 4,295,032,832", unique, empty(65536, 65537))
+        r"DenseToCSRSparseMatrix: input \[35000,250,250\] has 2,187,500,000 elements; its GPU "
+        r"kernel is right only up to 2,147,483,647. A batch of 34359 or less fits",
+        lambda x: tf.raw_ops.DenseToCSRSparseMatrix(dense_input=x, indices=[[0, 0, 0]]),
+        tf.bitcast(empty(35000, 250, 250, 2), tf.float32))
+    summary = lambda x: tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+    refused("input .* 4,295,032,832 .* A first dimension of 32767", summary, empty(65536, 65537))
+    refused(r"Cholesky: one matrix has 2147488281 elements", tf.linalg.cholesky,
+            tf.bitcast(empty(46341, 46341, 2), tf.float32))
     """)
 
 

@@ -29,6 +29,12 @@ CALLS = {
     "gather": "tf.gather(x, [3, 1], axis=1)",
     "scatter": "tf.tensor_scatter_nd_add(x, [[1, 1, 1, 1]], [1.0])",
     "resample": "tf.image.resize(x, [8, 8], 'nearest')",
+    "fourier": "tf.signal.rfft(x)",
+    "fourier by axes": "tf.signal.rfft2d(tf.reshape(x, [-1, 512]))",
+    "inverse fourier by axes": "tf.signal.irfft2d("
+    "tf.bitcast(tf.reshape(x, [-1, 256, 2]), 'complex64'))",
+    "solver": "tf.linalg.det(tf.reshape(x, [-1, 32, 32]))",
+    "solve": "tf.linalg.triangular_solve(tf.eye(16), tf.reshape(x, [-1, 16, 128]))",
     "random": "tf.raw_ops.StatelessRandomUniform(shape=x.shape, seed=[1, 2])",
 }
 THRESHOLD = 2**17

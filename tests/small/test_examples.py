@@ -16,6 +16,8 @@ EXAMPLES = {
     "unet_3d": (60_000, {"Conv3D", "Conv3DBackpropFilterV2", "MaxPool3D", "MaxPool3DGrad"}),
     "embedding": (20_000, {"RandomUniform"}),
     "sparse_features": (20_000, {"SparseToDense"}),
+    "speech": (4000, {"RFFT", "CTCLossV2"}),
+    "gaussian_processes": (20_000, {"Cholesky", "MatrixTriangularSolve"}),
 }
 
 

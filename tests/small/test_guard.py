@@ -9,24 +9,17 @@ import tensorflow as tf
 from tensorflow.python.framework import config, kernels
 
 import tf_int64
+from children import on_gpu
 from on_device import assert_close, split_at, tensor
 from tf_int64 import _release, _runtime
 
 
-def _fill_rows(small):
-    return tf.sparse.fill_empty_rows(tf.SparseTensor([[0, 0]], small[0, :1], [900, 2]), 0.0)
+def _to_csr(large):
+    return tf.raw_ops.DenseToCSRSparseMatrix(dense_input=large, indices=[[0, 0]])
 
 
-def _gru(small):
-    w, b = tf.zeros([12, 20]), tf.zeros([20])
-    return tf.raw_ops.GRUBlockCell(
-        x=tf.tile(small, [2, 1]),
-        h_prev=tf.zeros([80, 10]),
-        w_ru=w,
-        w_c=w[:, :10],
-        b_ru=b,
-        b_c=b[:10],
-    )
+def _empty_csr():
+    return tf.raw_ops.SparseMatrixZeros(dense_shape=[2000, 2], type=tf.float32)
 
 
 def summarize(x):
@@ -34,17 +27,18 @@ def summarize(x):
     return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)[-1]
 
 
-def quantize(x):
-    """A form that its plan declines: each piece would find a range of its own."""
-    return tf.raw_ops.QuantizeAndDequantizeV2(input=x, input_min=0.0, input_max=0.0)
+def scatter(x):
+    """A form that its plan declines."""
+    table = tf.raw_ops.VarHandleOp(dtype=tf.complex64, shape=x.shape, shared_name="table")
+    tf.raw_ops.AssignVariableOp(resource=table, value=tf.complex(x, x))
+    return tf.raw_ops.ResourceScatterAdd(resource=table, indices=[0], updates=np.complex64(1))
 
 
 REFUSED = {
-    "input": ("DebugNumericSummaryV2", lambda large, small: summarize(large)),
-    "async input": ("Unique", lambda large, small: tf.unique(tf.reshape(large, [-1]))),
-    "async output": ("SparseFillEmptyRows", lambda large, small: _fill_rows(small)),
-    "temporary": ("GRUBlockCell", lambda large, small: _gru(small)),
-    "form without a plan": ("QuantizeAndDequantizeV2", lambda large, small: quantize(large)),
+    "input": ("DebugNumericSummaryV2", summarize),
+    "async input": ("DenseToCSRSparseMatrix", _to_csr),
+    "temporary": ("SparseMatrixZeros", lambda _: _empty_csr()),
+    "form without a plan": ("ResourceScatterAdd", scatter),
 }
 
 
@@ -55,7 +49,7 @@ def test_a_large_op_without_a_plan_raises_and_the_next_op_is_right(case, in_func
     large, small = tensor([50, 30]), tensor([40, 2])
     with split_at(1000):
         with pytest.raises(tf.errors.ResourceExhaustedError, match=f"({op}): .* elements"):
-            (tf.function(call, autograph=False) if in_function else call)(large, small)
+            (tf.function(call, autograph=False) if in_function else call)(large)
         np.testing.assert_array_equal(tf.cumsum(small), small.numpy().cumsum(0))
 
 
@@ -65,7 +59,8 @@ def test_the_error_names_the_op_the_shape_the_limit_and_the_way_out():
         summarize(x)
     assert (
         "DebugNumericSummaryV2: input [50,30] has 1,500 elements; TF_INT64_SPLIT_AT limits its GPU "
-        'kernel to 1,000. A batch of 33 or less fits, or run it under tf.device("/CPU:0").'
+        'kernel to 1,000. A first dimension of 33 or less fits, or run it under '
+        'tf.device("/CPU:0").'
     ) in raised.value.message
 
 
@@ -144,12 +139,15 @@ def test_the_cpu_and_host_memory_are_left_alone():
 
 
 def test_an_exempt_op_runs_its_own_kernel():
-    x = tensor([1500])
-    with split_at(100):
-        with pytest.raises(tf.errors.ResourceExhaustedError):
-            tf.unique_with_counts(x)
-        tf_int64.exempt("UniqueWithCounts")
-        assert tf.reduce_sum(tf.unique_with_counts(x).count) == 1500
+    script = """
+    import pytest, tensorflow as tf, tf_int64
+    positive = lambda: tf.raw_ops.DebugNumericSummaryV2(input=tf.ones([999]), tensor_debug_mode=4)
+    with pytest.raises(tf.errors.ResourceExhaustedError):
+        positive()
+    tf_int64.exempt("DebugNumericSummaryV2")
+    assert positive()[-1] == 999
+    """
+    on_gpu(script, TF_INT64_SPLIT_AT="100")
     with pytest.raises(TypeError, match="op type"):
         tf_int64.exempt(tf.roll)
 

@@ -50,7 +50,7 @@ def test_disable_gives_stock_behaviour():
     script = """
     import sys, tf_int64, tensorflow as tf
     tf_int64.exempt("Roll")
-    assert tf.unique_with_counts(tf.ones([2000])).count == 2000
+    assert tf.raw_ops.DebugNumericSummaryV2(input=tf.ones([2000]), tensor_debug_mode=4)[-1] == 2000
     assert not {"tf_int64._runtime", "tf_int64._fixes"} & set(sys.modules)
     """
     on_gpu(script, TF_INT64_SPLIT_AT="1000", TF_INT64_DISABLE="1")

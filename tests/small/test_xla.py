@@ -170,18 +170,14 @@ COMPILE = """
 """
 
 
-@pytest.mark.long
-def test_an_inverse_fft_that_xla_would_not_normalize_raises():
+def test_an_fft_is_cut_unless_one_axis_is_too_long():
     script = r"""
-    tf_int64.exempt("FFT3D")
-    words = r"IFFT3D: input \[1292,1292,1292\] has 2,156,689,088 elements"
-    with pytest.raises(Exception, match=words):
-        compiled(tf.signal.ifft3d, [1292] * 3, dtype=tf.complex64)
-    assert "fft_type=IFFT" in compiled(tf.signal.ifft3d, [1290] * 3, dtype=tf.complex64)
-    assert "fft_type=FFT" in compiled(tf.signal.fft3d, [1292] * 3, dtype=tf.complex64)
+    program = compiled(tf.signal.ifft3d, [1292] * 3, dtype=tf.complex64)
+    assert set(re.findall(r"fft_length={(.*?)}", program)) == {"1292"}
+    with pytest.raises(Exception, match=r"IFFT: \[.*2147483648\] has .* jit_compile off"):
+        compiled(tf.signal.ifft, [2**31], dtype=tf.complex64)
     """
-    simulate(COMPILE + script, "--memory=80")
-    assert "DID NOT RAISE" in simulate(COMPILE + script, check=False, TF_INT64_DISABLE="1").stderr
+    check_compiling("\n    import re" + script)
 
 
 #: Stock compiles these to programs that give wrong values.
@@ -226,12 +222,13 @@ def check_compiling(script, **variables):
 
 def test_an_op_that_has_not_been_checked_under_xla_raises_unless_it_is_exempt():
     script = r"""
-    matrices, buckets = [2**29 + 1, 2, 2], lambda x: tf.raw_ops.Bucketize(input=x, boundaries=[0])
-    for op, call in ("Cholesky", tf.linalg.cholesky), ("Bucketize", buckets):
-        with pytest.raises(Exception, match=op + r": input .* under XLA .* jit_compile off"):
-            compiled(call, matrices, dtype=tf.float32)
-    tf_int64.exempt("Bucketize")
-    compiled(call, matrices, dtype=tf.float32)
+    with pytest.raises(Exception, match=r"Unique: input .* under XLA .* jit_compile off"):
+        compiled(tf.unique, [2**31], dtype=tf.float16)
+    with pytest.raises(Exception, match=r"Cholesky: \[46341,46341\] .* jit_compile off"):
+        compiled(tf.linalg.cholesky, [46341, 46341], dtype=tf.float32)
+    tf_int64.exempt("Unique")
+    with pytest.raises(Exception, match="^(?s:(?!known to be right).)*$"):  # XLA's own limit.
+        compiled(tf.unique, [2**31], dtype=tf.float16)
     """
     check_compiling(script)
 

@@ -36,8 +36,10 @@ void AddReduceRules(RuleTable&);
 void AddScanRules(RuleTable&);
 void AddSegmentsRules(RuleTable&);
 void AddSelectionRules(RuleTable&);
+void AddUniqueRules(RuleTable&);
 void AddFourierRules(RuleTable&);
 void AddCsrRules(RuleTable&);
+void AddEntriesRules(RuleTable&);
 void AddSparseRules(RuleTable&);
 
 }  // namespace plans
@@ -55,7 +57,8 @@ const RuleTable& Rules() {
           AddLocalResponseRules, AddSoftmaxRules,   AddPassingRules,    AddRandomRules,
           AddBlockLstmRules,     AddCtcRules,       AddCudnnRnnRules,   AddHistogramsRules,
           AddReduceRules,        AddScanRules,      AddSegmentsRules,   AddSelectionRules,
-          AddFourierRules,       AddCsrRules,       AddSparseRules}) {
+          AddUniqueRules,        AddFourierRules,   AddCsrRules,        AddEntriesRules,
+          AddSparseRules}) {
       add(*table);
     }
     return table;

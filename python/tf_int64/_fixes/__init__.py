@@ -7,6 +7,7 @@ from . import (
     of_arguments,
     of_gradients,
     of_open_axes,
+    of_selections,
     of_tensorflow,
     of_tracing,
     older,
@@ -20,6 +21,7 @@ OF_TENSORFLOW: list[Fix] = [
     *patched.still_needed(of_gradients.FIXES),
     *of_open_axes.FIXES,
     *of_arguments.FIXES,
+    *of_selections.FIXES,
     *of_tracing.FIXES,
 ]
 

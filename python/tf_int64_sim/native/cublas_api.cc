@@ -10,11 +10,6 @@
 
 using namespace sim;
 
-struct cublasContext {
-  cudaStream_t stream = nullptr;
-  cublasMath_t math = CUBLAS_DEFAULT_MATH;
-};
-
 namespace {
 
 // A batch of matrices: evenly spaced, or given as a device array of pointers.

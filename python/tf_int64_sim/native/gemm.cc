@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cores.h"
-#include "graph.h"
+#include "library_call.h"
 #include "machine.h"
 
 namespace sim {
@@ -115,24 +115,9 @@ void Compute(const Gemm& g) {
 }
 
 cublasStatus_t RunBlasCall(const char* name, CUstream stream, const std::function<void()>& body) {
-  if (CheckStream(stream)) return CUBLAS_STATUS_EXECUTION_FAILED;
-  if (RunsLater(stream)) {
-    Submit(stream, CU_GRAPH_NODE_TYPE_KERNEL, [=](CUstream later) {
-      return RunBlasCall(name, later, body) ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
-    });
-    return CUBLAS_STATUS_SUCCESS;
-  }
-  auto lock = LockDevices();
-  Log(name);
-  if (settings().skips_kernels || settings().counts) return CUBLAS_STATUS_SUCCESS;
-  try {
-    body();
-    return CUBLAS_STATUS_SUCCESS;
-  } catch (const Refusal& refusal) {
-    constexpr cublasStatus_t kStatus[] = {CUBLAS_STATUS_INVALID_VALUE, CUBLAS_STATUS_NOT_SUPPORTED,
-                                          CUBLAS_STATUS_EXECUTION_FAILED};
-    return Refuse(kStatus[refusal.kind], name, ": ", refusal.reason);
-  }
+  constexpr Statuses kStatuses = {CUBLAS_STATUS_INVALID_VALUE, CUBLAS_STATUS_NOT_SUPPORTED,
+                                  CUBLAS_STATUS_EXECUTION_FAILED};
+  return static_cast<cublasStatus_t>(RunLibraryCall(name, stream, kStatuses, body));
 }
 
 }  // namespace sim

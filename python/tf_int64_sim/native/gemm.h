@@ -8,6 +8,11 @@
 
 #include "numeric.h"
 
+struct cublasContext {
+  cudaStream_t stream = nullptr;
+  cublasMath_t math = CUBLAS_DEFAULT_MATH;
+};
+
 namespace sim {
 
 struct Operand {
@@ -32,8 +37,7 @@ std::complex<double> ReadScale(const void* scale, Format format);
 // Throws a Refusal where cuBLAS would fail.
 void Compute(const Gemm& gemm);
 
-// Runs the body of a cuBLAS call with the devices' lock held. It may run later, so it
-// holds copies of what it needs.
+// RunLibraryCall, with cuBLAS's statuses.
 cublasStatus_t RunBlasCall(const char* name, CUstream_st* stream,
                            const std::function<void()>& body);
 

@@ -12,7 +12,6 @@
 #include "memory.h"
 
 namespace sim {
-namespace {
 
 void* BlasFunction(const std::string& name) {
   static void* const library = [] {
@@ -25,6 +24,8 @@ void* BlasFunction(const std::string& name) {
   if (!function) Unsupported("an OpenBLAS without " + name);
   return function;
 }
+
+namespace {
 
 float RoundToTf32(float value) {
   return value != value ? value : Decode_f32((Encode_f32(value) + 0x1000) & ~0x1fffu);

@@ -11,6 +11,9 @@ enum class Format { kF16, kBf16, kTf32, kF32, kF64, kC64, kC128 };
 
 int SizeOf(Format format);
 
+// A routine of OpenBLAS, such as "sgemm_", which then runs on one core.
+void* BlasFunction(const std::string& name);
+
 // A library call's failure, which its entry point turns into that library's status.
 struct Refusal {
   enum Kind { kBadParameter, kNotSupported, kFailed } kind;

@@ -21,6 +21,7 @@ WHEEL = {
     f"{CUDA}/include/cuda.h": "#define CUDA_VERSION 12020\n",
     f"{CUDA}/include/cublas_api.h": "#define CUBLAS_VER_MAJOR 12\n",
     **{f"{CUDA}/include/{name}": "" for name in ("crt/host_config.h", "nv/target", "nvml.h")},
+    **{f"{CUDA}/include/{name}": "" for name in ("cufft.h", "cusolverDn.h", "cusparse.h")},
     "vendor_tf-2.15.0+v1.dist-info/RECORD": "tensorflow/python/platform/build_info.py,,\n",
     "vendor_tf-2.15.0+v1.dist-info/METADATA": "Name: vendor-tf\nVersion: 2.15.0+v1\n"
     "Requires-Dist: nvidia-cudnn-cu12 (==8.9.4.25) ; extra == 'and-cuda'\n",

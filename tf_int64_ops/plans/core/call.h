@@ -17,9 +17,12 @@ class Containers;
 struct Own {
   int index;
 };
-// An input of a stock kernel. A vector or a scalar of integers is for one in host memory. A tensor
-// that stands for a variable is updated in place.
-using Argument = std::variant<Tensor, Shape, int64_t, Own>;
+struct HostArray {
+  Shape shape, values;
+};
+// An input of a stock kernel. A scalar, a vector or an array of integers is for one in host memory.
+// A tensor that stands for a variable is updated in place.
+using Argument = std::variant<Tensor, Shape, int64_t, HostArray, Own>;
 using Replaced = std::vector<std::pair<int, Argument>>;
 using Attributes = std::vector<std::pair<const char*, std::variant<bool, int64_t, Type>>>;
 using Tensors = std::vector<Tensor>;

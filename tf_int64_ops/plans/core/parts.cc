@@ -26,6 +26,15 @@ Tensor Clone(Call& call, const Tensor& tensor) {
   return copy;
 }
 
+Tensor Concatenated(Call& call, const Tensor& first, const Tensor& second) {
+  Tensor like = first;
+  like.shape[0] += second.shape[0];
+  const Tensor both = TemporaryLike(call, like);
+  call.queue().CopyBytes(both.data, first.data, first.bytes());
+  call.queue().CopyBytes(both.data + first.bytes(), second.data, second.bytes());
+  return both;
+}
+
 Tensor ViewOrTemporary(Call& call, const Tensor& tensor, const Window& window) {
   const Tensor part = tensor.View(Dot(window.origin, DenseStrides(tensor.shape, 1)), window.shape);
   return IsContiguous(tensor.shape, window.shape) ? part : TemporaryLike(call, part);
@@ -132,6 +141,8 @@ void MapInPieces(Call& call, const char* op, const Tensor& in, const Tensor& out
     Apply(call, op, {in.View(box.first, box.shape)}, out.View(box.first, box.shape));
   });
 }
+
+void OnHostAtAnySize(Call& call) { call.RunOnHost(); }
 
 void RunSmallOnHost(Call& call) {
   for (int i = 0; i < call.input_count(); ++i) {

@@ -17,6 +17,8 @@ bool IsAligned(const Tensor& view);
 // Unwritten memory of the same shape and type, which may be one that plans don't know.
 Tensor TemporaryLike(Call& call, Tensor like);
 Tensor Clone(Call& call, const Tensor& tensor);
+// A copy of both, one after the other along their first axis.
+Tensor Concatenated(Call& call, const Tensor& first, const Tensor& second);
 // A view of the window if it is contiguous, and else unwritten memory of its shape.
 Tensor ViewOrTemporary(Call& call, const Tensor& tensor, const Window& window);
 // A view of the window if it is contiguous, and else a copy.
@@ -73,7 +75,9 @@ Tensor CastInPieces(Call& call, const Tensor& in, Type type);
 // An elementwise op of one input, on tensors of any size.
 void MapInPieces(Call& call, const char* op, const Tensor& in, const Tensor& out);
 
-// The op's CPU kernel, unless an input is large.
+// The plan of kind "host": the op's CPU kernel, which counts in 64 bits.
+void OnHostAtAnySize(Call& call);
+// The same as a detour, which leaves a call with a large input to the op's plan or the guard.
 void RunSmallOnHost(Call& call);
 
 // Throws Overflow unless a result of `type` can hold this count or index.

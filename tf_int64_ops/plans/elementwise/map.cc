@@ -228,7 +228,6 @@ void AddMapRules(RuleTable& table) {
   table.For("Range").Plan("map", MakeRange);
 
   // Under XLA, their cases need more memory than a host has.
-  table.For("Betainc Bucketize Igamma IgammaGradA Igammac RandomGammaGrad").UncheckedUnderXla();
   table.For("DebugNumericSummaryV2 StochasticCastToInt").FailsEarly();
 }
 

@@ -52,10 +52,50 @@ void FakeQuantizeGradient(Call& call) {
   AroundRanges(call, {quantize_grad::kGradients, quantize_grad::kInput}, kNoAxis).Run();
 }
 
-// Without a given range, each piece would find its own.
+// The least or the greatest of each channel of `x`, whose middle axis has those.
+Tensor ExtremeByChannel(Call& call, const Tensor& x, const char* op, const char* join) {
+  const Tensor extremes = call.Temporary(x.dtype, {x.shape[around::kAlong]});
+  Cut(call).In(0, x, "acb").Out(extremes, "c").JoinBy(join).Run([&](Piece& piece) {
+    Apply(call, op, {piece.input(0), Shape{around::kOuter, around::kInner}}, piece.outputs[0]);
+  });
+  return extremes;
+}
+
+// Each piece would find a range of its own, and with a given one the kernel clamps. So each gets
+// the whole input's least and greatest as two more slices.
+void QuantizeInFoundRange(Call& call, int axis) {
+  using namespace around;
+  const Tensor in = call.input(quantize::kInput);
+  const Shape shape =
+      axis == kNoAxis ? Shape{1, 1, in.size()} : Around(in.shape, AxisIn(in.rank(), axis));
+  const Tensor x = in.View(0, shape), out = call.AllocateOutput().View(0, shape);
+  const Tensor extremes[] = {ExtremeByChannel(call, x, "Min", "Minimum"),
+                             ExtremeByChannel(call, x, "Max", "Maximum")};
+  Cut(call, /*spread=*/8).In(0, x, "acb").Out(out, "acb").Run([&](Piece& piece) {
+    const Tensor part = piece.input(0);
+    const int longer = part.shape[kOuter] > part.shape[kInner] ? kOuter : kInner;
+    Window slice{{0, 0, 0}, part.shape};
+    const Window own = slice;
+    Shape wider = part.shape;
+    wider[longer] += 2;
+    const Tensor padded = call.Temporary(x.dtype, wider);
+    Write(call, part, padded, own.origin);
+    slice.origin[longer] = std::exchange(slice.shape[longer], 1);
+    for (const Tensor& extreme : extremes) {
+      Place(call, extreme.View(piece.origin('c'), {}).data, slice.shape, {0, x.element_bytes, 0},
+            padded, slice.origin);
+      ++slice.origin[longer];
+    }
+    const int64_t channels = axis == kNoAxis ? kNoAxis : kAlong;
+    Copy(call, call.RunStock({{0, padded}}, {}, {{"axis", channels}})[0], own, piece.outputs[0],
+         own.origin);
+  });
+}
+
 void QuantizeAndBack(Call& call) {
-  if (!call.flag("range_given")) throw Declined();
-  AroundRanges(call, {quantize::kInput}, call.integer_attribute("axis")).Run();
+  const int axis = call.integer_attribute("axis");
+  if (!call.flag("range_given")) return QuantizeInFoundRange(call, axis);
+  AroundRanges(call, {quantize::kInput}, axis).Run();
 }
 
 void QuantizeAndBackGradient(Call& call) {

@@ -1,4 +1,4 @@
-// Detours for non-max suppression. Its kernel keeps a bit for each pair of boxes, and counts the
+// Non-max suppression. Its kernel keeps a bit for each pair of boxes, and counts the
 // 32-bit words of that mask in an `int`.
 #include <cmath>
 
@@ -35,7 +35,7 @@ bool OverflowsMaskOrPads(const CallSizes& call) {
 // The CPU needs no mask. If no score is over the threshold, the GPU leaves its padding unwritten.
 void Suppress(Call& call) {
   using namespace nms;
-  if (OverflowsMask(call)) return RunSmallOnHost(call);
+  if (OverflowsMask(call)) return call.RunOnHost();
   const Tensor chosen = call.AllocateOutput(kSelectedIndices);
   FillWith(call, chosen, nullptr);
   call.RunStock({}, {chosen, call.AllocateOutput(kValidOutputs)});
@@ -74,6 +74,8 @@ void EmptySuppression(Call& call) {
 }  // namespace
 
 void AddDetectionRules(RuleTable& table) {
+  table.For("NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4")
+      .Plan("host", OnHostAtAnySize).UncheckedUnderXla();
   table.For("NonMaxSuppressionV2 NonMaxSuppressionV3").Hazard(OverflowsMask, Suppress);
   table.For("NonMaxSuppressionV4")
       .Hazard(OverflowsMaskOrPads, Suppress)

@@ -1,11 +1,164 @@
-// Solvers and factorizations. A large call is refused.
+// Solvers and factorizations take some matrices at a time. k labels a solve's right-hand sides.
 
-#include "plans/core/parts.h"
+#include "plans/core/cut.h"
 #include "plans/core/rule.h"
 
 namespace tf_int64::plans {
+namespace {
+
+namespace solver {
+enum Input { kMatrix, kSides };
+// The kernels copy and transpose their matrices, and some have a workspace of as much again.
+constexpr int64_t kSpread = 4;
+// A batched routine gets no more matrices than any axis of a grid takes. Where the kernel makes a
+// call for each matrix, it keeps all of their workspaces until the last has ended.
+constexpr int64_t kMostInBatch = kMaxGridHeight, kMostInLoop = 1024;
+// The largest side for which an SVD is batched.
+constexpr int64_t kLargestJacobiSide = 32;
+// Before CUDA 12.1, cuBLAS's batched triangular solve fails with more.
+constexpr int64_t kMostSides = 524280;
+// cuSPARSE counts a tridiagonal solve's buffer in 32 bits. It is at most this many times its
+// diagonals and sides, or with one side this many numbers for each row.
+constexpr int64_t kBufferCopies = 4, kBufferPerRow = 16;
+}  // namespace solver
+
+// Of input 0, or 0 if that has no matrices.
+int64_t MatrixSize(const CallSizes& call) {
+  const int rank = call.rank(0);
+  return rank < 2 ? 0 : call.dim(0, rank - 2) * call.dim(0, rank - 1);
+}
+
+int64_t MatrixCount(const CallSizes& call) {
+  return call.size(0) / std::max<int64_t>(MatrixSize(call), 1);
+}
+
+void RequireMatrixFits(int64_t size) {
+  if (size <= kStockLimit) return;
+  throw TooLarge("one matrix has " + std::to_string(size) +
+                 " elements, and NVIDIA's solvers take at most " + std::to_string(kStockLimit) +
+                 ". Run it under tf.device(\"/CPU:0\").");
+}
+
+// The first `outputs` have a part for each matrix. A kernel ends the process if there is no room
+// for its workspace, so that room, of `copies` times a piece, is tried first.
+void FactorizeSome(Call& call, int outputs, int64_t most, int copies) {
+  if (!call.size(0)) throw Declined();
+  const Tensor in = call.input(0);
+  const int64_t count = MatrixCount(call);
+  RequireMatrixFits(MatrixSize(call));
+  for (int i = 0; i < outputs; ++i) RequireMatrixFits(Product(call.output_shape(i)) / count);
+  Cut cut(call, solver::kSpread);
+  cut.In(0, in.View(0, {count, in.shape.end()[-2], in.shape.back()}), "r..");
+  for (int i = 0; i < outputs; ++i) {
+    // Cholesky, LU and the inverse may overwrite their input, as stock does.
+    const bool is_in_place = i == 0 && call.output_shape() == in.shape;
+    const Tensor out = is_in_place ? call.AllocateOutput(i, {0}) : call.AllocateOutput(i);
+    cut.Out(out.View(0, {count, out.size() / count}), "r.");
+  }
+  cut.AtMost('r', StepWithin(most)).Run([&](Piece& piece) {
+    Tensors room;
+    std::generate_n(std::back_inserter(room), copies,
+                    [&] { return TemporaryLike(call, piece.input(0)); });
+    room.clear();
+    call.RunStock(piece.inputs, piece.outputs);
+  });
+}
+
+void Factorize(Call& call, int copies) {
+  FactorizeSome(call, call.output_count(), solver::kMostInBatch, copies);
+}
+
+// Without the vectors, the kernel gives a scalar in their place.
+void Eigenvalues(Call& call) {
+  FactorizeSome(call, call.flag("compute_v") ? 2 : 1, solver::kMostInLoop, /*copies=*/3);
+  if (!call.flag("compute_v")) Zeros(call, 1, {});
+}
+
+bool HoldsManyWorkspaces(const CallSizes& call, int64_t most) {
+  constexpr int64_t kLargeMatrixShare = 128;
+  return MatrixCount(call) > most || MatrixSize(call) > call.limit() / kLargeMatrixShare;
+}
+
+bool EigenvaluesMayAbort(const CallSizes& call) {
+  return HoldsManyWorkspaces(call, solver::kMostInLoop);
+}
+
+int64_t MostInSvd(const CallSizes& call) {
+  using namespace solver;
+  const int rank = call.rank(0);
+  if (rank < 2) return kMostInLoop;
+  const int64_t rows = call.dim(0, rank - 2), columns = call.dim(0, rank - 1);
+  const bool is_batched = std::max(rows, columns) <= kLargestJacobiSide &&
+                          (rows == columns || call.flag("full_matrices"));
+  return is_batched ? kMostInBatch : kMostInLoop;
+}
+
+bool SvdMayAbort(const CallSizes& call) { return HoldsManyWorkspaces(call, MostInSvd(call)); }
+
+void SingularValues(Call& call) {
+  const int outputs = call.flag("compute_uv") ? 3 : 1;
+  FactorizeSome(call, outputs, MostInSvd(call), /*copies=*/2);
+  for (int i = outputs; i < call.output_count(); ++i) Zeros(call, i, {0});
+}
+
+// Only a triangular solve broadcasts its batch.
+void SolveSome(Call& call, bool broadcasts, int64_t spread) {
+  using namespace solver;
+  const Shape matrix = call.input(kMatrix).shape, sides = call.input(kSides).shape;
+  if (!call.size(kMatrix) || !call.size(kSides) || std::min(matrix.size(), sides.size()) < 2)
+    throw Declined();
+  if (!broadcasts &&
+      !std::equal(matrix.begin(), matrix.end() - 2, sides.begin(), sides.end() - 2)) {
+    throw InvalidArgument("the inputs' batches differ");
+  }
+  RequireMatrixFits(MatrixSize(call));
+  const Tensor out = call.AllocateOutput();
+  const std::string batch = Labels(out.rank() - 2);
+  const auto labels = [&](int rank, const char* last) {
+    return batch.substr(out.rank() - rank) + last;
+  };
+  // An array that is full with the most matrices that a piece may have.
+  Shape weights(out.shape.begin(), out.shape.end() - 2);
+  weights.push_back(DivideUp(call.queue().piece() / spread, kMostInBatch));
+  Cut cut(call, spread);
+  cut.In(kMatrix, labels(matrix.size(), "..")).In(kSides, labels(sides.size(), ".k"));
+  cut.Out(out, labels(out.rank(), ".k")).Hidden(weights, batch + ".");
+  cut.AtMost('k', StepWithin(kMostSides)).Run();
+}
+
+bool HasTooManySides(const CallSizes& call) {
+  using namespace solver;
+  return call.rank(kSides) && call.dim(kSides, call.rank(kSides) - 1) > kMostSides;
+}
+
+bool MayOverflowBuffer(const CallSizes& call) {
+  using namespace solver;
+  const double elements = 1.0 * call.size(kMatrix) + call.size(kSides);
+  return elements * kBufferCopies * BytesOf(call.input_type(kMatrix)) > call.limit();
+}
+
+// One system that is too long for cuSPARSE goes to the CPU.
+void SolveTridiagonal(Call& call) {
+  using namespace solver;
+  const int64_t bytes = BytesOf(call.input_type(kMatrix)), rows = MatrixSize(call) / 3;
+  if (rows * kBufferPerRow * bytes > 2 * call.limit()) return call.RunOnHost();
+  SolveSome(call, /*broadcasts=*/false, /*spread=*/kBufferCopies * bytes);
+}
+
+}  // namespace
 
 void AddSolversRules(RuleTable& table) {
+  using solver::kSpread;
+  table.For("Cholesky").Plan("rows", With(Factorize, /*copies=*/0));
+  table.For("LogMatrixDeterminant Lu MatrixDeterminant MatrixInverse")
+      .Plan("rows", With(Factorize, /*copies=*/2));
+  table.For("SelfAdjointEigV2").Plan("rows", Eigenvalues).Hazard(EigenvaluesMayAbort);
+  table.For("Svd").Plan("rows", SingularValues).Hazard(SvdMayAbort);
+  table.For("MatrixSolve").Plan("rows", With(SolveSome, /*broadcasts=*/false, kSpread));
+  table.For("MatrixTriangularSolve")
+      .Plan("rows", With(SolveSome, /*broadcasts=*/true, kSpread))
+      .Hazard(HasTooManySides);
+  table.For("TridiagonalSolve").Plan("rows", SolveTridiagonal).Hazard(MayOverflowBuffer);
   // Each has a loop over all elements that wraps just under 2^31.
   table.For("Cholesky Lu MatrixInverse MatrixSolve SelfAdjointEigV2 Svd").FailsEarly();
   table.For("Lu").WhenEmpty(AllZeros);

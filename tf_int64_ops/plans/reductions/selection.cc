@@ -4,6 +4,7 @@
 #include "kernels/indexed.h"
 #include "kernels/range.h"
 #include "plans/core/cut.h"
+#include "plans/core/picks.h"
 #include "plans/core/rule.h"
 #include "plans/core/views.h"
 #include "plans/reductions/cub.h"
@@ -52,39 +53,6 @@ void TopOfLongRow(Call& call, const Tensor& row, const Tensor& values, const Ten
             places.View(at, kept));
   }
   Choose(call, places, top(best, values), indices);
-}
-
-// Runs `pick` on each box, and lays its outputs one after the other by their first axis. Their
-// sizes are known only afterwards, so those that there is no room to keep are made twice.
-void JoinPicks(Call& call, const Shape& shape, int64_t limit,
-               const std::function<Tensors(const Box&)>& pick) {
-  std::vector<Tensors> kept;
-  std::vector<Shape> shapes(call.output_count());
-  int64_t room = limit;
-  ForEachBox(shape, limit, [&](const Box& box) {
-    const Tensors picked = pick(box);
-    for (size_t i = 0; i < picked.size(); ++i) {
-      const int64_t before = shapes[i].empty() ? 0 : shapes[i][0];
-      shapes[i] = picked[i].shape;
-      shapes[i][0] += before;
-      room -= picked[i].size();
-    }
-    if (room >= 0) kept.push_back(picked);
-  });
-  Tensors rests;
-  for (size_t i = 0; i < shapes.size(); ++i) {
-    call.SetOutputShape(i, shapes[i]);
-    rests.push_back(call.AllocateOutput(i));
-  }
-  size_t number = 0;
-  ForEachBox(shape, limit, [&](const Box& box) {
-    const Tensors picked = number < kept.size() ? std::move(kept[number++]) : pick(box);
-    for (size_t i = 0; i < picked.size(); ++i) {
-      call.queue().NotePiece(rests[i].data);
-      call.queue().CopyBytes(rests[i].data, picked[i].data, picked[i].bytes());
-      rests[i].data += picked[i].bytes();
-    }
-  });
 }
 
 void TopK(Call& call) {
@@ -193,7 +161,6 @@ void AddSelectionRules(RuleTable& table) {
   table.For("Where").Plan("rows", Where).Above(kCubLimit);
   table.For("DynamicPartition").Plan("rows", Partition);
   table.For("LowerBound UpperBound").Plan("rows", SearchSorted);
-  table.For("Unique UniqueWithCounts").FailsEarly();
 }
 
 }  // namespace tf_int64::plans

@@ -26,10 +26,16 @@ tf::NodeDef NodeWith(const std::string& op, const Attributes& attributes) {
   return node;
 }
 
+HostArray AsArray(const Argument& argument) {
+  if (const Shape* vector = std::get_if<Shape>(&argument))
+    return {{int64_t(vector->size())}, *vector};
+  if (const int64_t* scalar = std::get_if<int64_t>(&argument)) return {{}, {*scalar}};
+  return std::get<HostArray>(argument);
+}
+
 tf::Tensor HostIntegers(tf::DataType type, const Argument& argument) {
-  const Shape* vector = std::get_if<Shape>(&argument);
-  const Shape values = vector ? *vector : Shape{std::get<int64_t>(argument)};
-  tf::Tensor host(type, vector ? tf::TensorShape({int64_t(values.size())}) : tf::TensorShape());
+  const auto [shape, values] = AsArray(argument);
+  tf::Tensor host(type, tf::TensorShape(shape));
   const int bytes = tf::DataTypeSize(type);
   for (size_t i = 0; i < values.size(); ++i) {  // The low bytes come first.
     std::memcpy(static_cast<char*>(host.data()) + i * bytes, &values[i], bytes);

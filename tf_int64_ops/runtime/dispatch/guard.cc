@@ -79,7 +79,10 @@ bool IsByteScratch(const tf::OpKernel& kernel, tf::DataType type) {
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit) {
   const int64_t size = tensor.shape.num_elements();
   const int64_t fitting = limit / (size / tensor.shape.dim_size(0));
-  const char* leading = std::string_view(tensor.role) == "variable" ? "first dimension" : "batch";
+  // The first axis of what no plan takes may be anything. Only here is it known to be a batch.
+  const bool is_batch =
+      kernel.type_string() == "DenseToCSRSparseMatrix" && tensor.shape.dims() == 3;
+  const char* leading = is_batch ? "batch" : "first dimension";
   Record({kernel.type_string(), "guard", {}, tensor.shape.DebugString()});
   return absl::ResourceExhaustedError(absl::StrCat(
       kernel.type_string(), ": ", tensor.role, " ", tensor.shape.DebugString(), " has ",

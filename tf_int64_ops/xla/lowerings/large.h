@@ -11,6 +11,7 @@ using Lowering = bool (*)(tensorflow::XlaOpKernelContext& call, const xla::Shape
 
 bool LowerMean(tensorflow::XlaOpKernelContext& call, const xla::Shape& x);
 bool LowerTopK(tensorflow::XlaOpKernelContext& call, const xla::Shape& x);
+bool LowerFourier(tensorflow::XlaOpKernelContext& call, const xla::Shape& x);
 bool LowerSoftmax(tensorflow::XlaOpKernelContext& call, const xla::Shape& x);
 bool LowerLogSoftmax(tensorflow::XlaOpKernelContext& call, const xla::Shape& x);
 bool LowerCrossEntropy(tensorflow::XlaOpKernelContext& call, const xla::Shape& x);

@@ -4,6 +4,7 @@
 #include "runtime/dispatch/guard.h"
 #include "xla/lowerings/counts.h"
 #include "xla/lowerings/empty.h"
+#include "xla/lowerings/pieces.h"
 #include "xla/lowerings/rules.h"
 
 namespace tf_int64 {
@@ -60,14 +61,19 @@ bool LowerInPlaceOfStock(tf::OpKernelContext* context, const XlaRule& rule) {
   return true;
 }
 
-void LowerForGpu(tf::OpKernelContext* context, absl::FunctionRef<void()> stock) {
+void LowerForGpu(tf::Device* device, tf::OpKernelContext* context,
+                 absl::FunctionRef<void()> stock) {
   const std::string& op = context->op_kernel().type_string();
   const XlaRule& rule = XlaRuleOf(op);
   if (rule.check) context->SetStatus(rule.check(*context));
   if (!context->status().ok()) return;
   const tf::TensorShape shape = context->input(rule.data_input).shape();
   const bool is_exempt = IsExempt(op);
-  if (shape.num_elements() > Lowered(kStockLimit) && !is_exempt &&
+  if (rule.whole_axes && !is_exempt) {
+    if (IsRefusedByXlaRule(op, OpSizes<CallSizes>(context))) return RefuseLowering(context, shape);
+    if (LowerInPieces(device, context, *rule.whole_axes)) return;
+  }
+  if (shape.num_elements() > Lowered(rule.limit) && !is_exempt &&
       LowerInPlaceOfStock(context, rule)) {
     return;
   }
@@ -92,7 +98,7 @@ void LowerOp(tf::Device* device, tf::OpKernelContext* context, absl::FunctionRef
     return stock();
   }
   context->SetStatus(GuardUnderXla(context));
-  if (context->status().ok()) LowerForGpu(context, stock);
+  if (context->status().ok()) LowerForGpu(device, context, stock);
   if (context->status().ok()) context->SetStatus(GuardUnderXla(context));
 }
 

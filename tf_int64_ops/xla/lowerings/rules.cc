@@ -2,6 +2,7 @@
 
 #include "runtime/dispatch/guard.h"
 #include "runtime/settings.h"
+#include "xla/lowerings/pieces.h"
 
 namespace tf_int64 {
 namespace {
@@ -76,6 +77,19 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
   lower("LogSoftmax", "rows", LowerLogSoftmax);
   lower("SoftmaxCrossEntropyWithLogits", "rows", LowerCrossEntropy);
   lower("SparseSoftmaxCrossEntropyWithLogits", "rows", LowerSparseCrossEntropy);
+  for (std::string_view op :
+       Words("FFT FFT2D FFT3D IFFT IFFT2D IFFT3D IRFFT IRFFT2D IRFFT3D RFFT RFFT2D RFFT3D")) {
+    lower(op, "fourier", LowerFourier);
+    rules[op].limit = kMaxWindowsPiece;
+  }
+  for (std::string_view op : Words("Cholesky MatrixInverse MatrixSolve MatrixTriangularSolve Qr "
+                                   "SelfAdjointEigV2 Svd TridiagonalSolve")) {
+    rules[op].whole_axes = 2;
+  }
+  for (std::string_view op :
+       Words("Betainc Bucketize Igamma IgammaGradA Igammac RandomGammaGrad")) {
+    rules[op].whole_axes = 0;
+  }
 
   rules["Size"].check = RequireSizeFits;
   rules["StatefulTruncatedNormal"].check = RejectFloat16;
@@ -109,6 +123,8 @@ const XlaRule& XlaRuleOf(std::string_view op) {
 
 bool IsRefusedByXlaRule(const std::string& op, const CallSizes& call) {
   const XlaRule& rule = XlaRuleOf(op);
+  if (rule.whole_axes)
+    return LargestWholePart(call, *rule.whole_axes) > kStockLimit && !IsExempt(op);
   return rule.cannot_lower && call.size(rule.data_input) > rule.limit && !IsExempt(op) &&
          rule.cannot_lower(call);
 }

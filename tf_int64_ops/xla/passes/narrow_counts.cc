@@ -54,11 +54,12 @@ absl::Status RefuseIfNarrow(HloInstruction* instruction) {
     return Refuse(*instruction, large->shape(), "can't count this call's positions in int32",
                   "Use int64 indices if it takes any, or else turn jit_compile off");
   }
-  // The scaling is a call of cuBLAS, which takes the count as an int.
-  if (instruction->opcode() == HloOpcode::kFft &&
-      (instruction->fft_type() == xla::IFFT || instruction->fft_type() == xla::IRFFT)) {
-    return Refuse(*instruction, instruction->shape(), "does not normalize an inverse FFT",
-                  "Transform a part of the batch at a time, or run it under tf.device(\"/CPU:0\")");
+  // What the lowering has not cut: one long axis, or a shape that depends on data.
+  if (instruction->opcode() == HloOpcode::kFft) {
+    const HloInstruction* larger =
+        instruction->fft_type() == xla::RFFT ? instruction->operand(0) : instruction;
+    return Refuse(*instruction, larger->shape(), "counts an FFT's batch and its scaling in int32",
+                  "Turn jit_compile off");
   }
   return absl::OkStatus();
 }

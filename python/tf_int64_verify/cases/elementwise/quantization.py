@@ -27,7 +27,7 @@ _by_row("QuantizeAndDequantizeV4", inputs=_INPUT, others=_GIVEN | {"range_given"
 _by_row("QuantizeAndDequantizeV4Grad", inputs={"gradients": WHOLE_NUMBERS, **_INPUT}, others=_GIVEN)
 
 
-@fixed_case("QuantizeAndDequantizeV2", "own-range", needs_patches=True)
+@fixed_case("QuantizeAndDequantizeV2", "own-range")
 def range_of_the_input(draw: Arrays) -> Call:
     x = draw.normal(301, deviation=4)
     return Call({"input": x, "input_min": -2.0, "input_max": 3.0}, tolerance=1e-5)

@@ -1,9 +1,13 @@
 """Non-maximum suppression and box proposals."""
 
+from functools import partial
+
 import numpy as np
 
 from ...comparison import Arrays, Call, on_the_cpu
+from ...problem import Given, Maker, Output, Problem
 from ...registry import fixed_case
+from ..shared.by_sample import case_with_elements
 from ..shared.empty import empty_case, ones
 
 _BOXES = {"boxes": ones(3, 4), "scores": ones(3), "max_output_size": 2, "iou_threshold": ones()}
@@ -11,7 +15,31 @@ empty_case("NonMaxSuppressionV2", **_BOXES)
 empty_case("NonMaxSuppressionV3", "NonMaxSuppressionV4", **_BOXES, score_threshold=ones())
 
 
-@fixed_case("NonMaxSuppressionV4", "padded", needs_patches=True)
+def _best_boxes(options: dict[str, float], make: Maker) -> Problem:
+    """A few boxes have a score, which grows with their number. None overlaps another enough."""
+    boxes = make.batch(4, striped=True)
+    best = make.rows(8, boxes.shape[0])
+    scores = {
+        "sparse_indices": Given(best, "int64"),
+        "output_shape": Given(np.array(boxes.shape[:1]), "int64"),
+        "sparse_values": Given(np.arange(1, 9), "float32"),
+        "default_value": 0.0,
+    }
+    arguments = {"boxes": boxes, "scores": Output("SparseToDense", scores), "max_output_size": 8}
+    arguments |= {"iou_threshold": 1.0, **options}
+    # The host holds a copy of the boxes, and a queue of those above the threshold.
+    return Problem(
+        arguments, (8,), lambda i: best[::-1][i], dtype="int32", copies=8 if options else 24
+    )
+
+
+for _version in 2, 3, 4:
+    case_with_elements(f"NonMaxSuppressionV{_version}", "best", dtypes=("float32",))(
+        partial(_best_boxes, {"score_threshold": 0.5} if _version > 2 else {})
+    )
+
+
+@fixed_case("NonMaxSuppressionV4", "padded")
 def suppression(draw: Arrays) -> Call:
     return Call(
         {

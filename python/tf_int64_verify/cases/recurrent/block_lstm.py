@@ -8,6 +8,7 @@ from ...comparison import Arrays, Call
 from ...data import Array
 from ...problem import Given, Maker, Problem
 from ...registry import case, fixed_case
+from ..shared.by_sample import Samples, by_sample, weights
 from ..shared.empty import empty_case, integers, ones
 
 
@@ -63,6 +64,35 @@ empty_case(
 empty_case("GRUBlockCell", **_GRU)
 empty_case("GRUBlockCellGrad", **_GRU, r=_STATES, u=_STATES, c=_STATES, d_h=_STATES)
 
+
+def _by_sample() -> None:
+    """The input is wide, and the state is not."""
+    width, cells, fractions = 1000, 2, {"scale": 1 / 8}
+    state, states = Samples((None, cells), fractions), Samples((2, None, cells), fractions)
+    rare = Samples(state.sides, fractions | {"striped": True})
+    x, xs = Samples((None, width)), Samples((2, None, width))
+    first = {"cs_prev": state, "h_prev": state}
+    lstm: dict[str, Any] = {"w": weights(width + cells, 4 * cells), "b": weights(4 * cells)}
+    lstm |= dict.fromkeys(_PEEPHOLES, weights(cells)) | {"use_peephole": True}
+    block = lstm | {"seq_len_max": np.int64(2)}
+    saved = first | dict.fromkeys([*_SAVED, "h"], states)
+    saved |= dict.fromkeys(["cs_grad", "h_grad"], Samples(states.sides, rare.options))
+    for version in "", "V2":
+        forward, backward = f"BlockLSTM{version}", f"BlockLSTMGrad{version}"
+        by_sample(forward, inputs=first | {"x": xs}, result=states.sides, others=block, output=6)
+        by_sample(backward, inputs=saved | {"x": xs}, result=xs.sides, others=block)
+    of_step = first | dict.fromkeys(_SAVED, state) | {"x": x}
+    by_sample("LSTMBlockCellGrad", inputs=of_step, result=state.sides, others=lstm)
+    gru = {"w_ru": weights(width + cells, 2 * cells), "w_c": weights(width + cells, cells)}
+    gru |= {"b_ru": weights(2 * cells), "b_c": weights(cells)}
+    given = {"x": x, "h_prev": state}
+    by_sample("GRUBlockCell", inputs=given, result=state.sides, others=gru, output=3)
+    given |= dict.fromkeys("ruc", state) | {"d_h": rare}
+    by_sample("GRUBlockCellGrad", inputs=given, result=x.sides, others=gru)
+
+
+_by_sample()
+
 _BATCH, _INPUTS, _CELLS = 11, 6, 35
 
 
@@ -83,18 +113,18 @@ def lstm_cell(draw: Arrays, use_peephole: bool) -> Call:
     return Call(_lstm_arguments(draw) | {"use_peephole": use_peephole}, tolerance=1e-2)
 
 
-@fixed_case("LSTMBlockCellGrad", "every-gate", needs_patches=True)
+@fixed_case("LSTMBlockCellGrad", "every-gate")
 def lstm_cell_gradient(draw: Arrays) -> Call:
     saved = {name: draw.normal(_BATCH, _CELLS) for name in _SAVED}
     return Call(_lstm_arguments(draw) | saved | {"use_peephole": False}, tolerance=1e-4)
 
 
-@fixed_case("BlockLSTMV2", "three-steps", needs_patches=True)
+@fixed_case("BlockLSTMV2", "three-steps")
 def lstm_over_time(draw: Arrays) -> Call:
     return Call(_lstm_arguments(draw, steps=(3,)) | {"seq_len_max": np.int64(3)}, tolerance=1e-2)
 
 
-@fixed_case("GRUBlockCell", "every-gate", needs_patches=True)
+@fixed_case("GRUBlockCell", "every-gate")
 def gru_cell(draw: Arrays) -> Call:
     arguments = {
         "x": draw.normal(20, 6),

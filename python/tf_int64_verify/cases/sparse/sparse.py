@@ -7,13 +7,15 @@ import numpy as np
 from ...comparison import Arrays, Call
 from ...problem import Given, Maker, Problem
 from ...registry import case, fixed_case
+from ..shared.by_sample import case_with_elements
 from ..shared.empty import empty_case, integers, ones
 from ..shared.sparse import sparse_tensor
 
 _NONZEROS = 8
 
 
-@case("SparseFillEmptyRowsGrad", dtypes=("int8",), needs_patches=True)
+@case("SparseFillEmptyRowsGrad", dtypes=("int8",))
+@case_with_elements("RaggedFillEmptyRowsGrad", dtypes=("int8",))
 def default_value_gradient(make: Maker) -> Problem:
     dy = make.batch()
     original = make.rows(_NONZEROS, dy.size)
@@ -60,7 +62,7 @@ empty_case(
 )
 
 
-@fixed_case("SparseFillEmptyRows", "many-empty", needs_patches=True)
+@fixed_case("SparseFillEmptyRows", "many-empty")
 def filled_rows(draw: Arrays) -> Call:
     indices, values, shape = sparse_tensor(draw, 300, 4)
     return Call({"indices": indices, "values": values, "dense_shape": shape, "default_value": -1.0})
@@ -68,7 +70,7 @@ def filled_rows(draw: Arrays) -> Call:
 
 @fixed_case("SparseFillEmptyRowsGrad", "no-value", count=0)
 @fixed_case("SparseFillEmptyRowsGrad", "100-values", count=100)
-@fixed_case("SparseFillEmptyRowsGrad", "333-values", count=333, needs_patches=True)
+@fixed_case("SparseFillEmptyRowsGrad", "333-values", count=333)
 def every_third_value(draw: Arrays, count: int) -> Call:
     dy = np.arange(1, count + 1, dtype=draw.dtype)
     return Call({"reverse_index_map": np.arange(0, count, 3), "grad_values": dy})
@@ -103,4 +105,4 @@ def _with_large_dense_shape(draw: Arrays) -> Call:
 
 
 for _name in "Reorder", "Reshape", "Concat", "Split", "Slice", "SliceGrad":
-    fixed_case(f"Sparse{_name}", "large-dense-shape", needs_patches=True)(_with_large_dense_shape)
+    fixed_case(f"Sparse{_name}", "large-dense-shape")(_with_large_dense_shape)

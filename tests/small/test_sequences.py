@@ -1,0 +1,87 @@
+"""The CTC loss, and TensorFlow's own LSTM and GRU, on a part of the batch at a time."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from on_device import assert_close, check_plan, soft_placement, split_at
+
+
+def normal(*shape, seed=0, dtype=tf.float32):
+    return tf.constant(np.random.default_rng([seed, *shape]).normal(size=shape) / 3, dtype)
+
+
+def labelled(batch, steps, classes):
+    draw = np.random.default_rng(0)
+    rows = [draw.integers(1, classes, draw.integers(1, 5)) for _ in range(batch)]
+    return tf.ragged.constant(rows, tf.int32).to_sparse(), draw.integers(9, steps + 1, batch)
+
+
+def test_the_ctc_loss_and_its_gradient_are_the_cpus():
+    logits, (labels, lengths) = normal(12, 37, 6), labelled(37, 12, 6)
+
+    def with_gradient():
+        with tf.GradientTape() as tape:
+            tape.watch(logits)
+            loss = tf.nn.ctc_loss(labels, logits, None, lengths.astype(np.int32), blank_index=0)
+        return loss, tape.gradient(loss, logits)
+
+    with tf.device("/CPU:0"):
+        expected = with_gradient()
+    with soft_placement(), split_at(2000) as events:
+        got = with_gradient()
+    assert ("CTCLossV2", "rows") in [(event.op, event.kind) for event in events]
+    for ours, cpus in zip(got, expected, strict=True):
+        assert_close(ours, cpus, 1e-3)
+
+
+def ctc(logits, indices):
+    values, lengths = [1] * len(indices), [logits.shape[0]] * logits.shape[1]
+    with tf.device("/GPU:0"):
+        return tf.raw_ops.CTCLossV2(
+            inputs=logits, labels_indices=indices, labels_values=values, sequence_length=lengths
+        )
+
+
+def test_a_label_of_no_sample_is_rejected():
+    """The stock kernel would count it outside its array."""
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not in the batch"):
+        ctc(normal(4, 2, 3), [[0, 0], [10**9, 0]])
+
+
+def test_a_sample_beyond_cudnn_names_the_limit_and_the_way_out():
+    with pytest.raises(tf.errors.ResourceExhaustedError, match=r"2,047 labels.*dense labels"):
+        ctc(normal(5000, 1, 3), [[0, i] for i in range(2048)])
+
+
+def lstm(dtype):
+    shapes = {"cs_prev": (45, 4), "h_prev": (45, 4), "w": (10, 16), "b": (16,)}
+    shapes |= dict.fromkeys(["wci", "wcf", "wco"], (4,))
+    given = {name: normal(*shapes[name], seed=at, dtype=dtype) for at, name in enumerate(shapes)}
+    return given | {"use_peephole": True}
+
+
+@pytest.mark.parametrize(
+    ("version", "steps", "dtype"), [("", 3, tf.float32), ("V2", 2, tf.float16)]
+)
+def test_a_block_lstm_and_its_gradient(version, steps, dtype):
+    given = lstm(dtype) | {"x": normal(3, 45, 6, dtype=dtype), "seq_len_max": steps}
+    check_plan(f"BlockLSTM{version}", 600, rounds=True, **given)
+    with tf.device("/GPU:0"):
+        saved = getattr(tf.raw_ops, f"BlockLSTM{version}")(**given)._asdict()
+    seeds = {"cs_grad": saved["h"], "h_grad": saved["o"]}
+    check_plan(f"BlockLSTMGrad{version}", 600, rounds=True, **given, **saved, **seeds)
+
+
+def test_the_cells_and_their_gradients():
+    given = lstm(tf.float32) | {"x": normal(45, 6)}
+    with tf.device("/GPU:0"):
+        saved = tf.raw_ops.LSTMBlockCell(**given)._asdict()
+    seeds = {"cs_grad": saved.pop("h"), "h_grad": saved["o"]}
+    check_plan("LSTMBlockCellGrad", 400, rounds=True, **given, **saved, **seeds)
+    given = {"x": normal(45, 6), "h_prev": normal(45, 4), "w_ru": normal(10, 8)}
+    given |= {"w_c": normal(10, 4), "b_ru": normal(8), "b_c": normal(4)}
+    check_plan("GRUBlockCell", 200, rounds=True, **given)
+    with tf.device("/GPU:0"):
+        r, u, c, h = tf.raw_ops.GRUBlockCell(**given)
+    check_plan("GRUBlockCellGrad", 200, rounds=True, **given, r=r, u=u, c=c, d_h=h)
