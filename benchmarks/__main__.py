@@ -17,6 +17,7 @@ _PARTS = {
     "cuts": parts.cuts,
     "kernels": parts.kernels,
     "counts": parts.counts,
+    "estimates": parts.estimates,
 }
 
 

@@ -21,6 +21,20 @@ from .timing import Ratio
 PEERS = {"torch": "PyTorch", "cupy": "CuPy"}
 #: The least rate of a cut op, over stock's.
 CUT_TARGET = 0.97
+#: The most by which `check` may miss a step's peak of memory.
+ESTIMATE_TARGET = 0.15
+_EXAMPLES = "embedding gaussian_processes language_model sparse_features speech transducer unet_3d"
+_APPLICATIONS = "ResNet50", "MobileNetV2", "VGG16"
+#: Each is a script and its arguments.
+ESTIMATED = {
+    "The demo at batch 1024": ["benchmarks/estimated_steps.py", "demo", "1024"],
+    **{name: [f"examples/{name}.py"] for name in _EXAMPLES.split()},
+    **{
+        f"{name} at batch 128, {how}": ["benchmarks/estimated_steps.py", name, "128", *options]
+        for name in _APPLICATIONS
+        for how, options in [("with XLA", []), ("without", ["--no-xla"])]
+    },
+}
 _TRIAL_ELEMENTS = 2**20
 _TRIAL = " (a trial on the simulator, which says nothing of speed)"
 
@@ -131,3 +145,35 @@ def count(*names: str) -> dict[str, Any]:
 
 def counts(_: int) -> Section:
     return report.of_counts(count())
+
+
+def measured_peak(script: str, *arguments: str) -> int:
+    """On the simulator no kernel runs, which leaves the allocations as they are."""
+    environment = _environment(launcher.Machine(kernels="skip", disk_gib=80))
+    peak: int = _run("peak", environment, Path(__file__).parents[1] / script, *arguments)[0]
+    return peak
+
+
+def estimated_peak(script: str, *arguments: str) -> int:
+    check = *_host.module_command("tf_int64"), "check", "--json", Path(__file__).parents[1] / script
+    environment = {name: x for name, x in os.environ.items() if name != "TF_INT64_DISABLE"}
+    child = subprocess.run(
+        [*check, "--", *arguments], env=environment, capture_output=True, text=True
+    )
+    if not child.stdout:
+        raise Failed(child.stderr, [])
+    peak: int = json.loads(child.stdout)["memory"]["peak"]
+    return peak
+
+
+def estimates(_: int) -> Section:
+    peaks = {
+        name: (measured_peak(*step), estimated_peak(*step)) for name, step in ESTIMATED.items()
+    }
+    errors = {name: estimate / peak - 1 for name, (peak, estimate) in peaks.items()}
+    rows = [
+        [name, *(f"{x / 2**30:.2f}" for x in peaks[name]), f"{errors[name]:+.1%}"] for name in peaks
+    ]
+    text = report.table(["Step", "The allocator's peak, GiB", "The estimate", "Error"], rows)
+    has_miss = max(map(abs, errors.values())) > ESTIMATE_TARGET
+    return Section("The memory that check estimates", text, has_miss=has_miss)

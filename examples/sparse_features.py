@@ -15,6 +15,12 @@ def record(values: Any) -> bytes:
     return bytes(example.SerializeToString())
 
 
+@tf.function  # type: ignore[untyped-decorator]
+def summarize(clicks: Any) -> list[Any]:
+    dense = tf.sparse.to_dense(clicks)
+    return [dense[:, :3], dense[-1], tf.reduce_sum(dense, 1)]
+
+
 def run(small: bool) -> float:
     batch, longest = (200, 301) if small else (65536, 32769)
     lists = [np.arange(row % 4) + row % 997 + 1.0 for row in range(batch - 1)]
@@ -22,8 +28,7 @@ def run(small: bool) -> float:
     with tf.device("/CPU:0"):
         features = {"clicks": tf.io.VarLenFeature(tf.float32)}
         parsed = tf.io.parse_example([record(values) for values in lists], features)
-    dense = tf.sparse.to_dense(parsed["clicks"])
-    got = [dense[:, :3], dense[-1], tf.reduce_sum(dense, 1)]
+    got = summarize(parsed["clicks"])
     starts = np.array([np.pad(values, (0, 3))[:3] for values in lists])
     expected = [starts, lists[-1], np.array([values.sum() for values in lists])]
     return checking.difference([x.numpy() for x in got], expected)

@@ -17,7 +17,8 @@ def loss(clips: Any, texts: Any, order: Any, bands: Any, projection: Any) -> Any
     spectra = tf.abs(tf.signal.stft(tf.gather(clips, order), WINDOW, HOP))
     features = tf.math.log(tf.tensordot(spectra, bands, 1) + 1e-3)
     logits = tf.transpose(tf.tensordot(features, projection, 1), [1, 0, 2])
-    labels = tf.sparse.from_dense(tf.gather(texts, order))
+    with tf.device("/CPU:0"):  # Where cuDNN takes them.
+        labels = tf.sparse.from_dense(tf.gather(texts, order))
     lengths = tf.fill([len(order)], logits.shape[0])
     return tf.reduce_mean(tf.nn.ctc_loss(labels, logits, None, lengths, blank_index=0)) / 1000
 
@@ -26,7 +27,8 @@ def run(small: bool) -> float:
     batch, samples, characters = (8, 4000, 5) if small else (1400, 30 * RATE, 100)
     clips = checking.normal(0, 2, samples)
     texts = np.random.default_rng(1).integers(1, CHARACTERS, (2, characters), np.int32)
-    weights = [tf.signal.linear_to_mel_weight_matrix(BANDS, BINS, RATE).numpy()]
+    with tf.device("/CPU:0"):
+        weights = [tf.signal.linear_to_mel_weight_matrix(BANDS, BINS, RATE).numpy()]
     weights.append(checking.normal(2, BANDS, CHARACTERS, scale=0.03))
     # The batch repeats two clips, so its mean loss is theirs.
     order = np.random.default_rng(3).permutation(batch) % 2

@@ -1,6 +1,7 @@
 """The `tf-int64` command line."""
 
 import argparse
+import itertools
 import math
 import os
 import re
@@ -13,6 +14,8 @@ from tf_int64 import _overlay, _release, _settings
 from tf_int64_sim import Unavailable, launcher, settings
 
 _LEAVES_A_THIRD = "what leaves a third free"
+#: The options of `check` that may follow a script, and how many values each takes.
+_AFTER_SCRIPT = {"--batch": 1, "--memory": 1, "--json": 0, "--strict": 0, "--xla": 0, "--no-xla": 0}
 
 
 def _number(kind: Callable[[str], float], least: float, most: float) -> Callable[[str], float]:
@@ -228,11 +231,20 @@ def _doctor(_: argparse.Namespace) -> int:
     return command.run()
 
 
-def _sizes(text: str) -> list[int]:
-    parts = re.split(r"[\s,x]+", text.strip("()[], "))
+def _sample(text: str) -> tuple[str, list[int]]:
+    """A shape, after its input's name if it has one. `()` is a scalar's."""
+    name, _, sizes = text.rpartition("=")
+    parts = re.split(r"[\s,xX\N{MULTIPLICATION SIGN}*]+", sizes.strip("()[], "))
+    parts = [] if re.fullmatch(r"\s*(\(\s*\)|\[\s*\])\s*", sizes) else parts
     if not all(re.fullmatch(r"0*[1-9][0-9]{0,17}", part) for part in parts):
-        raise argparse.ArgumentTypeError(f"expected sizes such as 224,224,3, not {text!r}")
-    return list(map(int, parts))
+        raise argparse.ArgumentTypeError(
+            f"expected one sample's sizes, without the batch, such as 224,224,3; not {text!r}"
+        )
+    return name.strip(), list(map(int, parts))
+
+
+def _gib(text: str) -> float:
+    return _number(float, 2, 2**20)(re.sub(r"(?i)\s*G(i?B)?$", "", text))
 
 
 def _name(text: str) -> str:
@@ -243,21 +255,46 @@ def _name(text: str) -> str:
 
 def _add_check(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", type=Path, help="a .keras or .h5 file, or a SavedModel's folder")
+    parser.usage = (
+        "%(prog)s MODEL --batch N [OPTIONS]\n       %(prog)s [OPTIONS] SCRIPT.py [ARGUMENTS...]"
+    )
+    add(
+        "model",
+        metavar="MODEL",
+        type=Path,
+        help="a .keras or .h5 file, a SavedModel's folder, or a script",
+    )
     add(
         "--batch",
         metavar="N",
         type=_number(int, 1, 2**40),
-        required=True,
-        help="samples on one GPU",
+        help="samples on one GPU (default for a script: its own)",
     )
     add(
-        "--shape",
-        metavar="SIZES",
-        type=_sizes,
-        action="append",
-        default=[],
-        help="one sample's shape, such as 224,224,3, if the model leaves it open; once per input",
+        "--memory",
+        metavar="GiB",
+        type=_gib,
+        help=(
+            "of the card; exit with 1 if the step does not fit (default: the card that is "
+            "present, or 80)"
+        ),
+    )
+    for name, what in (
+        ("--shape", "input, where the model leaves it open"),
+        ("--labels", "output's label, where it is not like that output"),
+    ):
+        add(
+            name,
+            metavar="[NAME=]SIZES",
+            type=_sample,
+            action="append",
+            default=[],
+            help=f"one sample's shape, such as 224,224,3, for an {what}",
+        )
+    add(
+        "--xla",
+        action=argparse.BooleanOptionalAction,
+        help="whether XLA compiles the step (default: as fit would on a GPU)",
     )
     add(
         "--signature", metavar="NAME", type=_name, help="of a SavedModel (default: serving_default)"
@@ -270,7 +307,7 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
         type=_name,
         action="append",
         default=[],
-        help="import your module first, to register its custom layers or ops",
+        help="import your module or .py file first, for its layers, losses or ops",
     )
     add(
         "--trust", action="store_true", help="allow code from the file to run, as in a Lambda layer"
@@ -281,9 +318,36 @@ def _add_check(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_check)
 
 
+def _split_at_script(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Ours, and the script's. After the script, those in _AFTER_SCRIPT are ours, up to a `--`."""
+    is_script = [
+        x.endswith(".py") and not x.startswith("-") and before != "--import"
+        for before, x in zip(["", *arguments], arguments, strict=False)
+    ]
+    end = is_script.index(True) + 1 if any(is_script) else len(arguments)
+    ours, theirs, rest = arguments[:end], [], iter(arguments[end:])
+    for argument in rest:
+        if argument == "--":
+            theirs += rest
+        elif (name := argument.partition("=")[0]) in _AFTER_SCRIPT:
+            ours += [argument, *itertools.islice(rest, _AFTER_SCRIPT[name] * (name == argument))]
+        else:
+            theirs.append(argument)
+    return ours, theirs
+
+
 def _check(options: argparse.Namespace) -> int:
     from tf_int64._check import command
 
+    options.is_script = options.model.suffix == ".py"
+    if options.is_script and (
+        options.shape or options.labels or options.signature or options.forward_only
+    ):
+        options.parser.error(
+            "--shape, --labels, --signature and --forward-only are not for a script"
+        )
+    if not (options.is_script or options.batch):
+        options.parser.error("the following arguments are required: --batch")
     return command.run(options)
 
 
@@ -294,7 +358,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary, add_options in [
         ("run", "run a Python script with the package, and with no change to its code", _add_run),
-        ("check", "list a saved model's ops that cross a limit; needs no GPU", _add_check),
+        (
+            "check",
+            "say whether a model or a script would run, and at what batch; needs no GPU",
+            _add_check,
+        ),
         ("doctor", "show what is installed, and how to fix each problem", _add_doctor),
         ("demo", "train one step of a GAN above 2^31 elements, and check it", _add_demo),
         ("verify", "check ops against an oracle at large sizes", _add_verify),
@@ -307,6 +375,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if given[:1] == ["run"] and given[1:2] not in (["-h"], ["--help"]):
         # All the rest is Python's, whatever it looks like.
         options = parser.parse_args(given[:1], argparse.Namespace(program=given[1:]))
+    elif given[:1] == ["check"]:
+        ours, theirs = _split_at_script(given)
+        options = parser.parse_args(ours, argparse.Namespace(arguments=theirs))
     else:
         options = parser.parse_args(given)
     if getattr(options, "host_memory", None):

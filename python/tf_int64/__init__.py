@@ -17,18 +17,28 @@ _activation.activate()
 
 
 def check(
-    model_or_function: Any, *inputs: Any, batch: int | None = None, backward: bool = True
+    model_or_function: Any,
+    *inputs: Any,
+    batch: int | None = None,
+    backward: bool = True,
+    labels: Any = None,
+    jit_compile: bool | None = None,
+    memory: float | None = None,
 ) -> "Report":
-    """Lists the ops that would cross a limit, without running them and without a GPU.
+    """Says whether a step would run, and in how much memory, without running it or needing a GPU.
 
     `inputs` are the call's arguments, as `tf.TensorSpec`s or sample tensors, or nests of them. A
     sample's first size, and a spec's if it is None, becomes `batch`. A Keras model and a
     `tf.function` with a signature need none. `backward=False` leaves the gradients out: use it for
     inference, and for a function that is a whole training step.
-    """
-    from ._check import survey
 
-    return survey.check(model_or_function, inputs, batch, backward)
+    A compiled Keras model is checked with its loss, metrics and optimizer. `labels` are given as
+    the inputs are, where they are not like its outputs. `jit_compile` overrides whether XLA is
+    used, and `memory` is the card's, in GiB.
+    """
+    from ._check import objects
+
+    return objects.check(model_or_function, inputs, batch, backward, labels, jit_compile, memory)
 
 
 def exempt(*op_types: str) -> None:

@@ -49,18 +49,28 @@ def find() -> Driver | None:
     return Driver((version.value // 1000, version.value % 1000 // 10), status, cards)
 
 
-def capabilities_of_all_cards() -> list[tuple[int, ...]] | None:
-    """Hidden cards count, since a program may still change CUDA_VISIBLE_DEVICES. None if unknown.
+def cards_in_child(hidden_too: bool = False) -> list[tuple[int, tuple[int, ...]]] | None:
+    """Each card's memory and compute capability. None if they are unknown.
 
     A child process asks, because one that has initialized CUDA can't choose its cards or fork.
     """
     if not sys.executable or hasattr(sys, "frozen"):  # There is no interpreter to start.
         return None
-    variables = {name: os.environ[name] for name in os.environ.keys() - {"CUDA_VISIBLE_DEVICES"}}
+    variables = {
+        k: x for k, x in os.environ.items() if not (hidden_too and k == "CUDA_VISIBLE_DEVICES")
+    }
     command = sys.executable, "-I", "-S", __file__
     child = subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
-    return None if child.returncode else list(map(tuple, json.loads(child.stdout)))
+    return None if child.returncode else [(x, tuple(y)) for x, y in json.loads(child.stdout)]
+
+
+def capabilities_of_all_cards() -> list[tuple[int, ...]] | None:
+    """Hidden cards count, since a program may still change CUDA_VISIBLE_DEVICES."""
+    cards = cards_in_child(hidden_too=True)
+    return None if cards is None else [capability for _, capability in cards]
 
 
 if __name__ == "__main__":
-    print(json.dumps([card.capability for card in driver.cards] if (driver := find()) else []))
+    print(
+        json.dumps([(x.memory, x.capability) for x in driver.cards] if (driver := find()) else [])
+    )

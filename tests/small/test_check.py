@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 import tf_int64
 from on_device import split_at
+from tf_int64 import _driver
 from tf_int64._check import survey
+from tf_int64._check.report import first_line
 from tf_int64_verify.demo import gan
 
 LIMIT = 2**31 - 1
@@ -27,7 +29,7 @@ def rows(*sample, dtype=tf.float32):
 
 def test_the_gan_stays_under_the_limit_up_to_536(keras):
     generator = gan._generator(keras)
-    report = tf_int64.check(generator, batch=1024)
+    report = tf_int64.check(generator, batch=1024, jit_compile=False)
     assert (report.ok, report.largest_batch, report.notes) == (True, 536, [])
     assert report.largest_tensor == 1024 * 250 * 250 * 64
     found = {(x.op, x.layer, x.backward, x.kind) for x in report.crossings}
@@ -43,7 +45,7 @@ def test_it_foresees_the_plans_that_a_step_takes(keras):
     model = keras.Sequential([keras.Input((16, 16, 1)), *stack, layers.Dense(2)])
     x = tf.ones([4, 16, 16, 1])
     with split_at(5000) as events:
-        foreseen = {(x.op, x.kind) for x in tf_int64.check(model, x).crossings}
+        foreseen = {(x.op, x.kind) for x in tf_int64.check(model, x, jit_compile=False).crossings}
         with tf.GradientTape() as tape:
             y = model(x)
         tape.gradient(y, model.trainable_variables)
@@ -52,9 +54,13 @@ def test_it_foresees_the_plans_that_a_step_takes(keras):
 
 
 def test_an_op_that_would_raise_is_not_ok():
-    report = tf_int64.check(tf.signal.fft, rows(2**20, dtype=tf.complex64), batch=2048)
-    assert (report.ok, report.largest_batch) == (False, 2047)
-    assert "raises ResourceExhaustedError" in str(report)
+    def summarize(x):
+        return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+
+    report = tf_int64.check(summarize, rows(2**20), batch=2048, backward=False, memory=80)
+    assert (report.ok, report.largest_batch, report.memory.largest_batch) == (False, 2047, 2047)
+    verdict, cause = str(report).splitlines()[:2]
+    assert "raises an error" in verdict and "raises ResourceExhaustedError" in cause
 
 
 def test_a_tensor_that_only_the_gradient_makes_is_found():
@@ -84,9 +90,9 @@ def test_it_looks_into_functions_loops_and_branches():
 
 
 def test_a_compiled_op_that_the_runtime_refuses_is_foreseen():
-    compiled = tf.function(lambda x: tf.math.igamma(x, x), [rows(2**20)], jit_compile=True)
-    report = tf_int64.check(compiled, batch=4096, backward=False)
-    assert [(x.op, x.kind) for x in report.crossings] == [("Igamma", "guard")]
+    compiled = tf.function(lambda x: tf.where(x > 0), [rows(1024)], jit_compile=True)
+    report = tf_int64.check(compiled, batch=3_000_000, backward=False)
+    assert [x.op for x in report.crossings if x.raises] == ["Where"]
 
 
 def test_so_is_a_form_that_xlas_own_table_refuses():
@@ -110,6 +116,99 @@ def test_a_compiled_function_is_left_to_xla():
 def test_it_says_where_sizes_depend_on_values():
     report = tf_int64.check(lambda x: tf.where(x > 0) + 1, rows(8), batch=2)
     assert "Where" in report.notes[0]
+    assert "as far as the check can see" in str(report).splitlines()[0]
+
+
+def test_a_count_that_wraps_is_named():
+    def mean(x):
+        return x / tf.cast(tf.reduce_prod(tf.shape(x)), x.dtype)
+
+    report = tf_int64.check(mean, rows(250, 250, 64, dtype=tf.float16), batch=1100, memory=80)
+    (raising,) = (x for x in report.crossings if x.raises)
+    assert (raising.op, raising.kind) == ("Prod", "count") and "4,400,000,000" in raising.reason
+    assert not report.ok and report.memory.largest_batch == 536
+
+
+def test_a_hash_that_wraps_is_only_noted():
+    report = tf_int64.check(lambda x: tf.shape(x)[0] * 1_000_000_007, rows(), batch=5)
+    assert report.ok and "wraps without an error" in report.notes[0]
+
+
+def encoder(keras):
+    return keras.Sequential([keras.Input((8,)), keras.layers.Dense(64)])
+
+
+def contrastive(_, z):
+    return tf.reduce_logsumexp(z @ tf.transpose(z), 1)
+
+
+def test_a_compiled_models_loss_is_checked(keras):
+    model = encoder(keras)
+    model.compile("sgd", contrastive)
+    report = tf_int64.check(model, batch=65_536)
+    assert ("MatMul", 2**32) in [(x.op, x.elements) for x in report.crossings]
+    assert report.largest_batch == 46_340
+
+
+def test_so_are_its_metrics_and_its_optimizer(keras):
+    def weights(optimizer, **options):
+        model = encoder(keras)
+        model.compile(optimizer, "sparse_categorical_crossentropy", **options)
+        report = tf_int64.check(model, batch=65_536)
+        return report.memory.by_role["weight"] // (9 * 64 * 4), bool(report.crossings)
+
+    assert weights("sgd")[1] is False
+    assert weights("adam", metrics=[contrastive]) == (3, True)
+
+
+@pytest.mark.parametrize("asked", [{}, {"jit_compile": False}, {"jit_compile": True}])
+def test_the_mode_is_that_of_fit(keras, asked):
+    model = encoder(keras)
+    model.compile("sgd", "mse", **asked)
+    assert tf_int64.check(model, batch=2).jit_compile == bool(model.jit_compile)
+
+
+def test_a_model_that_is_not_compiled_gets_the_mode_that_it_would(keras):
+    for last in keras.layers.Dense(2), keras.layers.LSTM(2):
+        model = keras.Sequential([keras.Input((3, 8)), last])
+        foreseen = tf_int64.check(model, batch=2).jit_compile
+        model.compile("sgd", "mse")
+        assert foreseen == bool(model.jit_compile)
+
+
+def test_a_function_that_needs_its_batch_is_traced_at_each():
+    report = tf_int64.check(lambda x: tf.reshape(x, [x.shape[0] * 2, -1]) + 1, rows(2**20), batch=8)
+    assert report.largest_batch == 2047
+
+
+def test_an_error_has_its_cause(keras):
+    with pytest.raises(Exception) as raised:
+        tf_int64.check(encoder(keras), rows(9), batch=2)
+    assert "incompatible" in first_line(raised.value) and "user code" not in first_line(
+        raised.value
+    )
+
+
+def test_the_largest_batch_that_fits_does_and_the_next_does_not():
+    def report(batch):
+        return tf_int64.check(lambda x: tf.exp(x) * x, rows(2**20), batch=batch, memory=40).memory
+
+    most = report(10).largest_batch
+    assert (report(most).fits, report(most + 1).fits, report(1).card) == (True, False, 40 * 2**30)
+    assert report(most).tensors[0].shape == (most, 2**20)
+
+
+def test_the_card_is_by_default_the_one_that_is_present():
+    assert tf_int64.check(tf.exp, rows(), batch=1).memory.card == _driver.find().cards[0].memory
+
+
+def test_a_loop_keeps_each_step_for_its_gradient():
+    def recur(x):
+        return tf.scan(lambda state, step: tf.tanh(state + step), tf.transpose(x, [1, 0, 2]))[-1]
+
+    both, forward = (tf_int64.check(recur, rows(100, 1024), batch=256, backward=b) for b in (1, 0))
+    sequence = 4 * 100 * 1024 * 256
+    assert both.notes == [] and 3 * sequence <= forward.memory.peak <= both.memory.peak - sequence
 
 
 @given(st.integers(0, 2**32), st.integers(1, 2**24), st.integers(1, 2), st.integers(1, 2**20))

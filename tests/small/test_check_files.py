@@ -80,11 +80,12 @@ def test_the_status_is_1_if_an_op_would_raise_or_with_strict_if_one_crosses(tmp_
     path = save(upsampler(keras), tmp_path / "model.keras")
     assert [check(path, f"--batch={n}", "--strict")[0] for n in (500, 537)] == [0, 1]
     module = tf.Module()
-    module.fft = tf.function(tf.signal.fft).get_concrete_function(
-        tf.TensorSpec([None, 2**20], tf.complex64)
+    module.size = tf.function(lambda x: tf.size(x)).get_concrete_function(
+        tf.TensorSpec([None, 2**20])
     )
-    tf.saved_model.save(module, tmp_path / "fft", module.fft)
-    assert [check(tmp_path / "fft", f"--batch={n}")[0] for n in (2047, 2048)] == [0, 1]
+    tf.saved_model.save(module, tmp_path / "size", module.size)
+    assert [check(tmp_path / "size", f"--batch={n}")[0] for n in (2047, 2048)] == [0, 1]
+    assert [check(path, "--batch=500", f"--memory={n}")[0] for n in ("80GB", 8)] == [0, 1]
 
 
 @pytest.mark.parametrize("name", ["model.keras", "saved"])
@@ -92,7 +93,8 @@ def test_open_sizes_are_asked_for(name, tmp_path, check):
     path = save(upsampler(keras, (None, None, 64)), tmp_path / name)
     status, _, err = check(path, "--batch=2")
     assert status == 2 and "--shape" in err
-    assert "is 536" in check(path, "--batch=2", "--shape=50,50,64")[1]
+    for shape in "50,50,64", "50x50x64", "(50, 50, 64)":
+        assert "is 536" in check(path, "--batch=2", "--shape", shape)[1]
     assert "can't have samples" in check(path, "--batch=2", "--shape=50,50,3")[2]
 
 
@@ -143,7 +145,108 @@ def test_a_wrong_path_or_description_gets_one_line(tmp_path, check):
         ("no\nsuch.keras", "No such file"),
         ("", "no saved_model.pb"),
         ("only.weights.h5", "weights but no model"),
-        ("odd.keras", "can't be traced"),
+        ("odd.keras", "'<=' not supported"),
     ]:
         status, _, err = check(tmp_path / name, "--batch=2")
         assert (status, err.count("\n"), words in err) == (2, 1, True), err
+
+
+@pytest.mark.parametrize("name", ["model.keras", "model.h5"])
+@pytest.mark.parametrize("library", ["keras", "tf_keras"])
+def test_layers_and_losses_need_not_be_registered(library, name, tmp_path, monkeypatch, check):
+    module = f"own_{library}_{name[-2:]}"
+    (tmp_path / f"{module}.py").write_text(
+        f"import {library} as keras, tensorflow as tf\n"
+        "class Double(keras.layers.Layer):\n"
+        "    def call(self, x): return 2 * x\n"
+        "def contrastive(_, z): return tf.reduce_logsumexp(z @ tf.transpose(z), 1)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    own = importlib.import_module(module)
+    model = own.keras.Sequential([own.keras.Input((8,)), own.keras.layers.Dense(64), own.Double()])
+    model.compile("adam", own.contrastive, metrics=["mae"])
+    status, out, err = check(
+        save(model, tmp_path / name), "--batch=65536", "--import", module, "--json"
+    )
+    assert (status, err) == (0, "")
+    assert json.loads(out)["largest_tensor"] == 2**32
+
+
+def test_a_loss_that_cant_be_loaded_is_named_beside_the_verdict(tmp_path, check):
+    def own(y, z):
+        return z
+
+    model = upsampler(keras)
+    model.compile("sgd", own)
+    status, out, _ = check(save(model, tmp_path / "model.keras"), "--batch=2")
+    verdict = out.partition("\n\n")[0]
+    assert status == 0 and "as far as the check can see" in verdict and "--import" in verdict
+
+
+def test_a_module_lends_a_file_only_what_is_its_own(tmp_path, monkeypatch, check):
+    (tmp_path / "borrowing.py").write_text("from shutil import rmtree\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    function = {"module": "shutil", "class_name": "function", "config": "rmtree"}
+    path = save(upsampler(keras), tmp_path / "m.keras")
+    edit(path, lambda layers: layers[2]["config"].update(activation=function))
+    status, _, err = check(path, "--batch=2", "--import=borrowing")
+    assert status == 2 and "rmtree is not Keras's own" in err
+
+
+@pytest.mark.parametrize("name", ["model.keras", "saved"])
+def test_inputs_are_named_or_left_out_if_their_shape_is_known(name, tmp_path, check):
+    scale, steps = keras.Input((), name="scale"), keras.Input((None, 8), name="steps")
+    output = keras.layers.Multiply()([keras.layers.Reshape((1, 1))(scale), steps])
+    path = save(keras.Model([scale, steps], output), tmp_path / name)
+    for shapes in ["50,8"], ["steps=50,8"], ["()", "50,8"], ["steps=50x8", "scale=()"]:
+        status, out, err = check(path, "--batch=2", "--json", *(f"--shape={x}" for x in shapes))
+        assert (status, err, json.loads(out or "{}").get("largest_tensor")) == (0, "", 800)
+    assert "--shape steps=" in check(path, "--batch=2")[2]
+    assert "no input x, but scale, steps" in check(path, "--batch=2", "--shape=x=1")[2]
+
+
+@pytest.mark.parametrize("library", ["keras", "tf_keras"])
+def test_strings_and_preprocessing_layers(library, tmp_path, check):
+    keras = importlib.import_module(library)
+    layers = keras.layers
+    text, word, number = (
+        keras.Input((1,), dtype="string"),
+        keras.Input((), dtype="string"),
+        keras.Input((3,)),
+    )
+    with tf.device("/CPU:0"):
+        tokens, scaled = (
+            layers.TextVectorization(output_sequence_length=100),
+            layers.Normalization(),
+        )
+        tokens.adapt(["a b c"])
+        scaled.adapt(tf.ones([4, 3]))
+        pooled = layers.GlobalAveragePooling1D()(layers.Embedding(9, 512)(tokens(text)))
+        looked_up = layers.StringLookup(vocabulary=["a", "b"], output_mode="one_hot")(word)
+        joined = layers.Concatenate()([pooled, layers.Dense(2)(looked_up), scaled(number)])
+        path = save(keras.Model([text, word, number], joined), tmp_path / "model.keras")
+    status, out, err = check(path, "--batch=1000", "--json")
+    assert (status, err) == (0, "")
+    assert json.loads(out)["largest_tensor"] == 1000 * 100 * 512
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    (tmp_path / "saved").mkdir()
+    with (tmp_path / "saved/saved_model.pb").open("wb") as file:
+        file.truncate(6 << 30)
+    with zipfile.ZipFile(tmp_path / "bomb.keras", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("metadata.json", '{"keras_version": "3"}')
+        archive.writestr("config.json", b" " * 2**26)
+    (tmp_path / "piped").mkdir()
+    for name in "pipe.keras", "pipe.py", "piped/config.json", "piped/metadata.json":
+        os.mkfifo(tmp_path / name)
+    for name, words in [
+        ("saved", "the limit is 2,147,483,647"),
+        ("bomb.keras", "the limit is 33,554,432"),
+        ("pipe.keras", "a pipe"),
+        ("pipe.py", "not a regular file"),
+        ("piped", "not a regular file"),
+    ]:
+        capped = "prlimit", f"--data={2**29}", COMMAND, "check", tmp_path / name, "--batch=2"
+        child = run(*capped, check=False)
+        assert (child.returncode, words in child.stderr) == (2, True), child.stderr

@@ -39,7 +39,12 @@ def call_and_reference(kind, batch, lengths, double=False, spare=0):
     if "R" in kind:
         others["Treal" if kind == "IRFFT" else "Tcomplex"] = expected.dtype
     op = kind + ["", "2D", "3D"][len(lengths) - 1]
-    return op, lambda x: getattr(tf.raw_ops, op)(input=tf.identity(x), **others), x, tf.constant(expected)
+    return (
+        op,
+        lambda x: getattr(tf.raw_ops, op)(input=tf.identity(x), **others),
+        x,
+        tf.constant(expected),
+    )
 
 
 @pytest.mark.parametrize("kind", REFERENCES)

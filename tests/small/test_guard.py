@@ -59,7 +59,7 @@ def test_the_error_names_the_op_the_shape_the_limit_and_the_way_out():
         summarize(x)
     assert (
         "DebugNumericSummaryV2: input [50,30] has 1,500 elements; TF_INT64_SPLIT_AT limits its GPU "
-        'kernel to 1,000. A first dimension of 33 or less fits, or run it under '
+        "kernel to 1,000. A first dimension of 33 or less fits, or run it under "
         'tf.device("/CPU:0").'
     ) in raised.value.message
 

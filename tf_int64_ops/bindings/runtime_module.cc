@@ -20,12 +20,19 @@ PYBIND11_MODULE(_hook_bindings, module) {
   module.def("self_test", SelfTest);
   module.def("set_hooked", SetHooked);
   module.def("log_large_calls", LogLargeCalls);
-  py::class_<Sketch::Input>(module, "Input").def(py::init<std::optional<Shape>, int, Shape>());
-  module.def("forecast",
-             [](std::string op, int64_t largest, bool is_compiled,
-                std::vector<Sketch::Input> inputs, decltype(Sketch::attributes) attributes) {
-               return Forecast({op, largest, is_compiled, inputs, attributes});
-             });
+  using Sides = std::optional<Shape>;
+  py::class_<Sketch::Value>(module, "Value")
+      .def(py::init<Sides, int, std::optional<std::string>, Sides, bool>());
+  using Values = std::vector<Sketch::Value>;
+  py::class_<Sketch>(module, "Sketch").def(py::init<std::string, Values, Values, bool>());
+  py::class_<Forecast>(module, "Forecast")
+      .def_readonly("kind", &Forecast::kind)
+      .def_readonly("reason", &Forecast::reason)
+      .def_readonly("scratch_bytes", &Forecast::scratch_bytes);
+  module.def("shapes_of_outputs", ShapesOfOutputs);
+  module.def("foresee", Foresee);
+  module.def("meet_shape", MeetShape);
+  module.def("judge_count", JudgeCount);
   module.def("split_at", SplitAt);
   module.def("exempt", Exempt);
   module.def("use_patched_kernels", UsePatchedKernels);

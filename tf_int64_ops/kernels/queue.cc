@@ -37,29 +37,32 @@ Handle FindKernel(const std::string& module_name, const std::string& kernel) {
 }  // namespace
 
 void Queue::Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments) {
+  if (!Admits(false)) return;
   driver::LaunchKernel(FindKernel(module, kernel), /*grid*/ blocks, 1, 1,
                        /*block*/ device::kBlockThreads, 1, 1, /*shared bytes*/ 0, stream_,
                        &arguments, nullptr);
 }
 
 void Queue::CopyBytes(char* to, const char* from, int64_t bytes) {
-  if (bytes) driver::CopyAsync(to, from, bytes, stream_);
+  if (bytes && Admits(false)) driver::CopyAsync(to, from, bytes, stream_);
 }
 
 void Queue::FillBytes(char* to, unsigned char value, int64_t bytes) {
-  if (bytes) driver::FillAsync(to, value, bytes, stream_);
+  if (bytes && Admits(false)) driver::FillAsync(to, value, bytes, stream_);
 }
 
-void Queue::Wait() { driver::SynchronizeStream(stream_); }
+void Queue::Wait() {
+  if (Admits(false)) driver::SynchronizeStream(stream_);
+}
 
 void Queue::Upload(char* to, const void* from, int64_t bytes) {
-  if (!bytes) return;
+  if (!bytes || !Admits(false)) return;
   driver::UploadAsync(to, from, bytes, stream_);
   Wait();
 }
 
 void Queue::Download(void* to, const char* from, int64_t bytes) {
-  if (!bytes) return;
+  if (!bytes || !Admits(true)) return;
   driver::DownloadAsync(to, from, bytes, stream_);
   Wait();
 }

@@ -40,6 +40,8 @@ class Queue {
 
  protected:
   driver::Handle stream() const { return stream_; }
+  // Asked before any work, which is left out on false. `reads` says that the host needs its result.
+  virtual bool Admits(bool /*reads*/) { return true; }
 
  private:
   driver::Handle stream_;

@@ -1,11 +1,10 @@
 // What the hook's library exports, for the bindings. This header includes none of TensorFlow's.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -51,21 +50,38 @@ void LogLargeCalls(bool logs);
 void StartTrace();
 std::vector<Event> TakeTrace();
 
-// A call that is not going to run. A variable stands as its value.
+// A call that is not going to run.
 struct Sketch {
-  struct Input {
-    std::optional<std::vector<int64_t>> shape;
-    int type;                       // TensorFlow's DataType.
-    std::vector<int64_t> integers;  // Its values, if they are few and known.
+  struct Value {
+    std::optional<std::vector<int64_t>> shape;  // With -1 for a side that is not known.
+    int type;                                   // TensorFlow's DataType, or a variable's own.
+    std::optional<std::string> bytes;           // Its elements, if they are few and known.
+    std::optional<std::vector<int64_t>> held;   // The shape of the variable that it is a handle of.
+    bool on_host;
   };
-  std::string op;
-  int64_t largest;  // The size of its largest input, variable or output.
+  std::string node;  // A serialized NodeDef, with all of its attributes.
+  std::vector<Value> inputs, outputs;
   bool is_compiled;
-  std::vector<Input> inputs;
-  std::map<std::string, std::variant<bool, int64_t, std::string>> attributes;
 };
-// "pass", "guard" or the kind of plan that would take the call, or nothing if it crosses no limit.
-std::optional<std::string> Forecast(const Sketch& sketch);
+// By the op's shape function. Throws std::invalid_argument if that rejects the inputs.
+std::vector<std::optional<std::vector<int64_t>>> ShapesOfOutputs(const Sketch& sketch);
+
+struct Forecast {
+  // The kind of plan, "pass", "guard", or "count" for a result that its type can't hold. It is
+  // empty if the call crosses no limit.
+  std::string kind;
+  std::string reason;  // Of a refusal, where there is more to say than the size.
+  int64_t scratch_bytes = 0;
+};
+Forecast Foresee(const Sketch& sketch);
+
+// Makes it as if the process had met a tensor of this shape.
+void MeetShape(const std::vector<int64_t>& sides);
+// The error of a call of int32 arithmetic, or nothing. `spans` are the least and the greatest of
+// its two operands and of its true result; runtime/counts/wrapping.h has the rest.
+using Span = std::pair<double, double>;
+std::string JudgeCount(const std::string& op, const std::array<Span, 3>& spans, int64_t size,
+                       int64_t terms, bool is_real);
 
 // A planted fault, with which checks show that they would notice one: this op type's plan leaves
 // zeros in place of its stock kernel's first piece. An empty name ends that.

@@ -1,83 +1,76 @@
-// What would become of a call, from its shapes, types and attributes alone.
-#include "runtime/call/describe.h"
+// What would become of a call, from its shapes, types and attributes alone. It takes the steps of
+// runtime/dispatch, and follows a plan until that has checked the call's form.
+#include "runtime/call/op_sizes.h"
+#include "runtime/call/sketch_call.h"
+#include "runtime/counts/known_counts.h"
+#include "runtime/counts/wrapping.h"
 #include "runtime/dispatch/guard.h"
-#include "runtime/settings.h"
 #include "xla/lowerings/rules.h"
 
 namespace tf_int64 {
 namespace {
 
-// If one input's shape is unknown, each is taken for a scalar, of which no rule makes anything.
-class SketchSizes final : public CallSizes {
- public:
-  explicit SketchSizes(const Sketch& sketch)
-      : sketch_(sketch), is_known_(absl::c_all_of(sketch.inputs, [](const auto& input) {
-          return input.shape.has_value();
-        })) {}
-
-  int input_count() const override { return sketch_.inputs.size(); }
-  int rank(int input) const override { return shape(input).size(); }
-  int64_t dim(int input, int axis) const override { return shape(input).at(axis); }
-  int64_t size(int input) const override { return Product(shape(input)); }
-  Type input_type(int input) const override { return TypeOf(data_type(input)); }
-
-  int64_t integer(int input, int64_t index) const override {
-    const Shape& values = sketch_.inputs.at(input).integers;
-    return is_known_ && static_cast<size_t>(index) < values.size() ? values[index] : 0;
+// Nothing if the plan declines.
+std::optional<Forecast> FollowPlan(SketchCall& call, const Plan& plan, std::string_view kind) {
+  try {
+    if (call.is_known()) plan(call);
+  } catch (const Declined&) {
+    return std::nullopt;
+  } catch (const TooLarge& error) {
+    return Forecast{"guard", error.what()};
+  } catch (const Overflow& error) {
+    return Forecast{"count", error.what()};
+  } catch (const WouldRun&) {
+  } catch (const std::logic_error&) {  // A value that is not known has been taken for 0.
   }
+  return Forecast{std::string(kind), "", call.scratch_bytes()};
+}
 
-  bool flag(const char* name) const override { return Attribute(name, false); }
-  bool has_attribute(const char* name) const override { return sketch_.attributes.count(name); }
-  std::string string_attribute(const char* name) const override {
-    return Attribute(name, std::string());
+Forecast OfRoute(Route route) {
+  return {route == Route::kRefusal ? "guard" : route == Route::kPass ? "pass" : "", ""};
+}
+
+Forecast UnderXla(const SketchCall& call) {
+  const XlaRule& rule = XlaRuleOf(call.op());
+  const bool is_large =
+      call.input_count() && call.size(rule.data_input) > kStockLimit && !IsExempt(call.op());
+  if (call.input_count() && (IsRefusedByXlaRule(call.op(), call) ||
+                             (is_large && rule.is_refused_later && rule.is_refused_later(call)))) {
+    return {"guard", "XLA counts a size of this call in 32 bits. Turn jit_compile off."};
   }
-  int64_t limit() const override { return threshold; }
-
-  std::optional<Inputs> described_inputs() const override {
-    if (!is_known_) return std::nullopt;
-    Inputs inputs{{}, /*deterministic=*/false, Attribute("batch_dims", int64_t{0}), threshold};
-    inputs.axis = Attribute("axis", inputs.axis);
-    inputs.padding = string_attribute("padding");
-    inputs.uses_nccl = string_attribute("communication_hint") == "nccl";
-    for (int i = 0; i < input_count(); ++i) {
-      inputs.push_back({nullptr, shape(i), tf::DataTypeSize(data_type(i)), input_type(i)});
-      inputs.integers.push_back(integer(i, 0));
-    }
-    return inputs;
-  }
-
- private:
-  Shape shape(int input) const { return is_known_ ? *sketch_.inputs.at(input).shape : Shape(); }
-  tf::DataType data_type(int input) const {
-    return static_cast<tf::DataType>(sketch_.inputs.at(input).type);
-  }
-
-  template <class T>
-  T Attribute(const char* name, T otherwise) const {
-    const T* value = has_attribute(name) ? std::get_if<T>(&sketch_.attributes.at(name)) : nullptr;
-    return value ? *value : otherwise;
-  }
-
-  const Sketch& sketch_;
-  const bool is_known_;
-};
+  Forecast found = OfRoute(DecideCall(call.op(), call, call.largest(), Stage::kCompiled).route);
+  if (found.kind == "guard")
+    found.reason = "Under XLA this op is not known to be right at this size. Turn jit_compile off.";
+  return found;
+}
 
 }  // namespace
 
-std::optional<std::string> Forecast(const Sketch& sketch) {
-  const SketchSizes call(sketch);
-  if (sketch.is_compiled && IsRefusedByXlaRule(sketch.op, call)) return "guard";
-  const Stage stage = sketch.is_compiled ? Stage::kCompiled : Stage::kFirstTry;
-  switch (DecideCall(sketch.op, call, sketch.largest, stage).route) {
-    case Route::kPass:
-      return "pass";
-    case Route::kPlan:
-      return std::string(RuleOf(sketch.op).kind);
-    case Route::kRefusal:
-      return "guard";
-    default:
-      return std::nullopt;
+Forecast Foresee(const Sketch& sketch) {
+  SketchCall call(sketch);
+  if (sketch.is_compiled) return UnderXla(call);
+  const Rule& rule = RuleOf(call.op());
+  if (rule.detour && call.is_known() && !IsExempt(call.op()) && rule.hazard(call)) {
+    const std::optional<Forecast> found = FollowPlan(call, rule.detour, "");
+    if (found && !found->reason.empty()) return *found;
+    if (found && call.largest() <= call.limit()) return {};
   }
+  const auto route = [&](Stage stage) {
+    return DecideCall(call.op(), call, call.largest(), stage).route;
+  };
+  if (route(Stage::kFirstTry) != Route::kPlan) return OfRoute(route(Stage::kFirstTry));
+  return FollowPlan(call, rule.plan, rule.kind).value_or(OfRoute(route(Stage::kAfterPlan)));
+}
+
+void MeetShape(const Shape& sides) { LearnShape(sides); }
+
+std::string JudgeCount(const std::string& op, const std::array<Span, 3>& spans, int64_t size,
+                       int64_t terms, bool is_real) {
+  const auto of = [&](int i) { return Extremes{spans[i].first, spans[i].second}; };
+  const CountingOp* counting = FindCountingOp(op);
+  if (!counting) return "";
+  return std::string(
+      RequireCountFits({counting, {of(0), of(1)}, of(2), size, terms, is_real}).message());
 }
 
 }  // namespace tf_int64

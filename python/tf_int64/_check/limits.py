@@ -1,90 +1,56 @@
-"""Which ops of a trace cross a limit, and what the package does with each."""
+"""Which ops of a program cross a limit, and what the package does with each."""
 
 import functools
-import math
 import re
 from typing import Any
 
-import tensorflow as tf
-from tensorflow.python.framework import kernels
-from tensorflow.python.ops import handle_data_util
-
-from .. import _overlay, _patched_ops
+from .. import _overlay, _patched_ops, _runtime
+from . import counts
+from .counts import LIMIT
+from .evaluation import HANDS_ON, Values, sketched
+from .operations import Operation
+from .program import Node, Program
 from .report import Crossing
-from .tracing import Step
+from .values import RESOURCE, VARIANT, Value, count_of
 
-#: The most elements that stock kernels count.
-LIMIT = 2**31 - 1
-_PLUMBING = {"Const", "Identity", "IdentityN", "Placeholder", "VarHandleOp"}
+_PLUMBING = {*HANDS_ON, "Const", "Placeholder", "VarHandleOp"}
 # Outputs of a size that shape functions leave open, and that is tiny or of no meaning.
 _OF_SHAPES = re.compile(
-    r"BroadcastGradientArgs|ListDiff|FusedBatchNorm\w*|TensorListElementShape|Optional\w+"
+    r"BroadcastGradientArgs|ListDiff|FusedBatchNorm\w*|CudnnRNN\w*|TensorListElementShape|Optional\w+|Either|AfterLoop"
 )
-_MOST_INTEGERS = 64
 
 
-def _shapes(op: Any) -> list[Any]:
-    """Of the op's tensors, with a variable's in place of its handle's."""
-    shapes = []
-    for x in [*op.inputs, *op.outputs]:
-        if x.dtype == tf.resource:
-            held = handle_data_util.get_resource_handle_data(x).shape_and_type
-            shapes += [tf.TensorShape(value.shape) for value in held]
-        elif x.dtype != tf.variant:
-            shapes.append(x.shape)
-    return shapes
+def is_on_cpu(node: Node) -> bool:
+    return node.place.is_on_cpu or not (node.place.is_compiled or node.operation.has_gpu_kernel)
 
 
-def largest_shape(op: Any) -> tuple[int, ...]:
-    known = [tuple(shape) for shape in _shapes(op) if shape.is_fully_defined()]
-    return max(known, key=math.prod, default=())
+class Forecaster:
+    """Asks the runtime once for each distinct call."""
 
+    def __init__(self) -> None:
+        self._known: dict[tuple[Operation, Values, Values, bool], Any] = {}
 
-@functools.cache
-def _gpu_kernels(op_type: str) -> list[Any]:
-    registered = kernels.get_registered_kernels_for_op(op_type).kernel
-    return [kernel for kernel in registered if kernel.device_type in ("GPU", "DEFAULT")]
+    def __call__(self, node: Node, values: list[Value]) -> Any:
+        """For a node on the GPU."""
+        operation, is_compiled = node.operation, node.place.is_compiled
+        inputs, outputs = (tuple(values[at] for at in side) for side in (node.inputs, node.outputs))
 
+        def described(side: Values, on_host: frozenset[int]) -> list[Any]:
+            # XLA has only constants on the host.
+            return [
+                sketched(x, x.data is not None if is_compiled else at in on_host)
+                for at, x in enumerate(side)
+            ]
 
-def _has_gpu_kernel(op: Any) -> bool:
-    def allows(constraint: Any) -> bool:
-        value = op.node_def.attr[constraint.name]
-        return not value.type or value.type in constraint.allowed_values.list.type
-
-    return any(all(map(allows, kernel.constraint)) for kernel in _gpu_kernels(op.type))
-
-
-def _integers(tensor: Any) -> list[int]:
-    if tensor.dtype not in (tf.int32, tf.int64) or tensor.shape.num_elements() > _MOST_INTEGERS:
-        return []
-    values = tf.get_static_value(tensor)
-    return [] if values is None else list(map(int, values.flat))
-
-
-def _described(x: Any) -> Any:
-    """A variable stands as its value."""
-    from .. import _runtime
-
-    shape, dtype = x.shape, x.dtype.base_dtype.as_datatype_enum
-    if x.dtype == tf.resource:
-        for value in handle_data_util.get_resource_handle_data(x).shape_and_type[:1]:
-            shape, dtype = tf.TensorShape(value.shape), value.dtype
-    if not shape.is_fully_defined():
-        return _runtime.Input(None, dtype, [])
-    return _runtime.Input(shape.as_list(), dtype, _integers(x))
-
-
-def _forecast(step: Step, elements: int) -> str | None:
-    """What the runtime decides for the call."""
-    from .. import _runtime
-
-    attributes = {
-        name: x.s.decode(errors="replace") if kind == "s" else getattr(x, kind)
-        for name, x in step.op.node_def.attr.items()
-        if (kind := x.WhichOneof("value")) in ("b", "i", "s")
-    }
-    inputs = list(map(_described, step.op.inputs))
-    return _runtime.forecast(step.op.type, elements, step.compiled, inputs, attributes)
+        if (key := (operation, inputs, outputs, is_compiled)) not in self._known:
+            given, made = (
+                described(inputs, operation.host_inputs),
+                described(outputs, operation.host_outputs),
+            )
+            self._known[key] = _runtime.foresee(
+                _runtime.Sketch(operation.definition, given, made, is_compiled)
+            )
+        return self._known[key]
 
 
 @functools.cache
@@ -93,42 +59,78 @@ def _uses_patches() -> bool:
     return _overlay.uses_patches()
 
 
-def _kind(step: Step, elements: int) -> str | None:
-    kind = _forecast(step, elements)
-    if step.compiled:
-        return kind if kind in (None, "guard") else "xla"
-    if kind and not _has_gpu_kernel(step.op):
-        return "cpu" if elements > LIMIT else None
-    if elements > LIMIT and step.op.type in _patched_ops.ALL and _uses_patches():
-        return "patched"
-    return kind
+def _crossing(node: Node, values: list[Value], kind: str, reason: str) -> Crossing:
+    tensors = (values[at].content for at in (*node.inputs, *node.outputs))
+    largest = max(tensors, key=lambda x: x.elements)
+    shape = largest.shape if largest.elements else ()
+    return Crossing(
+        node.operation.type,
+        node.layer,
+        node.is_backward,
+        shape or (),
+        largest.elements,
+        kind,
+        reason,
+    )
 
 
-def crossings(steps: list[Step]) -> list[Crossing]:
-    found: dict[Crossing, None] = {}
-    for step in steps:
-        shape = largest_shape(step.op)
-        if step.op.type not in _PLUMBING and (kind := _kind(step, math.prod(shape))):
-            crossing = Crossing(
-                step.op.type, step.layer, step.backward, shape, math.prod(shape), kind
+def _kind(node: Node, values: list[Value], forecast: Forecaster) -> tuple[str, str]:
+    is_large = any(values[at].content.elements > LIMIT for at in (*node.inputs, *node.outputs))
+    if is_on_cpu(node):
+        return "cpu" * is_large, ""
+    found = forecast(node, values)
+    if node.place.is_compiled:
+        return "xla" if found.kind == "pass" else found.kind, found.reason
+    if is_large and node.operation.type in _patched_ops.ALL and _uses_patches():
+        return "patched", ""
+    return found.kind, found.reason
+
+
+def crossings(
+    program: Program, values: list[Value], forecast: Forecaster
+) -> tuple[list[Crossing], list[str]]:
+    """Those that would raise come first. With them, the notes on what the check can't know."""
+    found, notes = [], []
+    for node, error in counts.wrapping(program, values):
+        if error:
+            found.append(_crossing(node, values, "count", error))
+        else:
+            notes.append(
+                f"The int32 {node.operation.type} in {node.layer or node.name} wraps "
+                "without an error, as a hash may."
             )
-            found[crossing] = None
-    return list(found)
+    if not found:  # A count that raises leaves all after it unknown.
+        notes += _unknown_sizes(program, values)
+    for node in counts.depending_on_values(program, values):
+        notes.append(
+            f"The int32 {node.operation.type} in {node.layer or node.name} raises if a "
+            "total passes int32, which depends on the data."
+        )
+    for node in program.nodes:
+        if (
+            node.operation.node
+            and node.operation.type not in _PLUMBING
+            and (node.inputs or node.outputs)
+        ):
+            kind, reason = _kind(node, values, forecast)
+            found += [_crossing(node, values, kind, reason)] if kind else []
+    return sorted(dict.fromkeys(found), key=lambda x: not x.raises), list(dict.fromkeys(notes))
 
 
-def unknown_sizes(steps: list[Step]) -> list[str]:
+def _unknown_sizes(program: Program, values: list[Value]) -> list[str]:
     """A note on the ops at which sizes start to depend on values, if there are any."""
-
-    def is_known(x: Any) -> bool:
-        return x.shape.is_fully_defined() or x.dtype in (tf.resource, tf.variant)
-
+    known = [count_of(x.shape) is not None or x.dtype in (RESOURCE, VARIANT) for x in values]
+    used = {at for node in program.nodes for at in node.inputs} | set(program.results)
     sources = {
-        step.op.type
-        for step in steps
-        if all(map(is_known, step.op.inputs))
-        and not _OF_SHAPES.fullmatch(step.op.type)
-        and any(not is_known(x) and x.consumers() for x in step.op.outputs)
+        node.operation.type
+        for node in program.nodes
+        if any(not known[at] and at in used for at in node.outputs)
+        and all(known[at] for at in node.inputs)
+        and not _OF_SHAPES.fullmatch(node.operation.type)
     }
     if not sources:
         return []
-    return [f"The sizes that follow from {', '.join(sorted(sources))} are not known, nor checked."]
+    return [
+        f"The sizes that follow from {', '.join(sorted(sources))} depend on the data. "
+        "They are not checked, and their memory is not counted."
+    ]

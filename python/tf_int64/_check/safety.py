@@ -15,7 +15,8 @@ _OF_KERAS = re.compile(r"(tf_)?keras(\.\w+)*")
 # A model is made of these. Keras's other modules can write files, fetch URLs or turn safe mode off.
 _PARTS = re.compile(
     r"(tf_)?keras(\.src)?(\.(activations|applications|backend|constraints|dtype_policies|engine|"
-    r"initializers|layers|legacy|losses|mixed_precision|models|ops|quantizers|random|regularizers)(\.\w+)*)?"
+    r"initializers|layers|legacy|losses|metrics|mixed_precision|models|ops|optimizers|quantizers|"
+    r"random|regularizers)(\.\w+)*)?"
 )
 # Keras 2 stores a TensorFlow function by its name, and calls it at once if its arguments are plain.
 _TENSOR_FUNCTIONS = re.compile(
@@ -65,5 +66,5 @@ def refuse_code(config: Any, is_registered: Callable[[str], bool]) -> None:
         )
         if kind and not is_builtin and not is_registered(str(name)):
             raise CheckError(
-                f"its {name} is not Keras's own; name your module that registers it with --import"
+                f"its {name} is not Keras's own; name your module that defines it with --import"
             )

@@ -1,23 +1,38 @@
-"""Checks a model at its batch, and searches for the largest batch that stays under the limit."""
+"""Checks a step at its batch, and searches for the largest batches that fit."""
 
+import collections
 import functools
 import math
-import operator
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import tensorflow as tf
 
 from .. import _activation, _settings
-from . import limits, tracing
-from .report import CheckError, Report, first_line
+from . import limits, values
+from .counts import LIMIT
+from .evaluation import Evaluator
+from .memory import Estimator
+from .program import Program
+from .report import GIB, Allocation, CheckError, Crossing, Memory, Report, first_line
+from .tracing import Tracer
 
-#: What TensorFlow and Keras raise for shapes that don't go together.
-_SHAPE_ERRORS = ValueError, TypeError, tf.errors.OpError
+#: What TensorFlow, CUDA and its libraries keep of a card for themselves.
+RESERVED = 3 * GIB // 2
+_LISTED_TENSORS = 8
 
 
-class UnknownInputs(CheckError):
-    """A subclassed model does not say what it takes."""
+@dataclass
+class Step:
+    tracer: Tracer
+    #: One whose first size is None takes the batch there.
+    specs: list[Any]
+    description: str
+    is_compiled: bool = False
+    notes: list[str] = field(default_factory=list)
+    #: Why XLA may be used after all, or may not. The report then has the other outcome too.
+    doubt: str = ""
 
 
 def prepare() -> None:
@@ -30,12 +45,12 @@ def prepare() -> None:
         _fixes.apply()
 
 
-def _is_batched(spec: Any) -> bool:
+def is_batched(spec: Any) -> bool:
     return bool(spec.shape.rank) and spec.shape[0] is None
 
 
 def _at(batch: int | None, spec: Any) -> Any:
-    shape = tf.TensorShape([batch, *spec.shape[1:]]) if _is_batched(spec) else spec.shape
+    shape = tf.TensorShape([batch, *spec.shape[1:]]) if is_batched(spec) else spec.shape
     if not shape.is_fully_defined():
         raise CheckError(
             f"an input has the shape {spec.shape}; give its sizes with --shape, or as a TensorSpec"
@@ -43,88 +58,142 @@ def _at(batch: int | None, spec: Any) -> Any:
     return tf.TensorSpec(shape, spec.dtype)
 
 
-def largest_batch(size_at: Callable[[int], int], batch: int) -> int:
-    """`size_at` is slow. It never falls as the batch grows, and is mostly in proportion."""
-    fits, fails = 0, limits.LIMIT + 1
-    sizes: list[int] = []
+def largest_batch(size_at: Callable[[int], int], batch: int, limit: int = LIMIT) -> int:
+    """`size_at` is slow. It never falls as the batch grows, and mostly lies on a line."""
+    fits, fails = 0, LIMIT + 1
+    seen = [(0, 0)]
     while fits + 1 < fails:
         size = size_at(batch)
-        fits, fails = (batch, fails) if size <= limits.LIMIT else (fits, batch)
-        if size in sizes and not fits:  # A weight is too large, it seems.
+        fits, fails = (batch, fails) if size <= limit else (fits, batch)
+        before, earlier = seen[-1]
+        if size == earlier and not fits:  # The weights are too large, it seems.
             guess = 1
-        elif len(sizes) < 4:
-            guess = batch * limits.LIMIT // max(size, 1)
+        elif len(seen) < 8 and size != earlier:
+            guess = batch + (limit - size) * (batch - before) // (size - earlier)
         else:
-            guess = math.isqrt(fits * fails)
-        sizes.append(size)
+            guess = math.isqrt(max(fits, 1) * fails)
+        seen.append((batch, size))
         batch = min(max(guess, fits + 1), fails - 1)
     return fits
 
 
-def survey(tracer: tracing.Tracer, specs: Any, batch: int | None) -> Report:
-    """A spec whose first size is None takes the batch there."""
-    flat = tf.nest.flatten(specs)
-    has_batch = any(map(_is_batched, flat))
-    if has_batch and batch is None:
-        raise CheckError("give the batch size")
-    fixed = {spec.shape[0] for spec in flat if spec.shape.rank}
-    if not has_batch and batch is not None and batch not in fixed:
-        shapes = ", ".join(str(spec.shape) for spec in flat) or "none"
-        raise CheckError(f"it takes no batch of {batch}, because its inputs are fixed: {shapes}")
+class Trial:
+    """A step at any batch. It is traced once, unless its Python needs to know the batch."""
 
-    def trace_at(size: int | None) -> tracing.Trace:
-        return tracer(tf.nest.map_structure(functools.partial(_at, size), specs))
-
-    def largest(trace: tracing.Trace) -> int:
-        return max((math.prod(limits.largest_shape(x.op)) for x in trace.steps), default=0)
-
-    trace = trace_at(batch)
-    notes, most, size = trace.notes + limits.unknown_sizes(trace.steps), None, largest(trace)
-    if has_batch and batch:
+    def __init__(self, step: Step, batch: int | None) -> None:
+        self.step, self.has_batch = step, any(map(is_batched, step.specs))
+        self.at_batch(batch)
+        self._evaluator, self._forecast = Evaluator(), limits.Forecaster()
+        self._estimators: dict[int, Estimator] = {}
+        self._evaluated = functools.cache(self._evaluate)
         try:
-            most = largest_batch(lambda at: size if at == batch else largest(trace_at(at)), batch)
-        except _SHAPE_ERRORS as error:
-            notes.append(f"The largest batch is unknown, as some fail: {first_line(error)}")
-    return Report(batch, limits.crossings(trace.steps), most, size, notes)
+            self._open: Program | None = step.tracer(step.specs)
+        except Exception:  # The trace at the batch itself has the same error, or has none.
+            self._open = None
+        self.program = self._evaluated(batch)[0]
 
+    def at_batch(self, batch: int | None) -> "Trial":
+        """Makes that the batch to report on."""
+        specs = self.step.specs
+        if self.has_batch and batch is None:
+            raise CheckError("give the batch size")
+        if (
+            not self.has_batch
+            and batch is not None
+            and batch not in {x.shape[0] for x in specs if x.shape.rank}
+        ):
+            shapes = ", ".join(str(spec.shape) for spec in specs) or "none"
+            raise CheckError(
+                f"it takes no batch of {batch}, because its inputs are fixed: {shapes}"
+            )
+        self._specs_at(batch)
+        self.batch = batch
+        return self
 
-def model_inputs(model: Any) -> Any:
-    """The specs of what a Keras model takes, with its batch left open."""
-    try:
-        inputs = model.input
-    except (AttributeError, ValueError):  # Keras 3's Sequential has only a list of one.
-        inputs = (getattr(model, "inputs", None) or [None])[0]
-    if inputs is None:
-        raise UnknownInputs("the model does not say what it takes; give --shape, or a TensorSpec")
-    return tf.nest.map_structure(lambda x: tf.TensorSpec([None, *x.shape[1:]], x.dtype), inputs)
+    def _specs_at(self, batch: int | None) -> list[Any]:
+        return [_at(batch, spec) for spec in self.step.specs]
 
+    def _evaluate(self, batch: int | None) -> tuple[Program, list[values.Value], list[Crossing]]:
+        """The last is the count for which a correction to Python raises as the step is traced."""
+        specs = self._specs_at(batch)
+        arguments = list(map(values.of_spec, specs))
+        try:
+            program = self._open or self.step.tracer(specs)
+        except tf.errors.InvalidArgumentError as error:
+            if "int32" not in (cause := first_line(error)):
+                raise
+            return Program(), arguments, [Crossing("Python", "", False, (), 0, "count", cause)]
+        return program, self._evaluator.values(program, arguments), []
 
-def _spec_of(x: Any) -> Any:
-    if isinstance(x, tf.TensorSpec):
-        return x
-    if not (hasattr(x, "shape") and hasattr(x, "dtype")):
-        raise TypeError(f"an input must be a tf.TensorSpec or a sample tensor, not {x!r}")
-    return tf.TensorSpec(x.shape, x.dtype)
+    def largest_tensor(self, batch: int | None) -> int:
+        _, known, raising = self._evaluated(batch)
+        return max([x.content.elements for x in known] + [LIMIT + 1 if raising else 0])
 
+    def crossings(self, batch: int | None) -> tuple[list[Crossing], list[str]]:
+        program, known, raising = self._evaluated(batch)
+        found, notes = limits.crossings(program, known, self._forecast)
+        return raising + found, program.notes + notes
 
-def check(target: Any, inputs: tuple[Any, ...], batch: int | None, backward: bool) -> Report:
-    if not callable(target):
-        raise TypeError(f"expected a Keras model or a function, not {type(target).__name__}")
-    if batch is not None and (batch := operator.index(batch)) < 1:
-        raise ValueError(f"batch must be 1 or more, not {batch}")
-    prepare()
+    def at_peak(self, batch: int | None) -> list[Allocation]:
+        program, known, _ = self._evaluated(batch)
+        if id(program) not in self._estimators:
+            self._estimators[id(program)] = Estimator(program, self._forecast)
+        return self._estimators[id(program)].at_peak(known)
 
-    def opened(x: Any) -> Any:
-        spec = _spec_of(x)
-        is_sample = spec is not x and batch and spec.shape.rank
-        return tf.TensorSpec([None, *spec.shape[1:]], spec.dtype) if is_sample else spec
+    def peak(self, batch: int | None) -> int:
+        return sum(x.bytes for x in self.at_peak(batch))
 
-    specs, function = tf.nest.map_structure(opened, inputs), target
-    if tracing.is_layer(target):
-        specs, function = (
-            specs or (model_inputs(target),),
-            functools.partial(target, training=backward),
+    def largest_that_runs(self, room: int) -> int:
+        fitting = largest_batch(self.peak, self.batch or 1, room)
+
+        def is_refused(batch: int) -> bool:
+            return batch > fitting or any(x.raises for x in self.crossings(batch)[0])
+
+        if not fitting or not is_refused(fitting):
+            return fitting
+        return largest_batch(lambda batch: is_refused(batch), self.batch or 1, limit=0)
+
+    def in_other_mode(self) -> str:
+        program, known, _ = self._evaluated(self.batch)
+        other = program.with_xla(not self.step.is_compiled)
+        raising = sorted(
+            {x.op for x in limits.crossings(other, known, self._forecast)[0] if x.raises}
         )
-    elif not specs:
-        specs = tuple(getattr(target, "input_signature", None) or ())
-    return survey(tracing.of_function(function, backward), specs, batch)
+        peak = sum(x.bytes for x in Estimator(other, self._forecast).at_peak(known))
+        outcome = f"{', '.join(raising)} would raise" if raising else "no op would raise"
+        return (
+            f"{'Without' if self.step.is_compiled else 'With'} XLA {outcome}, and it needs "
+            f"about {peak / GIB:,.1f} GiB."
+        )
+
+
+def survey(trial: Trial, card: int, progress: Callable[[str], None] = lambda _: None) -> Report:
+    step, batch = trial.step, trial.batch
+    progress("Following the shapes")
+    crossings, notes = trial.crossings(batch)
+    notes = step.notes + notes + ([f"{step.doubt} {trial.in_other_mode()}"] if step.doubt else [])
+    under_limit = runs = None
+    progress("Searching for the largest batch")
+    if trial.has_batch and batch:
+        try:
+            under_limit = largest_batch(trial.largest_tensor, batch)
+            runs = trial.largest_that_runs(card - RESERVED)
+        except (ValueError, TypeError, tf.errors.OpError) as error:
+            notes.append(f"The largest batch is unknown, as some fail: {first_line(error)}")
+    live = trial.at_peak(batch)
+    by_role: collections.Counter[str] = collections.Counter()
+    for x in live:
+        by_role[x.role] += x.bytes
+    peak = by_role.total()
+    memory = Memory(
+        peak,
+        card,
+        peak <= card - RESERVED,
+        runs,
+        dict(by_role.most_common()),
+        live[:_LISTED_TENSORS],
+    )
+    largest = trial.largest_tensor(batch) if trial.program.nodes else 0
+    return Report(
+        batch, crossings, under_limit, largest, notes, step.is_compiled, step.description, memory
+    )

@@ -1,39 +1,23 @@
-"""Turns a function, a Keras model or a SavedModel's graph into a flat list of ops with shapes."""
+"""Traces a function, with or without its gradients, into a program."""
 
 import contextlib
 import inspect
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.framework import op_callbacks
-from tensorflow.python.ops import handle_data_util
 
-from .replay import Replay
+from . import values, weights
+from .program import Program, flatten
 from .report import first_line
 
 _BACKWARD = re.compile(r"(?:^|.*/)(?:gradient_tape|gradients)(?:_\d+)?/")
 
-
-@dataclass(frozen=True)
-class Step:
-    op: Any
-    layer: str
-    backward: bool
-    compiled: bool
-
-
-@dataclass
-class Trace:
-    steps: list[Step]
-    notes: list[str] = field(default_factory=list)
-
-
-#: Traces with a structure of fully defined specs.
-Tracer = Callable[[Any], Trace]
+#: Traces with these specs for its arguments. A batch may be None.
+Tracer = Callable[[list[Any]], Program]
 
 
 def is_layer(thing: object) -> bool:
@@ -67,108 +51,83 @@ def _noting_layers() -> Iterator[dict[str, str]]:
         op_callbacks.remove_op_callback(note)
 
 
-def _step(op: Any, name: str, layers: dict[str, str], compiled: bool) -> Step:
+def name_layers(program: Program, layers: dict[str, str]) -> None:
     """A gradient's op is named after its forward one."""
-    forward, backward = _BACKWARD.subn("", name)
-    own = scope = posixpath.dirname(forward)
-    while scope and not layers.get(scope):
-        scope = posixpath.dirname(scope)
-    return Step(op, layers.get(scope) or own, bool(backward), compiled)
+    for node in program.nodes:
+        forward, backward = _BACKWARD.subn("", node.name)
+        own = scope = posixpath.dirname(forward)
+        while scope.strip("/") and not layers.get(scope):
+            scope = posixpath.dirname(scope)
+        node.layer, node.is_backward = layers.get(scope) or own, bool(backward)
 
 
-def _placeholder(like: Any) -> Any:
-    return tf.compat.v1.placeholder(like.dtype, like.shape)
-
-
-def _tensors(structure: Any) -> list[Any]:
+def tensors_in(structure: Any) -> list[Any]:
     return [
         x for x in tf.nest.flatten(structure, expand_composites=True) if isinstance(x, tf.Tensor)
     ]
 
 
-def _floats(structure: Any) -> list[Any]:
-    return [x for x in _tensors(structure) if x.dtype.is_floating or x.dtype.is_complex]
+def floats_in(structure: Any) -> list[Any]:
+    return [x for x in tensors_in(structure) if x.dtype.is_floating or x.dtype.is_complex]
 
 
-def _seeds(outputs: list[Any]) -> list[Any]:
-    """Where a loss would supply the gradients. By default an op would fill them with ones."""
-    return [_placeholder(x) if x.shape.is_fully_defined() else None for x in outputs]
-
-
-def _gradients(of: Callable[[], Any], notes: list[str]) -> list[Any]:
+def gradients(of: Callable[[], Any], notes: list[str]) -> list[Any]:
     try:
-        return _floats(of())
+        return floats_in(of())
     except LookupError as error:
         notes.append(f"Only the forward pass was checked: {first_line(error)}")
         return []
 
 
+def seeds(outputs: list[Any]) -> list[Any]:
+    """Where a loss would supply the gradients. Any values of their shapes would do."""
+    return list(map(tf.stop_gradient, outputs))
+
+
 def _both_ways(function: Callable[..., Any], inputs: Any, notes: list[str]) -> list[Any]:
     """The gradients are for the trainable variables that it reads or, with none, for its inputs."""
     with tf.GradientTape() as tape:
-        tape.watch(_floats(inputs))
-        results = _tensors(function(*inputs))
-    sources, outputs = tape.watched_variables() or _floats(inputs), _floats(results)
+        tape.watch(floats_in(inputs))
+        results = tensors_in(function(*inputs))
+    sources, outputs = tape.watched_variables() or floats_in(inputs), floats_in(results)
     if not sources or not outputs:
         return results
-    seeds = _seeds(outputs)
-    return results + _gradients(lambda: tape.gradient(outputs, sources, seeds), notes)
+    return results + gradients(lambda: tape.gradient(outputs, sources, seeds(outputs)), notes)
 
 
-def of_function(function: Callable[..., Any], backward: bool) -> Tracer:
-    def trace(specs: Any) -> Trace:
+def of_function(
+    function: Callable[..., Any], backward: bool, is_compiled: bool, autograph: bool = True
+) -> Tracer:
+    """`function` takes one tensor for each spec."""
+
+    def trace(specs: list[Any]) -> Program:
         notes: list[str] = []
 
         def call(*inputs: Any) -> list[Any]:
-            return _both_ways(function, inputs, notes) if backward else _tensors(function(*inputs))
+            with weights.made_outside():
+                return (
+                    _both_ways(function, inputs, notes)
+                    if backward
+                    else tensors_in(function(*inputs))
+                )
 
+        traced = tf.function(call, jit_compile=is_compiled or None, autograph=autograph)
         with _noting_layers() as layers:
-            graph = tf.function(call).get_concrete_function(*specs).graph
-        replay = Replay(graph.as_graph_def(add_shapes=True))
-        with tf.Graph().as_default():
-            feeds = {x.name: _placeholder(x) for x in graph.inputs}
-            for x in graph.inputs:
-                handle_data_util.copy_handle_data(x, feeds[x.name])
-            ends = [f"^{x.name}" for x in [*graph.outputs, *graph.control_outputs]]
-            replay.run(feeds, ends)
-        steps = [
-            _step(op, name, layers, op in replay.compiled) for op, name in replay.names.items()
+            graph = traced.get_concrete_function(*specs).graph
+        ends = [x.name for x in graph.outputs] + [f"^{x.name}" for x in graph.control_outputs]
+        program = flatten(
+            graph.as_graph_def(add_shapes=True), [x.name for x in graph.inputs], ends, is_compiled
+        )
+        captures = zip(graph.external_captures, graph.inputs[len(specs) :], strict=False)
+        program.captured = [
+            values.of_tensor(inner if inner.dtype == tf.resource else outer)
+            for outer, inner in captures
         ]
-        return Trace(steps, list(dict.fromkeys(notes)))
-
-    return trace
-
-
-def of_signature(graph_def: Any, signature: Any, backward: bool) -> Tracer:
-    """The specs are for the signature's inputs, in the order of their names."""
-
-    def trace(specs: Any) -> Trace:
-        notes: list[str] = []
-        replay = Replay(graph_def)
-        with tf.Graph().as_default() as graph:
-            names = [signature.inputs[key].name for key in sorted(signature.inputs)]
-            feeds = dict(zip(names, map(_placeholder, specs), strict=True))
-            infos = [
-                x
-                for info in signature.outputs.values()
-                for x in [info, *info.composite_tensor.components]
-            ]
-            outputs = _floats(replay.run(feeds, [x.name for x in infos if x.name]))
-            steps = [
-                _step(op, name, {}, op in replay.compiled) for op, name in replay.names.items()
-            ]
-            if not backward or not outputs:
-                return Trace(steps)
-            held = [
-                op.outputs[0] for op in replay.names if op.type in ("VarHandleOp", "VariableV2")
-            ]
-            seeds = _seeds(outputs)
-            first = len(graph.get_operations())
-            _gradients(lambda: tf.gradients(outputs, held or _floats(feeds), seeds), notes)
-        scopes = {f"{x.op.name}_grad": x.layer for x in steps}
-        for op in graph.get_operations()[first:]:
-            layer = next((scopes[x] for x in op.name.split("/") if x in scopes), "")
-            steps.append(Step(op, layer, True, False))
-        return Trace(steps, notes)
+        program.captured += map(
+            values.of_tensor, graph.inputs[len(specs) + len(program.captured) :]
+        )
+        program.notes = list(dict.fromkeys(notes))
+        name_layers(program, layers)
+        return program
 
     return trace

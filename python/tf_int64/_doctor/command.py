@@ -12,7 +12,7 @@ from typing import Any
 from tf_int64_sim import launcher
 from tf_int64_sim.allowance import GIB
 
-from .. import _driver, _host, _overlay, _release, _settings
+from .. import _display, _driver, _host, _overlay, _release, _settings
 from . import kernel_images
 
 _NO_DEVICE = 100
@@ -154,8 +154,7 @@ def run() -> int:
     found = _Examination()
     if not (all([found.tensorflow(), found.gpus(), found.settings()]) and found.activation()):
         found.facts["Active"] = "no"
-    for title, fact in found.facts.items():
-        print(f"{title:11} {fact}")
+    print(_display.table(found.facts.items()))
     for fault, fix in found.problems:
         print(f"\nProblem: {fault}.\nFix: {fix}.")
     if not found.problems:

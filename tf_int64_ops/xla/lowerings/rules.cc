@@ -1,5 +1,6 @@
 #include "xla/lowerings/rules.h"
 
+#include "plans/core/views.h"
 #include "runtime/dispatch/guard.h"
 #include "runtime/settings.h"
 #include "xla/lowerings/pieces.h"
@@ -46,6 +47,39 @@ bool LostParts(Context& context, const tf::TensorShape& data) {
   int64_t parts = 0;
   for (int i = 0; i < context.num_outputs(); ++i) parts += context.mutable_output(i)->NumElements();
   return parts != data.num_elements();
+}
+
+// The conditions of a forecast. Input 0 is large, but for Split.
+bool AnyCall(const Call&) { return true; }
+bool AnyAxisIsLong(const Call& call) { return HasLongAxis(call, 0); }
+bool FirstAxisIsLong(const Call& call) { return call.dim(0, 0) > kStockLimit; }
+bool LastAxisIsLong(const Call& call) { return HasLongAxis(call, call.rank(0) - 1); }
+
+// Whether one of the axes that an input names is long.
+template <int kData, int kAxes>
+bool NamedAxisIsLong(const Call& call) {
+  const int rank = call.rank(kData);
+  for (int64_t i = 0; i < call.size(kAxes); ++i) {
+    if (call.dim(kData, (call.integer(kAxes, i) % rank + rank) % rank) > kStockLimit) return true;
+  }
+  return false;
+}
+
+bool IsLongIntegerMean(const Call& call) {
+  return IsInteger(call.input_type(0)) && NamedAxisIsLong<0, 1>(call);
+}
+bool IsLongInt32Position(const Call& call) {
+  return call.output_type() == Type::kInt32 && NamedAxisIsLong<0, 1>(call);
+}
+
+bool HasComputedInt32Start(const Call& call) {
+  constexpr int kBegin = 1;
+  return AnyAxisIsLong(call) && call.input_type(kBegin) == Type::kInt32 && !call.on_host(kBegin);
+}
+
+bool HasLargeChannel(const Call& call) {
+  return call.flag("is_training") &&
+         call.size(0) / call.dim(0, plans::ChannelAxis(call, call.rank(0))) > kStockLimit;
 }
 
 absl::Status RequireSizeFits(Context& context) {
@@ -109,6 +143,20 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
   rules["Split"].went_wrong = LostParts;
   rules["Split"].data_input = 1;
   rules["SplitV"].went_wrong = LostParts;
+
+  const auto refused_later = [&](std::string_view ops, bool (*condition)(const Call&)) {
+    for (std::string_view op : Words(ops)) rules[op].is_refused_later = condition;
+  };
+  refused_later("ArgMax ArgMin", IsLongInt32Position);
+  refused_later("FFT FFT2D FFT3D IFFT IFFT2D IFFT3D TopKV2", LastAxisIsLong);
+  refused_later("FusedBatchNormGradV3 FusedBatchNormV3", HasLargeChannel);
+  refused_later("Mean", IsLongIntegerMean);
+  refused_later("RandomShuffle", FirstAxisIsLong);
+  refused_later("Roll", NamedAxisIsLong<0, 2>);
+  refused_later("Split", NamedAxisIsLong<1, 0>);
+  refused_later("SplitV", NamedAxisIsLong<0, 2>);
+  refused_later("StridedSlice", HasComputedInt32Start);
+  refused_later("ToBool XlaSort XlaKeyValueSort XlaVariadicSort", AnyCall);
   return rules;
 }
 

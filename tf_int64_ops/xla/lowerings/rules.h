@@ -1,7 +1,7 @@
 // The ops whose lowering by TensorFlow is wrong for some large calls.
 #pragma once
 
-#include "plans/core/call_sizes.h"
+#include "plans/core/call.h"
 #include "plans/core/limits.h"
 #include "runtime/hook/hook.h"
 #include "xla/lowerings/large.h"
@@ -22,6 +22,8 @@ struct XlaRule {
   bool (*cannot_lower)(const CallSizes&) = nullptr;
   // Asked after stock's, whose errors would speak of sizes that the caller never gave. Likewise.
   bool (*went_wrong)(tf::OpKernelContext&, const tf::TensorShape& data) = nullptr;
+  // For a forecast, which lowers nothing: whether `went_wrong` or a pass will refuse a large call.
+  bool (*is_refused_later)(const Call&) = nullptr;
 };
 
 const XlaRule& XlaRuleOf(std::string_view op);
