@@ -22,6 +22,14 @@ OPS: dict[str, Callable[[Any, Any], Any]] = {
     "Conv2D": lambda x, weights: tf.nn.conv2d(x, weights, 1, "SAME"),
 }
 
+#: Each has a function that makes its input of a size, and its call. Stock's size is 1/64 of ours,
+#: since its FFT has too little workspace for a quarter.
+OF_LIBRARIES: dict[str, tuple[Callable[[int], Any], Callable[[Any], Any]]] = {
+    "RFFT": (lambda n: tf.ones([n // 512, 512]), tf.signal.rfft),
+    "Cholesky": (lambda n: tf.eye(32, batch_shape=[n // 1024]), tf.linalg.cholesky),
+    "Unique": (lambda n: tf.reshape(tf.ones([n // 512, 512], tf.int8), [-1]), tf.unique),
+}
+
 
 def operands(elements: int) -> tuple[Any, Any, Any]:
     """An input of this size, one of a quarter of it, and the filter."""
@@ -37,6 +45,13 @@ def main(rounds: int, elements: int) -> None:
             for x in (large, quarter)
         )
         emit(name, compare(switch.on_stock(stock), ours, rounds, scale=4))
+    del large, quarter, ours, stock
+    for name, (make, call) in OF_LIBRARIES.items():
+        ours, stock = (
+            timer(functools.partial(call, make(n)), tf.test.experimental.sync_devices)
+            for n in (elements, elements // 64)
+        )
+        emit(name, compare(switch.on_stock(stock), ours, rounds, scale=64))
 
 
 if __name__ == "__main__":

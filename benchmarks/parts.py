@@ -155,7 +155,12 @@ def measured_peak(script: str, *arguments: str) -> int:
 
 
 def estimated_peak(script: str, *arguments: str) -> int:
-    check = *_host.module_command("tf_int64"), "check", "--json", Path(__file__).parents[1] / script
+    check = (
+        *_host.module_command("tf_int64"),
+        "check",
+        "--json",
+        str(Path(__file__).parents[1] / script),
+    )
     environment = {name: x for name, x in os.environ.items() if name != "TF_INT64_DISABLE"}
     child = subprocess.run(
         [*check, "--", *arguments], env=environment, capture_output=True, text=True

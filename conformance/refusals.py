@@ -2,13 +2,10 @@
 
 import re
 
-_SCATTERS = "Scatters"
+_IN_ORDER = "`InplaceAdd` and its kind, unsorted segments"
 _OPS_OF_ROW = {
-    _SCATTERS: r".*Scatter(Nd.*|Add|Sub|Mul|Div|Min|Max|Update)|UnsortedSegment.*",
-    "Bilinear resize, contrast, image transforms": (
-        r"ResizeBilinear|AdjustContrastv2|ImageProjectiveTransformV\d"
-    ),
-    "Crops": r"CropAndResize.*",
+    _IN_ORDER: r"Inplace.*|UnsortedSegment.*",
+    "Image transforms, crops": r"ImageProjectiveTransformV\d|CropAndResize.*",
     "Pooling with indices, cross-entropies, in-top-k, RNNs, sparse optimizer updates": (
         r"MaxPool.*WithArgmax|.*CrossEntropyWithLogits|InTopKV2|CudnnRNN.*|LSTMBlockCell"
         r"|(Resource)?SparseApply.*"
@@ -16,7 +13,6 @@ _OPS_OF_ROW = {
     "Sorted and sparse segments, sparse times dense": r"(Sparse)?Segment.*|SparseTensorDenseMatMul",
     "Convolution": r"(_Fused|Depthwise)?Conv.*",
     "A matrix product that Grappler has fused with its bias": r"_FusedMatMul",
-    "QuantizeAndDequantize": r"QuantizeAndDequantizeV\d",
 }
 ROWS = tuple(_OPS_OF_ROW)
 #: Tests of what the package does otherwise on purpose. docs/conformance.md gives the reasons.
@@ -27,6 +23,6 @@ MEANT_TO_DIFFER = (
 
 
 def is_documented(op: str, test: str) -> bool:
-    """A scatter may be refused only in a test of determinism. Any other op counts in any form."""
-    rows = [row for row in ROWS if row != _SCATTERS or "determinis" in test.lower()]
+    """That row's ops may be refused only in a test of determinism. Any other counts in any form."""
+    rows = [row for row in ROWS if row != _IN_ORDER or "determinis" in test.lower()]
     return any(re.fullmatch(_OPS_OF_ROW[row], op) for row in rows)

@@ -225,6 +225,26 @@ class Cudnn:
             self._compute("RNNBackwardWeights_v8", network, 0, *sources, *dw, *scratch)
         return found
 
+    def ctc(self, dims: list[int], labels: int, deterministic: bool) -> dict[str, int]:
+        """`dims` are the steps, the batch and the classes. Each sample has that many labels."""
+        steps, batch, _ = dims
+        x = self._tensor(dims, FLOAT)
+        loss = self._descriptor("CTCLoss", "SetCTCLossDescriptorEx", FLOAT, 1, 0)
+        lists = (
+            array.array("i", [value]) * max(count, 1)
+            for value, count in [(1, batch * labels), (labels, batch), (steps, batch)]
+        )
+        on_host = [(c_int * len(values)).from_buffer(values) for values in lists]
+        method = int(not deterministic), loss
+        workspace = self._size("GetCTCLossWorkspaceSize", x, x, *on_host, *method)
+        if self._operands.are_real:
+            results = self._output([batch], FLOAT), x, self._operands.scratch(4 * math.prod(dims))
+            scratch = self._operands.scratch(workspace.value), workspace
+            self._compute(
+                "CTCLoss", x, self._input(dims, FLOAT), *on_host, *results, *method, *scratch
+            )
+        return {"workspace": workspace.value}
+
     def _backend(self, kind: int, attributes: dict[int, _Attribute]) -> c_void_p:
         """A finalized descriptor of the graph API. An attribute is its type and its values."""
         elements: dict[int, Any] = {

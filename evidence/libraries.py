@@ -1,16 +1,13 @@
-"""Makes a recorded call of cuDNN or cuBLAS on the card."""
+"""Makes a call of one of NVIDIA's libraries on the card."""
 
 import ctypes
-import functools
-import sys
 from ctypes import byref, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
-from pathlib import Path
 from typing import Any
 
-from tf_int64_sim import launcher
-
+from . import solvers
 from .bundle import Step
 from .cudnn import Cudnn
+from .loading import with_handle
 from .operands import OnCard, Refused
 
 _BLAS_TYPES = {
@@ -25,32 +22,6 @@ _BLAS_TYPES = {
 _IN_FLOAT32, _IN_FLOAT64, _IN_TF32 = 68, 70, 77
 _REFUSALS, _ANY_ALGORITHM = (7, 15), -1
 _ADDS_BIAS, _LT_WORKSPACE = 4, 32 << 20  # A bit of cublasLtEpilogue_t.
-
-
-class Missing(Exception):
-    """The host lacks a library or a program."""
-
-
-@functools.cache
-def _load(*names: str) -> ctypes.CDLL:
-    """From NVIDIA's wheels, as PyTorch has them, or else from the system."""
-    wheels = [
-        x for name in names for entry in sys.path for x in Path(entry).glob(f"nvidia/*/lib/{name}")
-    ]
-    for candidate in names if launcher.is_active() else [*map(str, wheels), *names]:
-        try:
-            return ctypes.CDLL(candidate)
-        except OSError:
-            continue
-    raise Missing(f"{' or '.join(names)} is not installed")
-
-
-@functools.cache
-def _with_handle(creator: str, *names: str) -> tuple[ctypes.CDLL, c_void_p]:
-    api, handle = _load(*names), c_void_p()
-    if status := getattr(api, creator)(byref(handle)):
-        raise RuntimeError(f"{creator} failed with status {status}")
-    return api, handle
 
 
 def _check(status: int) -> None:
@@ -92,11 +63,11 @@ def _product(
         _IN_FLOAT64 if is_wide else _IN_TF32 if tf32 and dtypes[0] == "float32" else _IN_FLOAT32
     )
     if epilogue is None:
-        api, handle = _with_handle("cublasCreate_v2", "libcublas.so.13", "libcublas.so.12")
+        api, handle = with_handle("cublasCreate_v2", "libcublas.so.13", "libcublas.so.12")
         given = *operations, m, n, k, one, *a, *b, zero, *c, batch, compute, _ANY_ALGORITHM
         return operands.run(lambda: _check(api.cublasGemmStridedBatchedEx(handle, *given)))
 
-    api, handle = _with_handle("cublasLtCreate", "libcublasLt.so.13", "libcublasLt.so.12")
+    api, handle = with_handle("cublasLtCreate", "libcublasLt.so.13", "libcublasLt.so.12")
 
     def descriptor(kind: str, attributes: dict[int, Any], *arguments: Any) -> c_void_p:
         made = c_void_p()
@@ -142,8 +113,10 @@ def make(step: Step, operands: OnCard) -> None:
     operands.scratch(0)  # The libraries take the context that this makes current.
     if step["kind"] == "product":
         _product(operands, **fields)
+    elif step["kind"] in solvers.CALLS:
+        solvers.CALLS[step["kind"]](operands, **fields)
     else:
-        api, handle = _with_handle("cudnnCreate", "libcudnn.so.9")
+        api, handle = with_handle("cudnnCreate", "libcudnn.so.9")
         getattr(Cudnn(api, operands, handle), step["kind"])(**fields)
 
 

@@ -1,4 +1,4 @@
-"""The limits that the simulator's cuDNN has, each as the calls on its two sides."""
+"""The limits that the simulator's libraries have, each as the calls on its two sides."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,10 +14,11 @@ class Limit:
     #: The largest size that the simulator takes.
     size: int
     call: Callable[[int], Step]
+    is_costly: bool = False
 
     @property
     def is_small(self) -> bool:
-        return self.size < 2**20
+        return self.size < 2**20 and not self.is_costly
 
 
 def _pool(mode: int, backward: bool, batch: int, channels: int) -> Step:
@@ -65,6 +66,14 @@ def _convolution(batch: int, pixels: int) -> Step:
     return {"kind": "convolve", "dtype": cudnn.HALF, "channels_last": True, **shapes, **window}
 
 
+def _ctc(steps: int, labels: int, deterministic: bool = False) -> Step:
+    return {"kind": "ctc", "dims": [steps, 2, 3], "labels": labels, "deterministic": deterministic}
+
+
+def _fft(length: int, batch: int) -> Step:
+    return {"kind": "fft", "length": length, "batch": batch}
+
+
 LIMITS = [
     Limit("Pooling's batch", 65535, lambda n: _pool(cudnn.AVERAGE, False, n, 1)),
     Limit("Pooling's channels", 262140, partial(_pool, cudnn.AVERAGE, False, 1)),
@@ -82,4 +91,21 @@ LIMITS = [
     Limit("An RNN's inputs, with 2 weights each", 2**30 - 5, partial(_rnn, 1, 1)),
     Limit("A convolution's samples of 2^10 elements", 2**21 - 1, lambda n: _convolution(n, 1024)),
     Limit("The elements of a convolution's one sample", 2**31 - 1, partial(_convolution, 1)),
+    Limit("The CTC loss's steps", 65535, lambda n: _ctc(n, 2)),
+    Limit("The CTC loss's labels", 2047, partial(_ctc, 5000)),
+    Limit("The deterministic CTC loss's labels", 255, lambda n: _ctc(600, n, deterministic=True)),
+    Limit("FFTs of 128 points in 4 GiB of workspace", 2**21, partial(_fft, 128)),
+    Limit(
+        "FFTs of 131 points in 4 GiB of workspace", 2**26 // 131, partial(_fft, 131), is_costly=True
+    ),
+    Limit(
+        "A batched triangular solve's right-hand sides",
+        524280,
+        lambda n: {"kind": "triangular_solve", "sides": n},
+    ),
+]
+#: The most matrices that a plan gives a batched solver. The simulator takes more.
+PIECES: list[Step] = [
+    {"kind": "cholesky", "batch": 65535},
+    {"kind": "svd", "side": 2, "batch": 65535},
 ]

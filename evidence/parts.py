@@ -20,8 +20,8 @@ from tf_int64_verify import command, device, worker
 
 from . import in_jax, libraries, tensors
 from .bundle import OTHER_TILES, SHIPPED, Bundle, Step
-from .libraries import Missing
-from .limits import LIMITS
+from .limits import LIMITS, PIECES
+from .loading import Missing
 from .operands import OnCard, Refused
 from .replay import Code, Replay
 from .results import Outcome
@@ -167,7 +167,7 @@ class Parts:
 
     def libraries(self) -> Iterator[Item]:
         limits = [limit for limit in LIMITS if limit.is_small or not self._is_small]
-        for step in self._bundle.read("calls"):
+        for step in [*self._bundle.read("calls"), *PIECES]:
             yield Item(libraries.describe(step), partial(_call, step))
         for limit in limits:
             yield Item(

@@ -14,7 +14,7 @@ from .bundle import LIBRARY, Bundle, Recording, Step
 # The simulator leaves twice this around each allocation, so a pointer this near one is to it.
 _MARGIN = 2**20
 #: The calls of cuDNN and cuBLAS. They are made again on operands of their own.
-LIBRARY_CALLS = "convolve", "pool", "lrn", "batch_norm", "rnn", "product"
+LIBRARY_CALLS = "convolve", "pool", "lrn", "batch_norm", "rnn", "ctc", "product"
 
 
 class Reader:

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from .bundle import Bundle
-from .libraries import Missing
+from .loading import Missing
 from .parts import Parts
 from .results import Outcome
 

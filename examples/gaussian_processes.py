@@ -23,7 +23,7 @@ def predict(times: Any, widths: Any, values: Any, later: float) -> list[Any]:
     return [means, -tf.reduce_sum(values * weights, 1) / 2 - volumes]
 
 
-def oracle(times: Any, width: float, values: Any, later: float) -> tuple[float, float]:
+def oracle(times: Any, width: Any, values: Any, later: float) -> tuple[float, float]:
     covariance = np.exp(-np.square(times[:, None] - times) / width) + NOISE * np.eye(len(times))
     weights = np.linalg.solve(covariance, values)
     mean = np.exp(-np.square(times - later) / width) @ weights

@@ -325,7 +325,8 @@ def _split_at_script(arguments: list[str]) -> tuple[list[str], list[str]]:
         for before, x in zip(["", *arguments], arguments, strict=False)
     ]
     end = is_script.index(True) + 1 if any(is_script) else len(arguments)
-    ours, theirs, rest = arguments[:end], [], iter(arguments[end:])
+    ours, rest = arguments[:end], iter(arguments[end:])
+    theirs: list[str] = []
     for argument in rest:
         if argument == "--":
             theirs += rest

@@ -29,7 +29,7 @@ def table(
 
 
 @contextlib.contextmanager
-def showing_progress(file: TextIO, steps: int) -> Iterator[Callable[[str], None]]:
+def showing_progress(file: TextIO, steps: int, done: int = 0) -> Iterator[Callable[[str], None]]:
     """Gives a function that starts the next step. Only a terminal shows them, and keeps none."""
     columns = (
         progress.BarColumn(20),
@@ -45,5 +45,5 @@ def showing_progress(file: TextIO, steps: int) -> Iterator[Callable[[str], None]
         redirect_stderr=False,
         disable=not file.isatty(),
     ) as bar:
-        task = bar.add_task("", total=steps, completed=-1)
+        task = bar.add_task("", total=steps, completed=done - 1)
         yield lambda text: bar.update(task, description=text, advance=1, refresh=True)

@@ -1,13 +1,14 @@
 """Chooses the jobs, shows their progress and reports."""
 
+import contextlib
 import difflib
 import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import TextIO, get_args
 
 from tf_int64 import _host, _overlay, _release
 
@@ -112,6 +113,21 @@ def _remark(job: Job, result: Result) -> str:
     return f"{result.detail} ({launches})".lstrip()
 
 
+@contextlib.contextmanager
+def _running(label: str, file: TextIO, job: Job, done: int, count: int) -> Iterator[None]:
+    """Leaves the label at the start of a line. The kernels' check needs no other package."""
+    if file.isatty() and job.mode != "kernel":
+        from tf_int64 import _display
+
+        with _display.showing_progress(file, count, done) as show:
+            show(label)
+            yield
+        print(label, end="  ", file=file)
+    else:
+        print(label, end="  ", file=file, flush=True)
+        yield
+
+
 def run(
     jobs: list[Job],
     as_json: bool,
@@ -137,9 +153,9 @@ def run(
     for number, job in enumerate(left, 1):
         count = f"[{number:{len(str(len(left)))}}/{len(left)}]"
         label = f"{count} {job.case:{width}}  {job.size}  {job.mode:8}"
-        print(label, end="  ", file=progress, flush=True)
         started = time.monotonic()
-        result = next(results)
+        with _running(label, progress, job, number - 1, len(left)):
+            result = next(results)
         seconds = round(time.monotonic() - started, 1)
         print(
             f"{result.status:7} {seconds:5.1f} s  {_remark(job, result)}".rstrip(),

@@ -39,14 +39,9 @@ def test_a_large_input_or_output_without_a_plan_raises():
 
 def test_forms_that_no_plan_or_pass_covers_raise():
     check(r"""
-    bilinear = lambda x: tf.raw_ops.ResizeBilinear(images=x, size=[50000, 50000])
-    refused(r"ResizeBilinear: output \[1,50000,50000,1\].* Split the tensor",
-            bilinear, empty(1, 2, 2, 1))
-    tf.keras.utils.set_random_seed(1)
-    tf.config.experimental.enable_op_determinism()
-    table = tf.Variable(empty(512, 512, 2048, 7))
-    with pytest.raises(tf.errors.ResourceExhaustedError, match="variable"):
-        table.scatter_nd_update([[1, 1, 1, 1]], [1.0])
+    pool = lambda x: tf.nn.max_pool_with_argmax(x, 2, 2, "VALID")
+    refused(r"MaxPoolWithArgmax: input \[1,50000,50000,1\].* Split the tensor",
+            pool, empty(1, 50000, 50000, 1))
     """)
 
 

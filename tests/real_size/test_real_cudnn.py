@@ -108,6 +108,12 @@ def rnn(draw: random.Random) -> Question:
     }
 
 
+def ctc(draw: random.Random) -> Question:
+    dims = stretched(draw, [spread(draw, 12), spread(draw, 8), spread(draw, 12) + 1], most=2**18)
+    labels = min(draw.choice([spread(draw, 12), 255, 256, 2047, 2048]), 2**22 // dims[1])
+    return {"dims": dims, "labels": labels, "deterministic": either(draw)}
+
+
 def convolve(draw: random.Random) -> Question:
     rank, window = draw.choice([2, 3]), draw.choice([1, 3, 5])
     dims = images(draw, rank)
@@ -162,7 +168,7 @@ def is_laxer(simulated: Answer, real: Answer) -> bool:
     return isinstance(real, str) or any(simulated[name] < real[name] for name in real)
 
 
-@pytest.mark.parametrize("kind", [pool, lrn, batch_norm, rnn, convolve])
+@pytest.mark.parametrize("kind", [pool, lrn, batch_norm, rnn, ctc, convolve])
 def test_the_simulator_is_at_least_as_strict(kind: Kind, library: Path) -> None:
     large = "accept" if library.suffix == ".9" else "refuse"
     simulator = COMMAND, "sim", f"--cudnn-large={large}", "--"

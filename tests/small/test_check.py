@@ -58,7 +58,7 @@ def test_an_op_that_would_raise_is_not_ok():
         return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
 
     report = tf_int64.check(summarize, rows(2**20), batch=2048, backward=False, memory=80)
-    assert (report.ok, report.largest_batch, report.memory.largest_batch) == (False, 2047, 2047)
+    assert (report.ok, report.largest_batch, report.memory.largest_batch) == (False, 2047, 2032)
     verdict, cause = str(report).splitlines()[:2]
     assert "raises an error" in verdict and "raises ResourceExhaustedError" in cause
 

@@ -29,7 +29,7 @@ CALLS = {
     "tf.reduce_mean(tf.cast(x, tf.int8))": ([2**31 + 6], None, True),
     "tf.linalg.band_part(x, 1, 1)": ([1, 2**31 + 6], False, True),
     "raw.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)": ([2100, 2**20], True, None),
-    "raw.ResizeBilinear(images=x, size=[50000, 50000])": ([1, 2, 2, 1], True, None),
+    "raw.ResizeBilinear(images=x, size=[50000, 50000])": ([1, 2, 2, 1], False, None),
     "raw.ResizeBilinear(images=x, size=[1000, 1000])": ([2500, 2, 2, 1], False, None),
     "raw.SoftmaxCrossEntropyWithLogits(features=x, labels=x)": ([1, 2**31 + 6], True, None),
     "tf.linalg.cholesky(tf.cast(x, tf.float32))": ([46341, 46341], True, True),
@@ -54,7 +54,7 @@ SCRIPT = f"""
         try:
             run()
         except (tf.errors.ResourceExhaustedError, tf.errors.InvalidArgumentError) as error:
-            assert "OOM" not in error.message, error.message
+            assert "OOM when allocating" not in error.message, error.message
             return True
         return False
 

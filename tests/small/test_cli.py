@@ -115,7 +115,7 @@ def _huge(path):
         ("verify Relu --record", _huge, "line 1 of"),
         ("verify Relu --record", lambda path: path.write_text("[" * 10**5), "line 1 of"),
         ("verify Relu --record", os.mkfifo, "not a regular file"),
-        ("check --batch 1", _huge, "under 2 GiB"),
+        ("check --batch 1", _huge, "the limit is 2,147,483,647"),
         ("check --batch 1", os.mkfifo, "a pipe"),
     ],
 )

@@ -1,4 +1,4 @@
-"""After `enable_op_determinism`, a plan gives the same bits in any order of threads, or raises."""
+"""After `enable_op_determinism`, a plan gives the same bits in any order of threads."""
 
 import json
 
@@ -26,16 +26,16 @@ SCRIPT = f"""
 
     def bits(call):
         tf_int64._runtime.start_trace()
-        try:
-            digest = hashlib.sha256(eval(call).numpy()).hexdigest()
-        except (tf.errors.ResourceExhaustedError, tf.errors.UnimplementedError):
-            return "raises"
+        digest = hashlib.sha256(eval(call).numpy()).hexdigest()
         assert tf_int64._runtime.take_trace(), call
         return digest
 
     found = {{"control": bits({CALLS["scatter"]!r})}}
     tf.config.experimental.enable_op_determinism()
     print(json.dumps(found | {{name: bits(call) for name, call in {CALLS}.items()}}))
+    scattered = eval({CALLS["scatter"]!r})
+    with tf.device("/CPU:0"):
+        np.testing.assert_array_equal(scattered, eval({CALLS["scatter"]!r}))
 """
 
 pytestmark = needs_no_gpu
@@ -54,4 +54,3 @@ def test_the_order_shows_in_a_scatter_that_may_use_atomics(orders):
 @pytest.mark.parametrize("name", CALLS)
 def test_the_order_does_not_show(name, orders):
     assert orders[0][name] == orders[1][name]
-    assert (orders[0][name] == "raises") == (name == "scatter")

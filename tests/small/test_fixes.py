@@ -14,7 +14,14 @@ from children import on_gpu
 from installed_keras import KERAS_2, KERAS_3, needs_keras_3
 from int32_scenes import IMAGES, SCENES, VECTOR, VOLUMES
 from tf_int64 import _fixes, _runtime
-from tf_int64._fixes import lengths, libraries, of_arguments, of_open_axes, of_tracing
+from tf_int64._fixes import (
+    lengths,
+    libraries,
+    of_arguments,
+    of_open_axes,
+    of_selections,
+    of_tracing,
+)
 from tf_int64._fixes.shape_walk import walk, with_gradient
 
 #: A second Keras 2, which another test may have imported, is left out.
@@ -59,7 +66,7 @@ def test_every_fix_is_applied_and_has_a_test():
     tested = [*SCENES, "size_internal", "shape_internal", "one_hot", "_fast_fill", *CONSTANTS]
     tested += ["_ConstantValue", "_ExtractImagePatchesGrad", *(POSITIONS if KERAS_3 else ())]
     # These have files of tests of their own.
-    elsewhere = [*of_tracing.FIXES, *of_open_axes.FIXES, *of_arguments.FIXES]
+    elsewhere = [*of_tracing.FIXES, *of_open_axes.FIXES, *of_arguments.FIXES, *of_selections.FIXES]
     elsewhere += map(fix_of, ["fused_batch_norm", "batch_all_reduce", "pack"])
     elsewhere += [fix for fix in FIXES if repr(fix).endswith(("numpy.tile", "numpy.signbit"))]
     for library in filter(None, (KERAS_2, KERAS_3)):

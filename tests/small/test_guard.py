@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import tensorflow as tf
-from tensorflow.python.framework import config, kernels
+from tensorflow.python.framework import kernels
 
 import tf_int64
 from children import on_gpu
@@ -27,18 +27,10 @@ def summarize(x):
     return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)[-1]
 
 
-def scatter(x):
-    """A form that its plan declines."""
-    table = tf.raw_ops.VarHandleOp(dtype=tf.complex64, shape=x.shape, shared_name="table")
-    tf.raw_ops.AssignVariableOp(resource=table, value=tf.complex(x, x))
-    return tf.raw_ops.ResourceScatterAdd(resource=table, indices=[0], updates=np.complex64(1))
-
-
 REFUSED = {
     "input": ("DebugNumericSummaryV2", summarize),
     "async input": ("DenseToCSRSparseMatrix", _to_csr),
     "temporary": ("SparseMatrixZeros", lambda _: _empty_csr()),
-    "form without a plan": ("ResourceScatterAdd", scatter),
 }
 
 
@@ -65,19 +57,13 @@ def test_the_error_names_the_op_the_shape_the_limit_and_the_way_out():
 
 
 @pytest.mark.parametrize("shape", [None, tf.TensorShape(None)], ids=["fixed", "unknown"])
-def test_a_large_variable_is_refused_and_unchanged(shape):
+def test_a_large_variable_is_found(shape):
     x = tensor([50, 30])
     variable = tf.Variable(x, shape=shape)
-    config.enable_op_determinism()  # Our scatter has no fixed order.
-    try:
-        with (
-            split_at(1000),
-            pytest.raises(tf.errors.ResourceExhaustedError, match=r"variable \[50,30\]"),
-        ):
-            variable.scatter_nd_update([[1, 1]], [99.0])
-    finally:
-        config.disable_op_determinism()
-    assert_close(variable.read_value(), x)
+    with split_at(1000) as events:
+        variable.scatter_nd_update([[1, 1]], [99.0])
+    assert [(event.op, event.kind) for event in events] == [("ResourceScatterNdUpdate", "scatter")]
+    assert_close(variable.read_value(), tf.tensor_scatter_nd_update(x, [[1, 1]], [99.0]))
 
 
 def _loop(x):

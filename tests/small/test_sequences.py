@@ -85,3 +85,16 @@ def test_the_cells_and_their_gradients():
     with tf.device("/GPU:0"):
         r, u, c, h = tf.raw_ops.GRUBlockCell(**given)
     check_plan("GRUBlockCellGrad", 200, rounds=True, **given, r=r, u=u, c=c, d_h=h)
+
+
+def test_the_gradient_through_peepholes_is_the_cpus():
+    """The stock kernel counts two of them twice, at any size."""
+    given = lstm(tf.float32) | {"x": normal(45, 6)}
+    with tf.device("/CPU:0"):
+        given |= tf.raw_ops.LSTMBlockCell(**given)._asdict()
+        given |= {"cs_grad": given.pop("h"), "h_grad": given["o"]}
+        expected = tf.raw_ops.LSTMBlockCellGrad(**given)
+    with tf.device("/GPU:0"):
+        got = tf.raw_ops.LSTMBlockCellGrad(**given)
+    for ours, cpus in zip(got, expected, strict=True):
+        assert_close(ours, cpus, 1e-4)

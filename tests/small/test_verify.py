@@ -74,7 +74,7 @@ def test_a_case_is_chosen_only_at_a_size_that_it_has():
         Job("Rint/ties/float16", FIXED, "eager", False),
     ]
     with pytest.raises(ValueError, match=r"has one for --size empty$"):
-        command.select(["Lu"], ["all"], False, False)
+        command.select(["SparseMatrixZeros"], ["all"], False, False)
 
 
 @pytest.mark.parametrize("name", [case.name for case in command.runnable_cases()])

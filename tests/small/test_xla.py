@@ -174,7 +174,7 @@ def test_an_fft_is_cut_unless_one_axis_is_too_long():
     script = r"""
     program = compiled(tf.signal.ifft3d, [1292] * 3, dtype=tf.complex64)
     assert set(re.findall(r"fft_length={(.*?)}", program)) == {"1292"}
-    with pytest.raises(Exception, match=r"IFFT: \[.*2147483648\] has .* jit_compile off"):
+    with pytest.raises(Exception, match=r"fft: \[.*2147483648\] has .* jit_compile off"):
         compiled(tf.signal.ifft, [2**31], dtype=tf.complex64)
     """
     check_compiling("\n    import re" + script)
@@ -204,7 +204,7 @@ FAILING = """
         ("Where", lambda x: tf.where(x > 0), wide),
         ("Unique", tf.unique, long),
         ("DynamicPartition", partition, [2**20, 1024]),
-        ("TopKV2", lambda x: tf.math.top_k(x, 2, index_type=tf.int64), long),
+        ("TopKV2", lambda x: tf.math.top_k(x, 2), long),
         ("Split", lambda x: tf.split(x, 2), [2**32 + 12]),
         ("SplitV", lambda x: tf.split(x, tf.constant(long * 2, tf.int64)), [2**32 + 12]),
         ("RandomShuffle", tf.random.shuffle, long),

@@ -102,7 +102,7 @@ def _with_shapes(specs: Any, shapes: Shapes) -> Any:
     flat = tf.nest.flatten(specs)
     names = list(specs) if isinstance(specs, dict) else []
     names = sorted(names) if len(names) == len(flat) else [x.name or "" for x in flat]
-    given = {}
+    given: dict[int, list[int]] = {}
     for name, shape in shapes:
         if name and name not in names:
             raise CheckError(f"it has no input {name}, but {', '.join(names)}")

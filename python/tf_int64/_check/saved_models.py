@@ -14,7 +14,8 @@ def _with_gradients(forward: Program, specs: list[Any]) -> Program:
     notes: list[str] = []
     with tf.Graph().as_default() as graph:
         arguments = [tf.compat.v1.placeholder(x.dtype, x.shape) for x in specs]
-        tensors, variables, origins = list(arguments), [], {}
+        tensors, origins = list(arguments), {}
+        variables: list[Any] = []
         for number, node in enumerate(forward.nodes):
             inputs, name = [tensors[at] for at in node.inputs], f"node{number}"
             if definition := node.operation.node:

@@ -1,5 +1,7 @@
 #include "plans/core/indices.h"
 
+#include <unordered_map>
+
 #include "plans/core/parts.h"
 
 namespace tf_int64::plans {
@@ -86,6 +88,27 @@ Tensor LastOfEach(Call& call, const Tensor& indices, const Shape& bounds) {
     call.queue().Upload(part.data, flat.data(), part.bytes());
   }
   return kept;
+}
+
+Rounds InRounds(Call& call, const Tensor& indices, const Shape& bounds) {
+  const int64_t count = CountEntries(indices, bounds);
+  const Shape flat = FlatIndices(call, indices, bounds, {{0}, {count}, 0});
+  std::unordered_map<int64_t, int64_t> seen;
+  Shape rounds(count), starts(1);
+  for (int64_t i = 0; i < count; ++i) {
+    rounds[i] = seen[flat[i]]++;
+    starts.resize(std::max<size_t>(starts.size(), rounds[i] + 2));
+    ++starts[rounds[i] + 1];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const Shape ends(starts.begin() + 1, starts.end());
+  Shape entries(count), places(count);
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t at = starts[rounds[i]]++;
+    entries[at] = i;
+    places[at] = flat[i];
+  }
+  return {Upload(call, Type::kInt64, entries), Upload(call, Type::kInt64, places), ends};
 }
 
 }  // namespace tf_int64::plans

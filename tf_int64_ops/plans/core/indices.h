@@ -11,12 +11,19 @@ Tensor DeviceIndices(Call& call, int input);
 // From the last index to the first, replaces one that is `taken` by -1, and marks any other.
 void DropSuperseded(Shape& indices, std::vector<bool>& taken);
 
-// In the next three, `indices` has one coordinate for each of `bounds` in each entry. They read
+// In the next four, `indices` has one coordinate for each of `bounds` in each entry. They read
 // the indices on the host, and throw InvalidArgument if one is out of bounds.
 void RequireInside(Call& call, const Tensor& indices, const Shape& bounds);
 // The entries must also be in row-major order, and none repeated.
 void RequireSortedInside(Call& call, const Tensor& indices, const Shape& bounds);
 // Each entry's flat index as an int64, or -1 if a later entry has the same.
 Tensor LastOfEach(Call& call, const Tensor& indices, const Shape& bounds);
+
+// The entries in rounds: each index's first, then each one's second, and so on.
+struct Rounds {
+  Tensor entries, flat_indices;  // Both int64.
+  Shape ends;
+};
+Rounds InRounds(Call& call, const Tensor& indices, const Shape& bounds);
 
 }  // namespace tf_int64::plans

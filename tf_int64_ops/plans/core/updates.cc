@@ -2,11 +2,14 @@
 
 namespace tf_int64::plans {
 
+bool OrderShows(const Tensor& updates, Combine combine) {
+  return combine != Combine::kMin && combine != Combine::kMax &&
+         (combine == Combine::kAssign || combine == Combine::kDivide ||
+          IsReal(updates.Parts().dtype));
+}
+
 void RequireAnyOrder(const Call& call, int updates, Combine combine) {
-  const bool order_shows = combine != Combine::kMin && combine != Combine::kMax &&
-                           (combine == Combine::kAssign || combine == Combine::kDivide ||
-                            IsReal(call.input(updates).Parts().dtype));
-  if (order_shows && call.deterministic()) throw Declined();
+  if (call.deterministic() && OrderShows(call.input(updates), combine)) throw Declined();
 }
 
 Lookup RowsOf(const Tensor& table, int64_t entries) {

@@ -6,8 +6,9 @@
 
 namespace tf_int64::plans {
 
-// The kernel combines repeated indices in no fixed order. This declines if the program wants the
-// same bits in every run, and that order would show in the input `updates`.
+// The kernel combines repeated indices in no fixed order. Whether that would show in the result.
+bool OrderShows(const Tensor& updates, Combine combine);
+// Declines if it would for that input, and the program wants the same bits in every run.
 void RequireAnyOrder(const Call& call, int updates, Combine combine);
 
 // For `entries` indices, each of which names a row of the table.

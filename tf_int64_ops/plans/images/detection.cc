@@ -1,5 +1,5 @@
 // Non-max suppression. Its kernel keeps a bit for each pair of boxes, and counts the
-// 32-bit words of that mask in an `int`.
+// 32-bit words of that mask in an `int`. The CPU needs no mask.
 #include <cmath>
 
 #include "plans/core/parts.h"
@@ -32,10 +32,10 @@ bool OverflowsMaskOrPads(const CallSizes& call) {
   return OverflowsMask(call) || call.flag("pad_to_max_output_size");
 }
 
-// The CPU needs no mask. If no score is over the threshold, the GPU leaves its padding unwritten.
-void Suppress(Call& call) {
+// If no score is over the threshold, the GPU leaves its padding unwritten.
+void ClearPaddingFirst(Call& call) {
   using namespace nms;
-  if (OverflowsMask(call)) return call.RunOnHost();
+  if (OverflowsMask(call)) throw Declined();
   const Tensor chosen = call.AllocateOutput(kSelectedIndices);
   FillWith(call, chosen, nullptr);
   call.RunStock({}, {chosen, call.AllocateOutput(kValidOutputs)});
@@ -75,10 +75,11 @@ void EmptySuppression(Call& call) {
 
 void AddDetectionRules(RuleTable& table) {
   table.For("NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4")
-      .Plan("host", OnHostAtAnySize).UncheckedUnderXla();
-  table.For("NonMaxSuppressionV2 NonMaxSuppressionV3").Hazard(OverflowsMask, Suppress);
+      .Plan("host", OnHostAtAnySize)
+      .UncheckedUnderXla();
+  table.For("NonMaxSuppressionV2 NonMaxSuppressionV3").Hazard(OverflowsMask);
   table.For("NonMaxSuppressionV4")
-      .Hazard(OverflowsMaskOrPads, Suppress)
+      .Hazard(OverflowsMaskOrPads, ClearPaddingFirst)
       .WhenEmpty(EmptySuppression);
   table.For("GenerateBoundingBoxProposals")
       .Hazard(MayProposeTooMany, LimitProposals)

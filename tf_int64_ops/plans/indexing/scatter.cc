@@ -27,13 +27,36 @@ namespace one_hot {
 enum Input { kIndices, kDepth, kOnValue, kOffValue };
 }
 
+// No launch has an index twice, so each row takes its updates in their order.
+void ScatterInRounds(Call& call, const Tensor& table, const Tensor& indices, Lookup lookup,
+                     const Tensor& updates, Combine combine) {
+  const Rounds rounds = InRounds(call, indices, lookup.bounds);
+  Lookup among_updates = lookup;
+  among_updates.bounds = {lookup.entries};
+  lookup.bounds = {Product(lookup.bounds)};
+  const int64_t step = std::min(DivideUp(call.queue().piece() / 4 + 1, lookup.row), lookup.entries);
+  const Tensor room = TemporaryLike(call, updates.View(0, {step, lookup.row}));
+  int64_t first = 0;
+  for (int64_t end : rounds.ends) {
+    for (int64_t count; (count = std::min(step, end - first)); first += count) {
+      const Tensor part = room.View(0, {count, lookup.row});
+      lookup.entries = among_updates.entries = count;
+      Gather(call.queue(), updates, rounds.entries.View(first, {count}), among_updates, part);
+      Scatter(call.queue(), table, rounds.flat_indices.View(first, {count}), lookup, part, combine);
+    }
+  }
+}
+
 // A stock kernel leaves some scatters to the CPU, which rejects an index that is out of bounds, and
-// assigns in order.
+// takes the updates in order.
 void ScatterAsOnHost(Call& call, const Tensor& table, Tensor indices, Lookup lookup,
                      const Tensor& updates, Combine combine) {
   if (combine == Combine::kAssign) {
     indices = LastOfEach(call, indices, lookup.bounds);
     lookup.bounds = {Product(lookup.bounds)};
+  } else if (call.deterministic() && updates.rank() && updates.size() &&
+             OrderShows(updates, combine)) {
+    return ScatterInRounds(call, table, indices, lookup, updates, combine);
   } else {
     RequireInside(call, indices, lookup.bounds);
   }
@@ -53,7 +76,6 @@ void UpdateByCoordinates(Call& call, const Tensor& table, int indices_input, Com
 
 void ScatterRows(Call& call, Combine combine) {
   using namespace scatter_op;
-  RequireAnyOrder(call, kUpdates, combine);
   call.Lock(/*writes=*/true);
   const Tensor table = call.input(kTable), indices = DeviceIndices(call, kIndices),
                updates = call.input(kUpdates);
@@ -81,20 +103,17 @@ bool SpreadsScalarTooFar(const CallSizes& call) {
 
 void ScatterToVariable(Call& call, Combine combine) {
   using namespace scatter_op;
-  RequireAnyOrder(call, kUpdates, combine);
   call.Lock(/*writes=*/true);
   UpdateByCoordinates(call, call.input(kTable), kIndices, combine);
 }
 
 void ScatterToCopy(Call& call, Combine combine) {
   using namespace scatter_op;
-  RequireAnyOrder(call, kUpdates, combine);
   UpdateByCoordinates(call, OutputAsCopyOf(call, kTable), kIndices, combine);
 }
 
 void ScatterToZeros(Call& call) {
   using namespace scatter_nd;
-  RequireAnyOrder(call, kUpdates, Combine::kAdd);
   const Tensor out = call.AllocateOutput();
   FillWith(call, out, nullptr);
   UpdateByCoordinates(call, out, kIndices, Combine::kAdd);

@@ -24,7 +24,7 @@ Cut CutSamples(Call& call, Roles roles) {
     return role == 's' ? ".n." : role == 'n' ? "n." : std::string(rank, '.');
   };
   const int x = roles.inputs.find_first_not_of('w'), state = x + 1;
-  if (call.rank(state) != 2) throw Declined();
+  if (call.rank(state) != 2 || !Product(call.output_shape())) throw Declined();
   // Each part of a sequence is a copy, and all of those are held at once.
   Cut cut(call, /*spread=*/std::max<int64_t>(
               std::count(roles.inputs.begin(), roles.inputs.end(), 's'), 2));
@@ -62,6 +62,24 @@ void BlockLstm(Call& call) {
   });
 }
 
+bool UsesPeepholes(const CallSizes& call) { return call.flag("use_peephole"); }
+
+// The kernel adds the input and forget gates' peepholes to the cell's gradient twice. It reads
+// those two weights for nothing else, so it gets half of each.
+void LstmCellGradient(Call& call) {
+  enum { kWci = 4, kWcf };
+  Cut cut = CutSamples(call, {"nnnwwwwwnnnnnnnn", "nnwww"});
+  Replaced halved;
+  for (int i = kWci; UsesPeepholes(call) && i <= kWcf; ++i) {
+    const Tensor half = CastTo(call, Scalar(call, Type::kFloat32, 0.5f), call.input_type(i));
+    halved.emplace_back(i, Apply(call, "Mul", {Own{i}, half}));
+  }
+  cut.Run([&](Piece& piece) {
+    piece.inputs.insert(piece.inputs.end(), halved.begin(), halved.end());
+    call.RunStock(piece.inputs, piece.outputs);
+  });
+}
+
 void BlockLstmGradient(Call& call) {
   StepsToRun(call);
   BySamples(call, {"wsnnwwwwwsssssssss", "snnwwwww"});
@@ -88,8 +106,7 @@ bool StopsEarly(const CallSizes& call) {
 
 void AddBlockLstmRules(RuleTable& table) {
   table.For("LSTMBlockCell").Plan("rows", With(BySamples, Roles{"nnnwwwww", "nnnnnnn"}));
-  table.For("LSTMBlockCellGrad")
-      .Plan("accumulate", With(BySamples, Roles{"nnnwwwwwnnnnnnnn", "nnwww"}));
+  table.For("LSTMBlockCellGrad").Plan("accumulate", LstmCellGradient).Hazard(UsesPeepholes);
   table.For("GRUBlockCell").Plan("rows", With(BySamples, Roles{"nnwwww", "nnnn"}));
   table.For("GRUBlockCellGrad").Plan("rows", With(BySamples, Roles{"nnwwwwnnnn", "nnnn"}));
   table.For("BlockLSTMGrad BlockLSTMGradV2").Plan("accumulate", BlockLstmGradient);

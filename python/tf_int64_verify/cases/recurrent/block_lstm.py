@@ -87,7 +87,7 @@ def _by_sample() -> None:
     gru |= {"b_ru": weights(2 * cells), "b_c": weights(cells)}
     given = {"x": x, "h_prev": state}
     by_sample("GRUBlockCell", inputs=given, result=state.sides, others=gru, output=3)
-    given |= dict.fromkeys("ruc", state) | {"d_h": rare}
+    given = given | dict.fromkeys("ruc", state) | {"d_h": rare}
     by_sample("GRUBlockCellGrad", inputs=given, result=x.sides, others=gru)
 
 

@@ -23,8 +23,12 @@ def _entries(make: Maker, **options: Any) -> tuple[Pattern, Pattern]:
 
 def _from_row(indices: Pattern, row: int) -> Array:
     """The numbers of the entries in that row or a later one."""
-    runs = [np.arange(run.start // _RANK, run.stop // _RANK) for run in indices.stripes()]
-    return np.unique(np.concatenate([run[indices.at(run, 0) >= row] for run in runs]))
+    period = indices.period()
+    is_kept, done, kept = np.tile(period, _RANK)[::_RANK] >= row, 0, []
+    for run in indices.stripes():
+        first, done = max(run.start // _RANK, done), run.stop // _RANK
+        kept.append(first + np.flatnonzero(np.resize(np.roll(is_kept, -first), done - first)))
+    return np.concatenate(kept)
 
 
 @_case("SparseReshape")
@@ -107,7 +111,10 @@ def _filled(is_ragged: bool, make: Maker) -> Problem:
         return np.where(np.isin(n, rows), np.searchsorted(rows, n) + 1, -1)
 
     arguments |= {"values": values, "default_value": Given(np.array(-1), make.dtype)}
-    return Problem(arguments, (count,), oracle, probes=list(rows), output=1, copies=50)
+    unseen = count * (1 if is_ragged else _RANK)
+    return Problem(
+        arguments, (count,), oracle, unseen=unseen, probes=list(rows), output=1, copies=50
+    )
 
 
 _case("SparseFillEmptyRows")(partial(_filled, False))
