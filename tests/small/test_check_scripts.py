@@ -53,7 +53,8 @@ def test_fit_is_checked_at_its_own_batch_and_nothing_is_saved(library, check):
 def test_a_function_of_the_users_own_at_another_batch(check):
     body = """
     optimizer = keras.optimizers.SGD()
-    scale = tf.function(lambda x: x / 255)
+    scale = tf.function(lambda x: x / np.float32(255), [tf.TensorSpec(None, tf.float32)])
+    tf.train.Checkpoint(model=model).save("checkpoint")
 
     @tf.function
     def train(batches, rate):
@@ -62,12 +63,12 @@ def test_a_function_of_the_users_own_at_another_batch(check):
             loss = rate * tf.reduce_mean((model(images) - labels) ** 2)
         optimizer.apply(tape.gradient(loss, model.trainable_variables), model.trainable_variables)
 
-    data = scale(x[:batch].astype("float32")), y[:batch].astype("float32")
+    data = scale(x[:batch]), y[:batch].astype("float32")
     assert sys.argv[2:] == ["--json"]
     train(iter(tf.data.Dataset.from_tensor_slices(data).batch(batch)), 0.1)
     """
     child = check(body, "4", "--batch", "600", "--strict", "--", "--json")
-    assert child.returncode == 1 and child.stdout.startswith("At batch 600, the step runs.")
+    assert child.returncode == 1 and child.stdout.startswith("At batch 600, the step runs")
     assert "is 536" in child.stdout and "train, without XLA" in child.stdout
 
 

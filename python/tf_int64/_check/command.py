@@ -129,8 +129,13 @@ class _Command:
                     _trial_of_file(file, options, modules, progress), size, progress
                 )
 
-        def finish(make: Callable[[], "Trial"]) -> NoReturn:
-            status = self._answer(lambda: survey.survey(make(), size, progress))
+        def finish(found: "Trial | Exception") -> NoReturn:
+            def report() -> Report:
+                if isinstance(found, Exception):
+                    raise found
+                return survey.survey(found, size, progress)
+
+            status = self._answer(report)
             for stream in sys.stdout, sys.stderr:
                 stream.flush()
             for child in multiprocessing.active_children():

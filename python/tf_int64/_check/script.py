@@ -1,264 +1,136 @@
 """Runs a script on the CPU up to its first training step, and hands that over in its place."""
 
-import functools
+import contextlib
 import inspect
 import runpy
 import sys
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
-from unittest import mock
 
-import numpy as np
 import tensorflow as tf
 import wrapt
 from tensorflow.python.eager.polymorphic_function import polymorphic_function
 
-from . import objects, training, weights
+from . import calls, training, weights
 from .report import GIB, CheckError, first_line
-from .survey import Step, Trial
+from .survey import Trial
+
+#: Gets the step's trial, or why there is none. It must end the process at once: a script may catch
+#: any exception, or save on its way out.
+Finish = Callable[[Trial | Exception], NoReturn]
 
 #: A larger weight gets no memory. Scripts load and read their smaller ones.
 _MOST_HELD = 2**28
-#: A step without gradients, such as preprocessing, is run if it needs no more.
+#: A step without gradients, such as preprocessing, is run if it needs no more beside the weights.
 _MOST_RUN = GIB // 2
-_KERAS_BATCH = 32
 _NO_TRAINING = "This step has no gradients, but it is too large to run on the way to one that has."
+_SAVING_IN_KERAS = (
+    "Model.export Model.save Model.save_weights models.save_model saving.save_model "
+    "saving.save_weights"
+)
+_SAVING = (
+    "saved_model.save train.Checkpoint.save train.Checkpoint.write train.CheckpointManager.save"
+)
 
 
-class _Batches:
-    """Stands for an iterator that a step takes."""
-
-    def __init__(self, batch: Any) -> None:
-        self.batch = batch
-
-    def __next__(self) -> Any:
-        return self.batch
-
-    get_next = __next__
-
-
-def _is_dense(x: Any) -> bool:
-    return isinstance(x, tf.Tensor | np.ndarray)
-
-
-def _own_batch(leaves: Sequence[Any]) -> int | None:
-    """The first size of the arrays, if they agree on it."""
-    sizes = {x.shape[0] for x in leaves if _is_dense(x) and len(x.shape)}
-    return int(sizes.pop()) if len(sizes) == 1 else None
-
-
-def _spec_of(x: Any, has_batch: bool, floatx: bool = False) -> Any:
-    dtype = tf.string if x.dtype == object else x.dtype
-    dtype = tf.float32 if floatx and dtype == np.float64 else dtype
-    return tf.TensorSpec([None, *x.shape[1:]] if has_batch and len(x.shape) else x.shape, dtype)
-
-
-def _first_batch(given: dict[str, Any], whole: bool) -> Any:
-    """Of the arguments of `fit` or one of its kind, as the model's step would get it."""
-    x = given["x"]
-    if hasattr(x, "shape") or isinstance(x, list | tuple | dict):
-        size = None if whole else given.get("batch_size") or _KERAS_BATCH
-        data = tuple(y for y in (x, given.get("y"), given.get("sample_weight")) if y is not None)
-        data = tuple(
-            np.asarray(y) if isinstance(y, list) and not hasattr(y[0], "shape") else y for y in data
-        )
-        data = tf.nest.map_structure(lambda y: y[:size], data if len(data) > 1 else data[0])
-    else:
-        data = x[0] if hasattr(x, "on_epoch_end") else next(iter(x))
-    return tf.nest.map_structure(lambda y: y if tf.is_tensor(y) else np.asarray(y), data)
+def _wrap(library: Any, path: str, around: Callable[..., Any]) -> None:
+    """Not every release has each function."""
+    with contextlib.suppress(AttributeError):
+        wrapt.wrap_function_wrapper(library, path, around)
 
 
 class _Watcher:
-    def __init__(
-        self,
-        batch: int | None,
-        jit_compile: bool | None,
-        finish: Callable[[Callable[[], Trial]], NoReturn],
-    ) -> None:
+    def __init__(self, batch: int | None, jit_compile: bool | None, finish: Finish) -> None:
         self._batch, self._jit_compile, self._finish = batch, jit_compile, finish
+        #: What each model was compiled with. Keras keeps only what that comes to without a GPU.
+        self._asked: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
         self._harmless: set[str] = set()
         self._skipped: set[str] = set()
-        self._is_checking = False
+        self._is_watching = True
 
-    def _stop_at(self, make: Callable[[], tuple[Step, int | None]], trains: bool | None) -> None:
-        """Returns only if the step does not train, and is small. None if that is to be found."""
-        self._is_checking = True
+    @contextlib.contextmanager
+    def _unwatched(self) -> Iterator[None]:
+        self._is_watching = False
         try:
-            step, own = make()
+            yield
+        finally:
+            self._is_watching = True
+
+    def _stop_at(self, find: Callable[[], calls.Found], trains: bool) -> None:
+        """Returns only if the step has no gradients, and is small."""
+        try:
+            step, own = find()
             trial = Trial(step, own)
+            if not (trains or any(node.is_backward for node in trial.program.nodes)):
+                if sum(x.bytes for x in trial.at_peak(own) if x.role != "weight") <= _MOST_RUN:
+                    return
+                step.notes.append(_NO_TRAINING)
+            if names := ", ".join(sorted(self._skipped)):
+                step.notes.append(f"Before the step, the script was kept from calling {names}.")
+            trial.at_batch(self._batch or own)
         except Exception as error:
-            failure = error
+            self._finish(error)
+        self._finish(trial)
 
-            def fail() -> Trial:
-                raise failure
-
-            self._finish(fail)
-        if not (trains or any(node.is_backward for node in trial.program.nodes)):
-            if (
-                trial.peak(own) - sum(x.bytes for x in trial.at_peak(own) if x.role == "weight")
-                <= _MOST_RUN
-            ):
-                self._is_checking = False
-                return
-            step.notes.append(_NO_TRAINING)
-        if self._skipped:
-            step.notes.append(
-                "Before the step, the script was kept from calling "
-                f"{', '.join(sorted(self._skipped))}."
-            )
-        self._finish(lambda: trial.at_batch(self._batch) if self._batch else trial)
-
-    def _keras_step(self, name: str, model: Any, given: dict[str, Any]) -> tuple[Step, int | None]:
-        data = _first_batch(given, whole=name.endswith("on_batch"))
-        own = _own_batch(tf.nest.flatten(data))
-        specs = tf.nest.map_structure(
-            lambda x: _spec_of(x, own is not None, floatx=True) if _is_dense(x) else x, data
+    def _mode(self, model: Any) -> training.Mode:
+        if self._jit_compile is not None:
+            return training.Mode(self._jit_compile)
+        is_default = self._asked.get(model, "auto") == "auto"
+        return training.Mode(
+            training.takes_xla_by_default(model) if is_default else bool(model.jit_compile)
         )
-        asked = (
-            getattr(model, "_tf_int64_jit_compile", "auto")
-            if self._jit_compile is None
-            else self._jit_compile
-        )
-        mode = training.Mode(
-            training.takes_xla_by_default(model)
-            if asked == "auto"
-            else bool(asked and (self._jit_compile or model.jit_compile))
-        )
-        if name in ("fit", "train_on_batch"):
-            return training.of_fit(model, specs, mode), own
-        return training.of_model(
-            model, (specs[0] if isinstance(specs, tuple) else specs,), False, mode
-        ), own
 
-    def _function_step(
-        self, function: Any, arguments: Any, options: Any, may_take: bool
-    ) -> tuple[Step, int | None]:
-        """Without `may_take`, an iterator's specs stand for its next batch."""
-        leaves = tf.nest.flatten((arguments, options))
-        iterators = [at for at, x in enumerate(leaves) if isinstance(x, tf.data.Iterator)]
-        for at in iterators:
-            leaves[at] = next(leaves[at]) if may_take else leaves[at].element_spec
-        inner = tf.nest.flatten(leaves)
-        own = _own_batch(inner)
-        if (
-            own is None
-            and self._batch
-            and (sized := [x for x in inner if _is_dense(x) and len(x.shape)])
-        ):
-            own = sized[0].shape[0]
-        inner = [
-            _spec_of(x, x.shape[:1] == (own,))
-            if _is_dense(x) and (len(x.shape) or (tf.is_tensor(x) and not x.dtype.is_integer))
-            else x
-            for x in inner
-        ]
-        inner = [
-            tf.TensorSpec([side or 1 for side in x.shape], x.dtype)
-            if iterators and not may_take and isinstance(x, tf.TensorSpec)
-            else x
-            for x in inner
-        ]
-        places = [at for at, x in enumerate(inner) if isinstance(x, tf.TensorSpec)]
-
-        @functools.wraps(function.python_function)
-        def call(*tensors: Any) -> Any:
-            filled = dict(enumerate(inner)) | dict(zip(places, tensors, strict=True))
-            outer = tf.nest.pack_sequence_as(leaves, list(filled.values()))
-            outer = [_Batches(x) if at in iterators else x for at, x in enumerate(outer)]
-            given, named = tf.nest.pack_sequence_as((arguments, options), outer)
-            return function.python_function(*given, **named)
-
-        is_compiled = (
-            bool(function._jit_compile) if self._jit_compile is None else self._jit_compile
-        )
-        return objects.of_function(
-            call, tuple(inner[at] for at in places), False, is_compiled
-        ), None if iterators and not may_take else own
-
-    def _around_function(self, stock: Any, function: Any, arguments: Any, options: Any) -> Any:
-        if tf.executing_eagerly() and not self._is_checking:
-            leaves = tf.nest.flatten((arguments, options))
-            key = repr([id(function), *(x.shape if _is_dense(x) else type(x) for x in leaves)])
-            if key not in self._harmless:
-                make = functools.partial(self._function_step, function, arguments, options)
-                may_take = not any(isinstance(x, tf.data.Iterator) for x in leaves) or self._trains(
-                    make
-                )
-                if may_take:
-                    self._stop_at(lambda: make(True), None)
-                self._harmless.add(key)
+    def _around_compile(self, stock: Any, model: Any, arguments: Any, options: Any) -> Any:
+        given = inspect.signature(stock).bind(*arguments, **options).arguments
+        self._asked[model] = given.get("jit_compile", "auto")
         return stock(*arguments, **options)
 
-    def _trains(self, make: Callable[[bool], tuple[Step, int | None]]) -> bool:
-        """If the trace fails at such small sizes, it is made again at the true ones."""
-        self._is_checking = True
-        try:
-            step = make(False)[0]
-            return any(node.is_backward for node in step.tracer(step.specs).nodes)
-        except Exception:
-            return True
-        finally:
-            self._is_checking = False
-
     def _around_keras(self, stock: Any, model: Any, arguments: Any, options: Any) -> Any:
-        # Keras's decorators keep the signature.
-        given = inspect.signature(stock).bind(*arguments, **options).arguments
-        if stock.__name__ == "compile":
-            object.__setattr__(model, "_tf_int64_jit_compile", given.get("jit_compile", "auto"))
-        elif not self._is_checking:
-            name = stock.__name__
+        if not self._is_watching:
+            return stock(*arguments, **options)
+        name, given = stock.__name__, inspect.signature(stock).bind(*arguments, **options).arguments
+        with self._unwatched():
             self._stop_at(
-                lambda: self._keras_step(name, model, given), name in ("fit", "train_on_batch")
+                lambda: calls.of_keras(name, model, given, self._mode(model)),
+                name in calls.TRAINING,
             )
-            with mock.patch.object(self, "_is_checking", True):
-                return stock(*arguments, **options)
+            return stock(*arguments, **options)
+
+    def _around_function(self, stock: Any, function: Any, arguments: Any, options: Any) -> Any:
+        if self._is_watching and tf.executing_eagerly():
+            call = calls.FunctionCall(function, arguments, options, self._jit_compile)
+            with self._unwatched():
+                if call.key() not in self._harmless and call.may_train():
+                    self._stop_at(lambda: call.found(needs_batch=bool(self._batch)), trains=False)
+            self._harmless.add(call.key())
         return stock(*arguments, **options)
 
     def _around_tape(self, stock: Any, *_: Any) -> Any:
-        def fail() -> Trial:
-            raise CheckError("its first step runs eagerly. Put it into a tf.function, or use fit")
-
-        if tf.executing_eagerly() and not self._is_checking:
-            self._finish(fail)
+        if self._is_watching and tf.executing_eagerly():
+            self._finish(
+                CheckError("its first step runs eagerly. Put it into a tf.function, or use fit")
+            )
         return stock()
 
     def _skip(self, stock: Any, *_: Any) -> None:
         self._skipped.add(stock.__name__)
 
     def _watch_keras(self, keras: Any) -> None:
-        for name in (
-            "compile",
-            "fit",
-            "train_on_batch",
-            "evaluate",
-            "predict",
-            "test_on_batch",
-            "predict_on_batch",
-        ):
+        wrapt.wrap_function_wrapper(keras.Model, "compile", self._around_compile)
+        for name in *calls.TRAINING, *calls.INFERENCE:
             wrapt.wrap_function_wrapper(keras.Model, name, self._around_keras)
-        savers = [(keras.Model, x) for x in ("export", "save", "save_weights")]
-        for owner, name in [
-            *savers,
-            (keras.models, "save_model"),
-            (keras.saving, "save_model"),
-            (keras.saving, "save_weights"),
-        ]:
-            if hasattr(owner, name):
-                wrapt.wrap_function_wrapper(owner, name, self._skip)
+        for path in _SAVING_IN_KERAS.split():
+            _wrap(keras, path, self._skip)
 
     def install(self) -> None:
         wrapt.wrap_function_wrapper(
             polymorphic_function.Function, "__call__", self._around_function
         )
         wrapt.wrap_function_wrapper(tf.GradientTape, "__enter__", self._around_tape)
-        for owner, name in (
-            (tf.train.Checkpoint, "save"),
-            (tf.train.Checkpoint, "write"),
-            (tf.train.CheckpointManager, "save"),
-            (tf.saved_model, "save"),
-        ):
-            wrapt.wrap_function_wrapper(owner, name, self._skip)
+        for path in _SAVING.split():
+            wrapt.wrap_function_wrapper(tf, path, self._skip)
         for library in "keras", "tf_keras":
             wrapt.register_post_import_hook(self._watch_keras, library)
 
@@ -268,10 +140,8 @@ def run(
     arguments: Sequence[str],
     batch: int | None,
     jit_compile: bool | None,
-    finish: Callable[[Callable[[], Trial]], NoReturn],
+    finish: Finish,
 ) -> NoReturn:
-    """`finish` gets what makes the trial, or raises. It must end the process at once: a script may
-    catch any exception, or save on its way out."""
     _Watcher(batch, jit_compile, finish).install()
     sys.argv, sys.path[:0] = [str(path), *arguments], [str(path.resolve().parent)]
     ending = "ended"
