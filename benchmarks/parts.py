@@ -24,7 +24,7 @@ CUT_TARGET = 0.97
 #: The most by which `check` may miss a step's peak of memory.
 ESTIMATE_TARGET = 0.15
 _EXAMPLES = "embedding gaussian_processes language_model sparse_features speech transducer unet_3d"
-_APPLICATIONS = "ResNet50", "MobileNetV2", "VGG16"
+_APPLICATIONS = "ResNet50", "MobileNetV2", "VGG16", "DenseNet121"
 #: Each is a script and its arguments.
 ESTIMATED = {
     "The demo at batch 1024": ["benchmarks/estimated_steps.py", "demo", "1024"],

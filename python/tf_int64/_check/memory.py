@@ -8,7 +8,7 @@ import tensorflow as tf
 from . import schedule
 from .evaluation import OF_SHAPES
 from .limits import Forecaster, is_on_cpu
-from .program import Node, Program
+from .program import Node, Program, Shape
 from .report import Allocation
 from .values import RESOURCE, Value
 
@@ -37,6 +37,7 @@ _Held = tuple[_Buffer, ...]
 
 class Estimator:
     def __init__(self, program: Program, forecast: Forecaster) -> None:
+        program = schedule.simplified(program)
         self._program, self._forecast = program, forecast
         self._order = schedule.in_order_of_running(program)
         self._readers, self._stored = schedule.readers(program)
@@ -55,6 +56,8 @@ class Estimator:
         end, overwriting = len(self._order), {}
         buffers: list[_Buffer] = []
         held: dict[int, _Held] = {}
+        # When XLA first stores a ReLU's result of each shape.
+        rectified: dict[Shape, int] = {}
 
         def add(
             size: int, value: Value, node: Node | None, time: int, role: str = "activation"
@@ -110,8 +113,15 @@ class Estimator:
                     held[at] = held[first[0]]
                 elif self._is_fused(node, at, size, sources):
                     held[at], computes = sources, len(node.outputs) > 1
+                elif op_type == "MaxPoolGrad" and value.shape in rectified:
+                    # It scatters into zeros, which XLA writes along with a ReLU that compares
+                    # with zeros of that shape, and then copies.
+                    add(size, value, node, rectified[value.shape])[0].last = time
+                    held[at] = add(size, value, node, rectified[value.shape])
                 else:
                     held[at] = add(size, value, node, time)
+                    if op_type == "Relu" and node.place.is_compiled:
+                        rectified.setdefault(value.shape, time)
                     if schedule.may_overwrite(op_type) or (
                         node.place.is_compiled and schedule.may_be_fused(op_type)
                     ):

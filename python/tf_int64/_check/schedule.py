@@ -3,6 +3,7 @@
 import collections
 import functools
 import re
+from dataclasses import replace
 
 from .. import _runtime
 from .evaluation import HANDS_ON, OF_SHAPES
@@ -47,7 +48,7 @@ _FUSED = re.compile(
     r"BiasAdd|BroadcastTo|ConcatV2|Fill|FusedBatchNorm\w+|GatherV2|OneHot|OnesLike|Pack|Pad(V2)?|Range|Resize\w+|ReverseV2|Slice|Split|Stateless\w+|StridedSlice(Grad)?|Tile|Transpose|Unpack|ZerosLike"
 )
 _OF_LIBRARIES = re.compile(
-    r"(Depthwise)?Conv\w*|\w*MatMul\w*|Einsum|I?R?FFT\w*|Cholesky|Matrix\w*Solve|MaxPoolGrad|TopKV2"
+    r"(Depthwise)?Conv\w*|\w*MatMul\w*|Einsum|I?R?FFT\w*|Cholesky|Matrix\w*Solve|TopKV2"
 )
 
 
@@ -66,6 +67,18 @@ def may_overwrite(op_type: str) -> bool:
 def may_be_fused(op_type: str) -> bool:
     """Whether XLA computes its result anew in each op that reads it."""
     return _is_elementwise(op_type) or bool(_FUSED.fullmatch(op_type))
+
+
+def simplified(program: Program) -> Program:
+    """XLA takes a ReLU's gradient from its input, which therefore stays in memory too."""
+    before = {x.outputs[0]: x.inputs[0] for x in program.nodes if x.operation.type == "Relu"}
+    nodes = [
+        replace(x, inputs=(x.inputs[0], before.get(x.inputs[1], x.inputs[1])))
+        if x.place.is_compiled and x.operation.type == "ReluGrad"
+        else x
+        for x in program.nodes
+    ]
+    return replace(program, nodes=nodes)
 
 
 def in_order_of_running(program: Program) -> list[Node]:
