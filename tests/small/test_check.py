@@ -72,6 +72,24 @@ def test_a_tensor_that_only_the_gradient_makes_is_found():
     assert any(x.backward for x in both.crossings)
 
 
+def test_the_sum_of_two_gradients_is_in_the_backward_pass():
+    report = tf_int64.check(lambda x: tf.sin(x) * tf.cos(x), rows(2**20), batch=4096)
+    assert [x.backward for x in report.crossings if x.op == "AddN"] == [True]
+
+
+def test_a_long_table_is_cut_short_and_starts_with_what_raises():
+    def summarize(x):
+        for layer in range(50):
+            with tf.name_scope(f"layer_{layer}"):
+                x = tf.sin(x)
+        return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+
+    report = tf_int64.check(summarize, rows(2**20), batch=2048, backward=False)
+    first, *others, last = str(report).partition("With tf_int64 it\n")[2].splitlines()
+    assert "raises" in first and len(report.crossings) == 51
+    assert last.startswith(f"{50 - len(others)} more") and len(others) < 25
+
+
 def test_it_looks_into_functions_loops_and_branches():
     @tf.function
     def outer(x):

@@ -87,7 +87,10 @@ def test_a_script_that_cant_be_checked_gets_the_cause(body, words, check):
 
 
 @needs_no_gpu
-def test_the_estimate_is_near_the_allocators_peak():
-    step = parts.ESTIMATED["transducer"]
+@pytest.mark.parametrize(
+    "name", ["transducer", pytest.param("VGG16 at batch 128, with XLA", marks=pytest.mark.long)]
+)
+def test_the_estimate_is_near_the_allocators_peak(name):
+    step = parts.ESTIMATED[name]
     peak = parts.measured_peak(*step)
     assert parts.estimated_peak(*step) == pytest.approx(peak, rel=parts.ESTIMATE_TARGET)

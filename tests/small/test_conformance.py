@@ -120,8 +120,8 @@ def test_the_digest_follows_the_sources(tmp_path):
     [
         ("Conv2D", "A.test", Verdict.REFUSED),
         ("Sum", "A.test", Verdict.FAULT),
-        ("ScatterNd", "A.testDeterminism", Verdict.REFUSED),
-        ("ScatterNd", "A.test", Verdict.FAULT),
+        ("UnsortedSegmentSum", "A.testDeterminism", Verdict.REFUSED),
+        ("UnsortedSegmentSum", "A.test", Verdict.FAULT),
     ],
 )
 def test_a_plan_may_refuse_only_as_the_docs_say(op, test, verdict):

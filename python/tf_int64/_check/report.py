@@ -8,6 +8,8 @@ from typing import Any
 from .. import _display
 
 GIB = 2**30
+#: A longer table would push the verdict off the screen.
+_MOST_ROWS = 20
 _ESCAPES = re.compile(r"\x1b\[\d+m")
 # What TensorFlow and Keras put before an error's cause, and after it.
 _BEFORE_CAUSE = re.compile(
@@ -202,11 +204,14 @@ class Report:
                 f"{x.elements:,}",
                 x.action,
             )
-            for x in self.crossings
+            for x in sorted(self.crossings, key=lambda x: not x.raises)[:_MOST_ROWS]
         ]
         header = "Layer", "Op", "Pass", "Largest tensor", "Elements", "With tf_int64 it"
-        total = f"Ops that cross a limit: {len(rows)}. Ops that would raise: {raising}."
-        return [*lines, total, _display.table(rows, header, ["Elements"])]
+        total = f"Ops that cross a limit: {len(self.crossings)}. Ops that would raise: {raising}."
+        lines += [total, _display.table(rows, header, ["Elements"])]
+        if left := len(self.crossings) - len(rows):
+            lines.append(f"{left} more are in the report's crossings, which --json prints.")
+        return lines
 
     def __str__(self) -> str:
         parts = [

@@ -52,13 +52,17 @@ def _noting_layers() -> Iterator[dict[str, str]]:
 
 
 def name_layers(program: Program, layers: dict[str, str]) -> None:
-    """A gradient's op is named after its forward one."""
+    """A gradient's op is named after its forward one, but for the sum of several gradients."""
+    gradients: set[int] = set()
     for node in program.nodes:
         forward, backward = _BACKWARD.subn("", node.name)
         own = scope = posixpath.dirname(forward)
         while scope.strip("/") and not layers.get(scope):
             scope = posixpath.dirname(scope)
-        node.layer, node.is_backward = layers.get(scope) or own, bool(backward)
+        is_sum = node.operation.type == "AddN" and not gradients.isdisjoint(node.inputs)
+        node.layer, node.is_backward = layers.get(scope) or own, bool(backward) or is_sum
+        if node.is_backward:
+            gradients.update(node.outputs)
 
 
 def tensors_in(structure: Any) -> list[Any]:

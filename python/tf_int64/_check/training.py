@@ -186,5 +186,7 @@ def of_model(
     if labels is None and model.loss is None:
         return of_fit(model, arguments[0], mode)
     labels = _label_specs(model, arguments[0]) if labels is None else labels
-    sides = ", ".join(str(list(y.shape[1:])) for y in tf.nest.flatten(labels))
-    return of_fit(model, (arguments[0], labels), mode, f", on labels of {sides} for each sample")
+    sides = ", ".join(
+        f"[{', '.join(['batch', *map(str, y.shape[1:])])}]" for y in tf.nest.flatten(labels)
+    )
+    return of_fit(model, (arguments[0], labels), mode, f", on labels of {sides}")
