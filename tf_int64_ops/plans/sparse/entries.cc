@@ -110,7 +110,8 @@ void SplitEntries(Call& call) {
 // has it.
 void SliceGradient(Call& call) {
   enum { kGradients, kInputIndices, kStart, kOutputIndices };
-  if (call.dim(kOutputIndices, 0) > call.dim(kInputIndices, 0)) throw InvalidArgument("the slice has more entries than its input");
+  if (call.dim(kOutputIndices, 0) > call.dim(kInputIndices, 0))
+    throw InvalidArgument("the slice has more entries than its input");
   Cut cut(call, /*spread=*/2);
   cut.In(kGradients, "o").In(kInputIndices, "r.").In(kOutputIndices, "o.");
   cut.Out(call.AllocateOutput(), "r").Run([&](Piece& piece) {
@@ -118,8 +119,10 @@ void SliceGradient(Call& call) {
     const int64_t missing = piece.input(kOutputIndices).shape[0] - indices.shape[0];
     if (missing <= 0) return void(call.RunStock(piece.inputs, piece.outputs));
     // It takes no slice with more entries than its input. Any indices make up the number.
-    indices = Concatenated(call, indices, piece.input(kOutputIndices).View(0, {missing, indices.shape[1]}));
-    Write(call, call.RunStock(piece.inputs, {})[0].View(0, piece.outputs[0].shape), piece.outputs[0], {0});
+    indices = Concatenated(call, indices,
+                           piece.input(kOutputIndices).View(0, {missing, indices.shape[1]}));
+    Write(call, call.RunStock(piece.inputs, {})[0].View(0, piece.outputs[0].shape),
+          piece.outputs[0], {0});
   });
 }
 
