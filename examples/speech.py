@@ -1,4 +1,4 @@
-"""A speech model from waveform through mel spectrogram to CTC: spectra of [1400, 2998, 512]."""
+"""A speech model from waveform through mel spectrogram to CTC: spectra of [8500, 497, 512]."""
 
 from functools import partial
 from typing import Any
@@ -24,7 +24,8 @@ def loss(clips: Any, texts: Any, order: Any, bands: Any, projection: Any) -> Any
 
 
 def run(small: bool) -> float:
-    batch, samples, characters = (8, 4000, 5) if small else (1400, 30 * RATE, 100)
+    # The clips are short since over 30 s the CPU's float32 gradient of CTC is itself off by 5%.
+    batch, samples, characters = (8, 4000, 5) if small else (8500, 5 * RATE, 40)
     clips = checking.normal(0, 2, samples)
     texts = np.random.default_rng(1).integers(1, CHARACTERS, (2, characters), np.int32)
     with tf.device("/CPU:0"):
