@@ -1,4 +1,5 @@
-"""`python estimated_steps.py NAME BATCH [--no-xla]` trains the demo or a Keras application."""
+"""`python estimated_steps.py NAME BATCH [--no-xla]` trains the demo, a Keras application or
+a recurrent layer."""
 
 import sys
 
@@ -16,11 +17,17 @@ def main(name: str, batch: int, jit_compile: bool | str) -> None:
         inputs = tf.zeros([batch, gan.NOISE]), tf.zeros([batch, gan.FEATURES])
         gan.Gan(3, "mixed_float16").step(*inputs)
         return
-    model = getattr(keras.applications, name)(weights=None)
+    if hasattr(keras.applications, name):
+        model = getattr(keras.applications, name)(weights=None)
+    else:
+        layers = keras.layers
+        recurrent = getattr(layers, name)(1024, return_sequences=True)
+        head = layers.GlobalAveragePooling1D(), layers.Dense(10, "softmax")
+        model = keras.Sequential([keras.Input((128, 512)), recurrent, *head])
     model.compile(
         "adam", "sparse_categorical_crossentropy", metrics=["accuracy"], jit_compile=jit_compile
     )
-    batches = np.zeros([batch, *model.input.shape[1:]], np.float32), np.zeros(batch, np.int32)
+    batches = np.zeros([batch, *model.input_shape[1:]], np.float32), np.zeros(batch, np.int32)
     model.fit(tf.data.Dataset.from_tensors(batches).repeat(), steps_per_epoch=2, verbose=0)
 
 

@@ -34,6 +34,10 @@ ESTIMATED = {
         for name in _APPLICATIONS
         for how, options in [("with XLA", []), ("without", ["--no-xla"])]
     },
+    **{
+        f"{name} at batch {batch}": ["benchmarks/estimated_steps.py", name, batch, "--no-xla"]
+        for name, batch in [("SimpleRNN", "512"), ("LSTM", "512"), ("LSTM", "6000")]
+    },
 }
 _TRIAL_ELEMENTS = 2**20
 _TRIAL = " (a trial on the simulator, which says nothing of speed)"

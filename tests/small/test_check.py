@@ -229,6 +229,15 @@ def test_a_loop_keeps_each_step_for_its_gradient():
     assert both.notes == [] and 3 * sequence <= forward.memory.peak <= both.memory.peak - sequence
 
 
+def test_a_loop_keeps_a_weight_only_once():
+    weight = tf.Variable(tf.zeros([1024, 1024]))
+
+    def recur(x):
+        return tf.scan(lambda state, step: state @ weight + step, tf.transpose(x, [1, 0, 2]))[-1]
+
+    assert tf_int64.check(recur, rows(100, 1024), batch=1).memory.peak < 10 * 4 * 1024**2
+
+
 @given(st.integers(0, 2**32), st.integers(1, 2**24), st.integers(1, 2), st.integers(1, 2**20))
 def test_the_largest_batch_is_exact(fixed, each, power, start):
     def size_at(batch):

@@ -88,7 +88,19 @@ def test_a_script_that_cant_be_checked_gets_the_cause(body, words, check):
 
 @needs_no_gpu
 @pytest.mark.parametrize(
-    "name", ["transducer", pytest.param("VGG16 at batch 128, with XLA", marks=pytest.mark.long)]
+    "name",
+    [
+        "transducer",
+        "LSTM at batch 512",
+        *(
+            pytest.param(name, marks=pytest.mark.long)
+            for name in (
+                "VGG16 at batch 128, with XLA",
+                "SimpleRNN at batch 512",
+                "LSTM at batch 6000",
+            )
+        ),
+    ],
 )
 def test_the_estimate_is_near_the_allocators_peak(name):
     step = parts.ESTIMATED[name]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from . import schedule
+from . import recurrent, schedule
 from .evaluation import OF_SHAPES
 from .limits import Forecaster, is_on_cpu
 from .program import Node, Program, Shape
@@ -33,6 +33,11 @@ class _Buffer:
 
 #: The buffers that a tensor keeps in memory.
 _Held = tuple[_Buffer, ...]
+
+
+def _are_invariant(buffers: _Held) -> bool:
+    """A loop keeps one copy of a weight for its gradient, not one for each step."""
+    return bool(buffers) and all(x.role == "weight" for x in buffers)
 
 
 class Estimator:
@@ -83,7 +88,11 @@ class Estimator:
             for place, at in enumerate(node.outputs):
                 value = values[at]
                 size, first = value.content.size_in_bytes, node.inputs[:1]
-                if op_type in ("VarHandleOp", "VariableV2", "Placeholder"):
+                if op_type == recurrent.FORWARD and place == recurrent.RESERVE:
+                    is_cut = self._forecast(node, values).kind
+                    size = 0 if is_cut else recurrent.reserve_bytes(node, values)
+                    held[at] = add(size, Value(0, ()), node, time, "scratch")
+                elif op_type in ("VarHandleOp", "VariableV2", "Placeholder"):
                     held[at] = add(
                         size,
                         value.content,
@@ -91,6 +100,8 @@ class Estimator:
                         0,
                         "input" if op_type == "Placeholder" else "weight",
                     )
+                elif op_type == "TensorListPushBack" and _are_invariant(held[node.inputs[1]]):
+                    held[at] = sources
                 elif op_type in _GROWS_LIST and value.held:
                     count = max(value.length, 1) if node.place.loop else 1
                     held[at] = held[first[0]] + add(
@@ -128,7 +139,11 @@ class Estimator:
                         overwriting[buffers[-1]] = sources
             for source in sources if computes else ():
                 source.last = max(source.last, time)
-            if scratch := self._scratch(node, values):
+            if op_type in (recurrent.FORWARD, recurrent.BACKWARD):
+                scratch = self._recurrent_scratch(node, values)
+            else:
+                scratch = self._scratch(node, values)
+            if scratch:
                 add(scratch, Value(0, ()), node, time, "scratch")
         for result in (x for at in self._program.results for x in held[at]):
             result.last = end
@@ -137,6 +152,11 @@ class Estimator:
             if taken := next(spent, None):
                 taken.last -= 1
         return buffers
+
+    def _recurrent_scratch(self, node: Node, values: list[Value]) -> int:
+        """The gradient is cut if the forward op was."""
+        is_cut = self._forecast(recurrent.forward_of(node, self._order), values).kind
+        return (recurrent.piece_bytes if is_cut else recurrent.workspace_bytes)(node, values)
 
     def _scratch(self, node: Node, values: list[Value]) -> int:
         if node.place.is_compiled or not node.operation.node or is_on_cpu(node):
