@@ -1,13 +1,33 @@
-"""`python estimated_steps.py NAME BATCH [--no-xla]` trains the demo, a Keras application or
-a recurrent layer."""
+"""`python estimated_steps.py NAME BATCH [--no-xla]` trains the demo, a Keras application, a
+transformer or a recurrent layer."""
 
 import sys
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from keras import layers
 
 import tf_int64  # noqa: F401
+
+
+def _transformer(x: Any) -> Any:
+    for _ in range(2):
+        x = layers.LayerNormalization()(x + layers.MultiHeadAttention(8, 64)(x, x))
+        x = layers.LayerNormalization()(x + layers.Dense(512)(layers.Dense(2048, "gelu")(x)))
+    return x
+
+
+def _model(name: str) -> Any:
+    if hasattr(keras.applications, name):
+        return getattr(keras.applications, name)(weights=None)
+    x = keras.Input((128, 512))
+    if name == "Transformer":
+        y = _transformer(x)
+    else:
+        y = getattr(layers, name)(1024, return_sequences=True)(x)
+    return keras.Model(x, layers.Dense(10, "softmax")(layers.GlobalAveragePooling1D()(y)))
 
 
 def main(name: str, batch: int, jit_compile: bool | str) -> None:
@@ -17,13 +37,7 @@ def main(name: str, batch: int, jit_compile: bool | str) -> None:
         inputs = tf.zeros([batch, gan.NOISE]), tf.zeros([batch, gan.FEATURES])
         gan.Gan(3, "mixed_float16").step(*inputs)
         return
-    if hasattr(keras.applications, name):
-        model = getattr(keras.applications, name)(weights=None)
-    else:
-        layers = keras.layers
-        recurrent = getattr(layers, name)(1024, return_sequences=True)
-        head = layers.GlobalAveragePooling1D(), layers.Dense(10, "softmax")
-        model = keras.Sequential([keras.Input((128, 512)), recurrent, *head])
+    model = _model(name)
     model.compile(
         "adam", "sparse_categorical_crossentropy", metrics=["accuracy"], jit_compile=jit_compile
     )

@@ -38,6 +38,7 @@ ESTIMATED = {
         f"{name} at batch {batch}": ["benchmarks/estimated_steps.py", name, batch, "--no-xla"]
         for name, batch in [("SimpleRNN", "512"), ("LSTM", "512"), ("LSTM", "6000")]
     },
+    "Transformer at batch 512, with XLA": ["benchmarks/estimated_steps.py", "Transformer", "512"],
 }
 _TRIAL_ELEMENTS = 2**20
 _TRIAL = " (a trial on the simulator, which says nothing of speed)"

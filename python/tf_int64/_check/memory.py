@@ -52,6 +52,8 @@ class Estimator:
         if not node.place.is_compiled or size < _WORTH_FUSING or at in self._stored:
             return False
         readers, read = self._readers[at], sum(x.size for x in sources)
+        if readers > 1 and node.operation.type in schedule.COSTLY:
+            return False
         return (
             schedule.may_be_fused(node.operation.type)
             and readers * read <= read + (1 + readers) * size

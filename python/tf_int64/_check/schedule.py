@@ -47,6 +47,8 @@ _OVERWRITING = re.compile(
 _FUSED = re.compile(
     r"BiasAdd|BroadcastTo|ConcatV2|Fill|FusedBatchNorm\w+|GatherV2|OneHot|OnesLike|Pack|Pad(V2)?|Range|Resize\w+|ReverseV2|Slice|Split|Stateless\w+|StridedSlice(Grad)?|Tile|Transpose|Unpack|ZerosLike"
 )
+#: XLA does not repeat these for a second reader.
+COSTLY = {"Cos", "Elu", "Erf", "Erfc", "Log", "Log1p", "Pow", "Selu", "Sin", "Softplus", "Tanh"}
 _OF_LIBRARIES = re.compile(
     r"(Depthwise)?Conv\w*|\w*MatMul\w*|Einsum|I?R?FFT\w*|Cholesky|Matrix\w*Solve|TopKV2"
 )
