@@ -31,7 +31,7 @@ def test_a_large_input_or_output_without_a_plan_raises():
         lambda x: tf.raw_ops.DenseToCSRSparseMatrix(dense_input=x, indices=[[0, 0, 0]]),
         tf.bitcast(empty(35000, 250, 250, 2), tf.float32))
     summary = lambda x: tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
-    refused("input .* 4,295,032,832 .* A first dimension of 32767", summary, empty(65536, 65537))
+    refused("input .* 4,295,032,832 .* A first dimension of 32511", summary, empty(65536, 65537))
     refused(r"Cholesky: one matrix has 2147488281 elements", tf.linalg.cholesky,
             tf.bitcast(empty(46341, 46341, 2), tf.float32))
     """)

@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 
-from children import ON_GPU, TESTS, host_environment, python, run
+from children import ON_GPU, TESTS, host_environment, run
 from tf_int64_sim import launcher
 
 ROOT = TESTS.parent
@@ -69,13 +70,15 @@ def test_the_program_dies_without_it():
 
 
 def test_the_installed_command(tmp_path):
-    (tmp_path / "train.py").write_text("import sys, tensorflow; print('tf_int64' in sys.modules)")
-    save = f"""
-    import keras
-    layers = [keras.Input((50, 50, 64)), keras.layers.UpSampling2D(5)]
-    keras.Sequential(layers).save({str(tmp_path / "model.keras")!r})
+    script = """
+    import sys, keras, numpy as np
+    print("tf_int64" in sys.modules)
+    layers = keras.layers.Dense(64), keras.layers.UpSampling2D(5), keras.layers.GlobalMaxPool2D()
+    model = keras.Sequential(layers)
+    model.compile("sgd", "mse", jit_compile=False)
+    model.fit(np.zeros([2, 50, 50, 1]), np.zeros([2, 64]), verbose=0)
     """
-    run(*python(save))
+    (tmp_path / "train.py").write_text(textwrap.dedent(script))
 
     def says(command, *prefix):
         return shell(command, *prefix, folder=tmp_path)[0].stdout
