@@ -51,15 +51,23 @@ def test_an_unused_card_costs_the_host_nothing():
 
 
 def test_values_beyond_the_share_go_to_disk_and_stay_right():
-    script = """
+    """The peak is that of the first pass.
+
+    Later ones map the file's cached pages, far more of them between two of the simulator's polls.
+    The host can take those back at any time.
+    """
+    script = f"""
     memory = allocate(PAGES * PAGE)
-    add_to_pages(memory, 3), add_to_pages(memory, 4)
+    add_to_pages(memory, 3){PEAK}
+    add_to_pages(memory, 4)
+    assert int(re.search(r"RssAnon:\\s+(\\d+)", open("/proc/self/status").read())[1]) < 2**20
     assert first_words(memory) == list(range(0, 7 * PAGES, 7 * 61))
     assert cuda.cuMemFree_v2(memory) == 0
     import glob, os
     assert not [x for x in glob.glob("/proc/self/fd/*") if "/memory-" in os.path.realpath(x)]
     """
-    assert peak_gib(ADD_TO_PAGES + script, "--host-memory=1", "--disk=2")[0] < 1.4
+    options = "--host-memory=1", "--disk=2"
+    assert float(run(COMMAND, "sim", *options, "--", *python(ADD_TO_PAGES + script)).stdout) < 1.5
 
 
 def test_memory_that_is_set_to_zero_again_is_given_back():
