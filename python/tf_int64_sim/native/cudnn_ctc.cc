@@ -36,8 +36,8 @@ struct Utterances {
     const bool is_deterministic = algorithm == CUDNN_CTC_LOSS_ALGO_DETERMINISTIC;
     Require(longest < (is_deterministic ? 256 : 2048), Refusal::kNotSupported, "too many labels");
     Require(steps <= kMaxGridSide, Refusal::kNotSupported, "more than 65,535 steps");
-    Require(is_deterministic || classes <= kMaxGridSide, Refusal::kNotSupported,
-            "too many classes");
+    Require(classes > 1, Refusal::kBadParameter, "no class but the blank");
+    Require(is_deterministic || classes <= 11776, Refusal::kNotSupported, "too many classes");
     Require(*std::max_element(lengths.begin(), lengths.end()) <= steps, Refusal::kBadParameter,
             "a sequence is longer than the logits");
   }
