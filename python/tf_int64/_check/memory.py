@@ -91,8 +91,9 @@ class Estimator:
                 value = values[at]
                 size, first = value.content.size_in_bytes, node.inputs[:1]
                 if op_type == recurrent.FORWARD and place == recurrent.RESERVE:
-                    is_cut = self._forecast(node, values).kind
-                    size = 0 if is_cut else recurrent.reserve_bytes(node, values)
+                    size = (
+                        0 if self._is_cut(node, values) else recurrent.reserve_bytes(node, values)
+                    )
                     held[at] = add(size, Value(0, ()), node, time, "scratch")
                 elif op_type in ("VarHandleOp", "VariableV2", "Placeholder"):
                     held[at] = add(
@@ -141,11 +142,7 @@ class Estimator:
                         overwriting[buffers[-1]] = sources
             for source in sources if computes else ():
                 source.last = max(source.last, time)
-            if op_type in (recurrent.FORWARD, recurrent.BACKWARD):
-                scratch = self._recurrent_scratch(node, values)
-            else:
-                scratch = self._scratch(node, values)
-            if scratch:
+            if scratch := self._scratch(node, values):
                 add(scratch, Value(0, ()), node, time, "scratch")
         for result in (x for at in self._program.results for x in held[at]):
             result.last = end
@@ -155,12 +152,15 @@ class Estimator:
                 taken.last -= 1
         return buffers
 
-    def _recurrent_scratch(self, node: Node, values: list[Value]) -> int:
-        """The gradient is cut if the forward op was."""
-        is_cut = self._forecast(recurrent.forward_of(node, self._order), values).kind
-        return (recurrent.piece_bytes if is_cut else recurrent.workspace_bytes)(node, values)
+    def _is_cut(self, node: Node, values: list[Value]) -> bool:
+        """Of a recurrent op. The gradient is cut if the forward op was."""
+        return bool(self._forecast(recurrent.forward_of(node, self._order), values).kind)
 
     def _scratch(self, node: Node, values: list[Value]) -> int:
+        if node.operation.type in (recurrent.FORWARD, recurrent.BACKWARD):
+            if self._is_cut(node, values):
+                return recurrent.piece_bytes(node, values)
+            return recurrent.workspace_bytes(node, values)
         if node.place.is_compiled or not node.operation.node or is_on_cpu(node):
             return 0
         if all(

@@ -204,7 +204,7 @@ class Report:
                 f"{x.elements:,}",
                 x.action,
             )
-            for x in sorted(self.crossings, key=lambda x: not x.raises)[:_MOST_ROWS]
+            for x in self.crossings[:_MOST_ROWS]
         ]
         header = "Layer", "Op", "Pass", "Largest tensor", "Elements", "With tf_int64 it"
         total = f"Ops that cross a limit: {len(self.crossings)}. Ops that would raise: {raising}."

@@ -102,9 +102,9 @@ class _Watcher:
         if self._is_watching and tf.executing_eagerly():
             call = calls.FunctionCall(function, arguments, options, self._jit_compile)
             with self._unwatched():
-                if call.key() not in self._harmless and call.may_train():
+                if (key := call.key()) not in self._harmless and call.may_train():
                     self._stop_at(lambda: call.found(needs_batch=bool(self._batch)), trains=False)
-            self._harmless.add(call.key())
+            self._harmless.add(key)
         return stock(*arguments, **options)
 
     def _around_tape(self, stock: Any, *_: Any) -> Any:

@@ -151,7 +151,7 @@ class Trial:
 
         if not fitting or not is_refused(fitting):
             return fitting
-        return largest_batch(lambda batch: is_refused(batch), self.batch or 1, limit=0)
+        return largest_batch(is_refused, self.batch or 1, limit=0)
 
     def in_other_mode(self) -> str:
         program, known, _ = self._evaluated(self.batch)
