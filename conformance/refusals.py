@@ -1,18 +1,13 @@
-"""The ops whose plans leave some forms to the guard, by the rows of that table in docs/usage.md."""
+"""The ops whose plans leave some forms to the guard, by the rows of that table in docs/usage.md.
+
+No test is large enough for the other rows, whose limits a lowered threshold does not move.
+"""
 
 import re
 
-_IN_ORDER = "`InplaceAdd` and its kind, unsorted segments"
 _OPS_OF_ROW = {
-    _IN_ORDER: r"Inplace.*|UnsortedSegment.*",
-    "Image transforms, crops": r"ImageProjectiveTransformV\d|CropAndResize.*",
-    "Pooling with indices, cross-entropies, in-top-k, RNNs, sparse optimizer updates": (
-        r"MaxPool.*WithArgmax|.*CrossEntropyWithLogits|InTopKV2|CudnnRNN.*|LSTMBlockCell"
-        r"|(Resource)?SparseApply.*"
-    ),
-    "Sorted and sparse segments, sparse times dense": r"(Sparse)?Segment.*|SparseTensorDenseMatMul",
-    "Convolution": r"(_Fused|Depthwise)?Conv.*",
-    "A matrix product that Grappler has fused with its bias": r"_FusedMatMul",
+    "LSTM and GRU": r"CudnnRNN.*|BlockLSTM.*|(LSTM|GRU)BlockCell.*",
+    "The gradient of a crop's images": "CropAndResizeGradImage",
 }
 ROWS = tuple(_OPS_OF_ROW)
 #: Tests of what the package does otherwise on purpose. docs/conformance.md gives the reasons.
@@ -22,7 +17,5 @@ MEANT_TO_DIFFER = (
 )
 
 
-def is_documented(op: str, test: str) -> bool:
-    """That row's ops may be refused only in a test of determinism. Any other counts in any form."""
-    rows = [row for row in ROWS if row != _IN_ORDER or "determinis" in test.lower()]
-    return any(re.fullmatch(_OPS_OF_ROW[row], op) for row in rows)
+def is_documented(op: str) -> bool:
+    return any(re.fullmatch(ops, op) for ops in _OPS_OF_ROW.values())

@@ -27,7 +27,7 @@ class Suite:
         return next(iter(self._stock_runs[name]), None)
 
     def suspect(self, name: str) -> Run | None:
-        return verdict.suspect(name, self.runs[name])
+        return verdict.suspect(self.runs[name])
 
     def verdict(self, name: str) -> Verdict:
         return verdict.judge(name, self.runs[name], self._on_stock(name))
@@ -37,7 +37,7 @@ class Suite:
         return [
             name
             for name, runs in self._store.latest_with_package(self.file).items()
-            if verdict.suspect(name, runs)
+            if verdict.suspect(runs)
             and not any(run.outcome in FAILURES for run in self._stock_runs[name])
         ]
 

@@ -20,10 +20,10 @@ class Verdict(StrEnum):
     NOT_RUN = "not run"
 
 
-def suspect(test: str, runs: Sequence[Run]) -> Run | None:
+def suspect(runs: Sequence[Run]) -> Run | None:
     """The first run that is a fault if the test passes on stock."""
     for run in runs:
-        is_undocumented = not all(refusals.is_documented(op, test) for op in run.declined)
+        is_undocumented = not all(map(refusals.is_documented, run.declined))
         if run.outcome in FAILURES or (run.outcome == Outcome.REFUSED and is_undocumented):
             return run
     return None
@@ -32,7 +32,7 @@ def suspect(test: str, runs: Sequence[Run]) -> Run | None:
 def judge(test: str, runs: Sequence[Run], stock: Run | None) -> Verdict:
     if thresholds.following(runs):
         return Verdict.NOT_RUN
-    if suspect(test, runs):
+    if suspect(runs):
         if not stock:
             return Verdict.NOT_RUN
         if stock.outcome == Outcome.PASSED:

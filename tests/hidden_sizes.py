@@ -138,11 +138,12 @@ def factor_for_each_csr_matrix():
 def more_segments_than_their_ids_can_number():
     """Stock makes 8 segments of these."""
     count, data = tf.constant(2**32 + 8, tf.int64), tf.ones([2], tf.float16)
-    for op in "Sum", "Mean", "SqrtN":
-        with pytest.raises(tf.errors.ResourceExhaustedError, match="4294967304 segments"):
-            getattr(tf.raw_ops, f"SparseSegment{op}WithNumSegments")(
-                data=data, indices=[0], segment_ids=[0], num_segments=count
-            )
+    for op, total in ("Sum", 4), ("Mean", 1), ("SqrtN", 2):
+        totals = getattr(tf.raw_ops, f"SparseSegment{op}WithNumSegments")(
+            data=data, indices=[0] * 4, segment_ids=np.int64([2**32 + 6] * 4), num_segments=count
+        )
+        assert_array_equal(totals[2**32 + 5 :], [0, total, 0])
+        del totals
     totals = tf.math.unsorted_segment_sum(data, [9, 9], count)
     assert totals.shape == [2**32 + 8]
     assert_array_equal(totals[8:11], [0, 2, 0])

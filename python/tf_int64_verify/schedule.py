@@ -36,6 +36,7 @@ PASSING_FORMS = [
     "GatherV2/int32/float16",
     "GatherV2/int64/float16",
     "GatherV2/large-output/float16",
+    "ImageProjectiveTransformV3/one-plane/uint8",
     "OneHot/float16",
     "ResourceGather/int64/float16",
     "UnsortedSegmentSum/float16",

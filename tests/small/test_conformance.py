@@ -116,17 +116,11 @@ def test_the_digest_follows_the_sources(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("op", "test", "verdict"),
-    [
-        ("Conv2D", "A.test", Verdict.REFUSED),
-        ("Sum", "A.test", Verdict.FAULT),
-        ("UnsortedSegmentSum", "A.testDeterminism", Verdict.REFUSED),
-        ("UnsortedSegmentSum", "A.test", Verdict.FAULT),
-    ],
+    ("op", "verdict"), [("CudnnRNNV3", Verdict.REFUSED), ("UnsortedSegmentSum", Verdict.FAULT)]
 )
-def test_a_plan_may_refuse_only_as_the_docs_say(op, test, verdict):
+def test_a_plan_may_refuse_only_as_the_docs_say(op, verdict):
     runs = [Run(50, Outcome.REFUSED, declined=[op]), Run(450, Outcome.PASSED)]
-    assert judge(test, runs, Run(None, Outcome.PASSED)) == verdict
+    assert judge("A.test", runs, Run(None, Outcome.PASSED)) == verdict
 
 
 @pytest.mark.parametrize("row", refusals.ROWS)

@@ -17,6 +17,8 @@ CALLS = {
     "input=x, filter_sizes=[3, 3, 8, 8], out_backprop=x, strides=[1] * 4, padding='SAME')",
     "product": "tf.matmul(*[tf.reshape(x, [-1, 8])] * 2, transpose_a=True)",
     "segment sum": "tf.math.unsorted_segment_sum(x, ids, 4)",
+    "long segments": "tf.math.unsorted_segment_sum(tf.reshape(x, [-1]), tf.tile(ids, [8192]), 4)",
+    "in place": "tf.raw_ops.InplaceAdd(x=tf.raw_ops.DeepCopy(x=x[:3]), i=ids - 4, v=x)",
     "scatter": "tf.scatter_nd(ids[:, None], x, [4, 32, 32, 8])",
 }
 SCRIPT = f"""
@@ -33,9 +35,10 @@ SCRIPT = f"""
     found = {{"control": bits({CALLS["scatter"]!r})}}
     tf.config.experimental.enable_op_determinism()
     print(json.dumps(found | {{name: bits(call) for name, call in {CALLS}.items()}}))
-    scattered = eval({CALLS["scatter"]!r})
-    with tf.device("/CPU:0"):
-        np.testing.assert_array_equal(scattered, eval({CALLS["scatter"]!r}))
+    for name, tolerance in ("scatter", 0), ("in place", 0), ("long segments", 1e-4):
+        got = eval({CALLS}[name])
+        with tf.device("/CPU:0"):
+            np.testing.assert_allclose(got, eval({CALLS}[name]), rtol=tolerance)
 """
 
 pytestmark = needs_no_gpu

@@ -41,6 +41,34 @@ def test_crops_of_a_batch_whose_channel_is_large():
         tf.image.crop_and_resize(images, boxes[:1], [40], [3, 4])
 
 
+@pytest.mark.parametrize("method", ["bilinear", "nearest"])
+@pytest.mark.parametrize(
+    ("sides", "size", "dtype"),
+    [((40, 31), (5, 1), "float32"), ((1, 1100), (3, 7), "float16"), ((6, 7), (30, 37), "float32")],
+)
+def test_crops_whose_planes_are_large(sides, size, dtype, method):
+    images = tensor([3, *sides, 2], dtype)
+    boxes = tf.constant(np.random.default_rng(0).uniform(-0.2, 1.2, [3, 4]), tf.float32)
+    given = {"boxes": boxes, "box_ind": tf.constant([2, 0, 2]), "method": method, "rounds": True}
+    check_plan("CropAndResize", 1000, image=images, crop_size=size, extrapolation_value=7, **given)
+    given["grads"] = tensor([3, *size, 2], seed=1)
+    check_plan("CropAndResizeGradImage", 1000, image_size=images.shape, T=dtype, **given)
+    if method == "bilinear":
+        check_plan("CropAndResizeGradBoxes", 1000, image=images, **given)
+
+
+@pytest.mark.parametrize(
+    ("sides", "size", "plans"),
+    [((40, 31), (4, 5), 0), ((4, 5), (2, 600), 0), ((30, 31), (4, 5), 1)],
+)
+def test_a_transform_of_large_planes_runs_whole(sides, size, plans):
+    shift = tf.constant([[1.0, 0, 2, 0, 1, -1, 0, 0]])
+    arguments = {"images": tensor([2, *sides, 1]), "transforms": shift, "output_shape": size}
+    with split_at(1000) as events:
+        tf.raw_ops.ImageProjectiveTransformV2(interpolation="NEAREST", **arguments)
+    assert len(events) == plans
+
+
 @pytest.mark.parametrize("signed_input", [False, True])
 @pytest.mark.parametrize("axis", [-1, 0, 2])
 def test_quantization_finds_the_range_of_the_whole_input(axis, signed_input):

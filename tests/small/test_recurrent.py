@@ -72,11 +72,11 @@ def test_the_plan_equals_the_stock_kernel(cell, time_major, threshold):
     [("lstm", True, "float64"), ("gru", False, "float64"), ("lstm", False, "float16")],
 )
 def test_stretches_of_time_equal_the_whole(cell, time_major, dtype, directions):
-    """A stretch is as long as the threshold. The sequences end in different ones."""
+    """A stretch has 64 steps. The sequences end in different ones."""
     call, inputs = network(cell, time_major, dtype, [3, 130, 64, 65, 129], directions)
     with tf.device("/GPU:0"):
         expected, _ = with_gradients(call, inputs)
-    with split_at(64):
+    with split_at(64 * directions * LAYERS * UNITS):
         got, _ = with_gradients(call, inputs)
     for ours, stock in zip(got, expected, strict=True):
         assert_close(ours, stock, 2**-5 if dtype == "float16" else 2**-40)

@@ -76,11 +76,6 @@ def difference(call, got, expected):
     return None
 
 
-def is_documented_refusal(call, got):
-    no_range = call.op.startswith("QuantizeAnd") and call.attributes.get("range_given") is False
-    return got.error == "ResourceExhaustedError" and no_range
-
-
 def judge(call):
     """A verdict, and what is wrong if that is "fault"."""
     say(running="stock")
@@ -92,8 +87,6 @@ def judge(call):
         got = observe(call, "/GPU:0")
     if got.changed_input and not stock.changed_input:
         return "fault", f"the plan changed {got.changed_input}"
-    if is_documented_refusal(call, got):
-        return "documented refusal", ""
     if got.error != stock.error:
         fault = f"the plan gives {got}; stock gives {stock}"
     elif not (fault := difference(call, got, stock)):

@@ -16,6 +16,7 @@ void AddStridedCopyRules(RuleTable&);
 void AddMapRules(RuleTable&);
 void AddOptimizersRules(RuleTable&);
 void AddQuantizationRules(RuleTable&);
+void AddCropsRules(RuleTable&);
 void AddDetectionRules(RuleTable&);
 void AddImagesRules(RuleTable&);
 void AddResampleRules(RuleTable&);
@@ -23,6 +24,7 @@ void AddGatherRules(RuleTable&);
 void AddScatterRules(RuleTable&);
 void AddProductRules(RuleTable&);
 void AddSolversRules(RuleTable&);
+void AddSparseProductRules(RuleTable&);
 void AddBatchNormRules(RuleTable&);
 void AddLocalResponseRules(RuleTable&);
 void AddSoftmaxRules(RuleTable&);
@@ -37,6 +39,7 @@ void AddScanRules(RuleTable&);
 void AddSegmentsRules(RuleTable&);
 void AddSelectionRules(RuleTable&);
 void AddUniqueRules(RuleTable&);
+void AddUnsortedSegmentsRules(RuleTable&);
 void AddFourierRules(RuleTable&);
 void AddCsrRules(RuleTable&);
 void AddEntriesRules(RuleTable&);
@@ -48,17 +51,20 @@ const RuleTable& Rules() {
   static const RuleTable* const rules = [] {
     using namespace plans;
     auto* table = new RuleTable;
-    for (auto* add :
-         {AddConvolutionRules,   AddDepthwiseRules, AddPoolingRules,    AddBlocksRules,
-          AddDiagonalsRules,     AddListsRules,     AddPadRules,        AddSliceRules,
-          AddStridedCopyRules,   AddMapRules,       AddOptimizersRules, AddQuantizationRules,
-          AddDetectionRules,     AddImagesRules,    AddResampleRules,   AddGatherRules,
-          AddScatterRules,       AddProductRules,   AddSolversRules,    AddBatchNormRules,
-          AddLocalResponseRules, AddSoftmaxRules,   AddPassingRules,    AddRandomRules,
-          AddBlockLstmRules,     AddCtcRules,       AddCudnnRnnRules,   AddHistogramsRules,
-          AddReduceRules,        AddScanRules,      AddSegmentsRules,   AddSelectionRules,
-          AddUniqueRules,        AddFourierRules,   AddCsrRules,        AddEntriesRules,
-          AddSparseRules}) {
+    for (auto* add : {AddConvolutionRules, AddDepthwiseRules,     AddPoolingRules,
+                      AddBlocksRules,      AddDiagonalsRules,     AddListsRules,
+                      AddPadRules,         AddSliceRules,         AddStridedCopyRules,
+                      AddMapRules,         AddOptimizersRules,    AddQuantizationRules,
+                      AddCropsRules,       AddDetectionRules,     AddImagesRules,
+                      AddResampleRules,    AddGatherRules,        AddScatterRules,
+                      AddProductRules,     AddSolversRules,       AddSparseProductRules,
+                      AddBatchNormRules,   AddLocalResponseRules, AddSoftmaxRules,
+                      AddPassingRules,     AddRandomRules,        AddBlockLstmRules,
+                      AddCtcRules,         AddCudnnRnnRules,      AddHistogramsRules,
+                      AddReduceRules,      AddScanRules,          AddSegmentsRules,
+                      AddSelectionRules,   AddUniqueRules,        AddUnsortedSegmentsRules,
+                      AddFourierRules,     AddCsrRules,           AddEntriesRules,
+                      AddSparseRules}) {
       add(*table);
     }
     return table;

@@ -1,6 +1,6 @@
 // Pooling, with its gradients.
 
-#include "plans/core/cut.h"
+#include "kernels/indexed.h"
 #include "plans/core/rule.h"
 #include "plans/core/views.h"
 #include "plans/core/windows.h"
@@ -33,27 +33,66 @@ bool MaximaExceedCudnn(const CallSizes& call) {
          (call.rank(pool::kInput) == 5 || ChannelsComeFirst(call) || call.deterministic());
 }
 
-// The indices count through one sample, or through the whole batch. The forward op gives them, and
-// its gradients take them.
+// Indices count through one sample, or through the whole batch.
+bool CountsBatch(const Call& call) { return call.flag("include_batch_in_index"); }
+
+// Turns indices into a tile of `images` into those into all of them. A window without a maximum
+// has -1, and keeps that.
+void MoveIndices(Call& call, const Tensor& indices, const Shape& images, Window tile) {
+  if (!CountsBatch(call)) tile.origin[nhwc::kBatch] = 0;
+  const auto number = [&](int64_t value) { return Scalar(call, Type::kInt64, value); };
+  const int64_t first = Dot(tile.origin, DenseStrides(images, 1));
+  const int64_t row = Product(tile.shape, nhwc::kWidth), rest = Product(images, nhwc::kWidth) - row;
+  if (!first && !rest) return;
+  const Tensor moved = Apply(call, "AddV2", {indices, number(first)});
+  if (rest) {
+    const Tensor rows = Apply(call, "FloorDiv", {indices, number(row)});
+    Apply(call, "AddV2", {moved, Apply(call, "Mul", {rows, number(rest)}, rows)}, moved);
+  }
+  Apply(call, "SelectV2", {Apply(call, "Less", {indices, number(0)}), indices, moved}, indices);
+}
+
 void PoolWithIndices(Call& call) {
-  constexpr int kArgmaxInput = 2, kArgmaxOutput = 1;
-  const int64_t sample =
-      call.flag("include_batch_in_index") ? Product(call.input(pool::kInput).shape, 1) : 0;
-  const bool forward = call.input_count() == 1;
-  Cut cut(call, /*spread=*/4);
-  for (int i = 0; i < call.input_count(); ++i) cut.In(i, "n...");
-  for (int i = 0; i < call.output_count(); ++i) cut.Out(call.AllocateOutput(i), "n...");
-  cut.Run([&](Piece& piece) {
-    const int64_t before = piece.origin('n') * sample;
-    const Tensor offset = before ? Scalar(call, Type::kInt64, before) : Tensor();
-    if (before && !forward) {
-      piece.input(kArgmaxInput) = Apply(call, "Sub", {piece.input(kArgmaxInput), offset});
-    }
-    call.RunStock(piece.inputs, piece.outputs);
-    if (before && forward) {
-      Apply(call, "AddV2", {piece.outputs[kArgmaxOutput], offset}, piece.outputs[kArgmaxOutput]);
-    }
-  });
+  enum { kMaxima, kIndices };
+  const Tensor in = call.input(pool::kInput);
+  const Tensors outs = {call.AllocateOutput(kMaxima), call.AllocateOutput(kIndices)};
+  if (!outs[kMaxima].size()) return;
+  constexpr int64_t kSpread = 4;  // For the indices, which are int64.
+  ForEachTile(call, {{Role::kImages}, Role::kResults}, kSpread,
+              [&](const Tiling& images, const Tiling& results) {
+                const bool is_kept = results.whole.shape == results.core.shape;
+                Tensors parts;
+                for (const Tensor& out : outs) {
+                  parts.push_back(is_kept ? ViewOrTemporary(call, out, results.core)
+                                          : call.Temporary(out.dtype, results.whole.shape));
+                }
+                call.RunStock({{pool::kInput, Read(call, in, images.whole)}}, parts);
+                MoveIndices(call, parts[kIndices], in.shape, images.whole);
+                for (int i : {kMaxima, kIndices}) {
+                  if (is_kept) {
+                    Write(call, parts[i], outs[i], results.core.origin);
+                  } else {
+                    Copy(call, parts[i], results.Inner(), outs[i], results.core.origin);
+                  }
+                }
+              });
+}
+
+// The gradient adds each result's to the place that its index names, and the gradient of that
+// reads from there.
+void ByIndices(Call& call, Role output) {
+  enum { kInput, kGrad, kArgmax };
+  const Role given = output == Role::kImages ? Role::kResults : Role::kImages;
+  CheckWindows(call, {{Role::kImages, given, Role::kResults}, output});
+  const Tensor indices = call.input(kArgmax), out = call.AllocateOutput();
+  if (!indices.size()) return FillWith(call, out, nullptr);
+  const int64_t batch = CountsBatch(call) ? 1 : indices.shape[nhwc::kBatch];
+  const Lookup lookup{batch, /*outer=*/1, /*entries=*/indices.size() / batch,
+                      /*bounds=*/{call.size(kInput) / batch}};
+  if (output == Role::kResults)
+    return Gather(call.queue(), call.input(kGrad), indices, lookup, out);
+  FillWith(call, out, nullptr);
+  Scatter(call.queue(), out, indices, lookup, call.input(kGrad), Combine::kAdd);
 }
 
 void EmptyMaxPool(Call& call) {
@@ -85,8 +124,9 @@ void AddPoolingRules(RuleTable& table) {
   table.For("MaxPool").WhenEmpty(EmptyMaxPool);
   cut("MaxPool3DGradGrad MaxPoolGradGrad", {{kImages, kResults, kImages}, kResults});
   cut("MaxPoolGradGradV2", {{kImages, kResults, kImages, kSizes, kStrides}, kResults});
-  table.For("MaxPoolGradGradWithArgmax MaxPoolGradWithArgmax MaxPoolWithArgmax")
-      .Plan("rows", PoolWithIndices);
+  table.For("MaxPoolWithArgmax").Plan("halo", PoolWithIndices);
+  table.For("MaxPoolGradWithArgmax").Plan("scatter", With(ByIndices, kImages));
+  table.For("MaxPoolGradGradWithArgmax").Plan("gather", With(ByIndices, kResults));
 
   cut("AvgPool AvgPool3D", {{kImages}, kResults, kOfCudnn}).Hazard(ExceedsCudnn<pool::kInput>);
   cut_gradient("AvgPool3DGrad AvgPoolGrad", {{Role::kImagesShape, kResults}, kImages, kOfCudnn},

@@ -16,8 +16,8 @@ struct Inputs : std::vector<Tensor> {
   int64_t axis = -1;         // The attribute of that name.
   std::string padding = "";  // Likewise.
   bool uses_nccl = false;    // Whether a collective would.
-  Shape integers =
-      {};  // Each input's first element, if that is an integer in host memory, or else 0.
+  // The product of each input's elements, if they are integers in host memory, or else 0.
+  std::vector<double> products = {};
 
   // Eigen counts elements in 64 bits, but an index along one axis may be an `int`.
   bool has_long_axis(int input) const {

@@ -157,7 +157,7 @@ void Cut::Run(const std::function<void(Piece&)>& step) {
   for (Role role : {Role::kOutput, Role::kInput, Role::kHidden}) {
     for (const Operand& operand : operands_) {
       if (operand.role != role) continue;
-      if (Product(PartOf(operand, steps_)) > kSafeLimit) throw Declined();
+      if (!step_cuts_further_ && Product(PartOf(operand, steps_)) > kSafeLimit) throw Declined();
       if (role == Role::kOutput) {
         has_outputs = true;
         writes |= operand.tensor.size() > 0;

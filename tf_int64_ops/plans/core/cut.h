@@ -60,6 +60,12 @@ class Cut {
     return *this;
   }
 
+  // The step takes pieces of any size, since it cuts an axis that is whole here.
+  Cut& StepCutsFurther() {
+    step_cuts_further_ = true;
+    return *this;
+  }
+
   // Calls `step` for each piece, which must fill its outputs. The default is the stock kernel.
   // Declines if some tensor can't be cut small enough.
   void Run(const std::function<void(Piece&)>& step);
@@ -86,7 +92,7 @@ class Cut {
   Call& call_;
   const int64_t limit_;
   const char* join_ = "AddV2";
-  bool prefers_shared_ = false;
+  bool prefers_shared_ = false, step_cuts_further_ = false;
   std::vector<Operand> operands_;
   std::array<int64_t, kLabelCount> sizes_{}, steps_{};  // 0 for a label that is not in use.
 };

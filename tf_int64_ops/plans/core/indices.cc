@@ -47,6 +47,12 @@ Tensor DeviceIndices(Call& call, int input) {
                                                      : given;
 }
 
+Distinct DistinctIn(Call& call, const Tensor& indices) {
+  const Tensors found = call.Run("Unique", {CastTo(call, indices.Flat(), Type::kInt64)}, {},
+                                 {{"out_idx", Type::kInt64}});
+  return {found[0], found[1]};
+}
+
 void RequireInside(Call& call, const Tensor& indices, const Shape& bounds) {
   ForEachBox({CountEntries(indices, bounds)}, kEntriesAtOnce,
              [&](const Box& entries) { FlatIndices(call, indices, bounds, entries); });

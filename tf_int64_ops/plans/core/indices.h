@@ -8,6 +8,13 @@ namespace tf_int64::plans {
 // An input as our kernels take indices: int32 or int64, in device memory.
 Tensor DeviceIndices(Call& call, int input);
 
+// For indices that are no more than a piece. Both are int64.
+struct Distinct {
+  Tensor values;
+  Tensor places;  // Of each index among those.
+};
+Distinct DistinctIn(Call& call, const Tensor& indices);
+
 // From the last index to the first, replaces one that is `taken` by -1, and marks any other.
 void DropSuperseded(Shape& indices, std::vector<bool>& taken);
 

@@ -1,5 +1,7 @@
 #include "plans/core/parts.h"
 
+#include "kernels/range.h"
+
 namespace tf_int64::plans {
 
 // The part may be short along its first axis that is longer than 1, and must be whole after that.
@@ -98,6 +100,13 @@ void FillWith(Call& call, const Tensor& out, const void* value) {
         /*origin=*/{0});
 }
 
+Tensor Counting(Call& call, int64_t count) {
+  const Tensor numbers = call.Temporary(Type::kInt64, {count});
+  const int64_t zero = 0, one = 1;
+  Range(call.queue(), &zero, &one, numbers);
+  return numbers;
+}
+
 Tensor Zeros(Call& call, int output, const Shape& shape) {
   call.SetOutputShape(output, shape);
   const Tensor out = call.AllocateOutput(output);
@@ -127,9 +136,9 @@ Tensor CastTo(Call& call, const Tensor& in, Type type, const Tensor& out) {
   return out;
 }
 
-Tensor CastInPieces(Call& call, const Tensor& in, Type type) {
-  if (in.dtype == type) return in;
-  const Tensor out = call.Temporary(type, in.shape);
+Tensor CastInPieces(Call& call, const Tensor& in, Type type, Tensor out) {
+  if (in.dtype == type) return CastTo(call, in, type, out);
+  if (!out.data) out = call.Temporary(type, in.shape);
   ForEachBox({in.size()}, call.queue().piece(), [&](const Box& box) {
     CastTo(call, in.View(box.first, box.shape), type, out.View(box.first, box.shape));
   });

@@ -41,6 +41,9 @@ const char* OnHost(const Call& call, int input);
 Tensor Element(Call& call, const Tensor& like, const void* value);
 void FillWith(Call& call, const Tensor& out, const void* value);
 
+// 0, 1, 2 and so on, in int64.
+Tensor Counting(Call& call, int64_t count);
+
 // Allocates an output of this shape, full of zeros.
 Tensor Zeros(Call& call, int output, const Shape& shape);
 // The plan of a call whose outputs are all zeros.
@@ -71,7 +74,7 @@ Tensor Apply(Call& call, const char* op, const std::vector<Argument>& inputs,
 // `in` itself if it is of that type and there is no `out`.
 Tensor CastTo(Call& call, const Tensor& in, Type type, const Tensor& out = {});
 // The same for a tensor of any size.
-Tensor CastInPieces(Call& call, const Tensor& in, Type type);
+Tensor CastInPieces(Call& call, const Tensor& in, Type type, Tensor out = {});
 // An elementwise op of one input, on tensors of any size.
 void MapInPieces(Call& call, const char* op, const Tensor& in, const Tensor& out);
 

@@ -41,6 +41,8 @@ RuleRow& RuleRow::PassIf(PassCondition condition) {
 
 RuleRow& RuleRow::FailsEarly() { return Set(&Rule::fails_early, true); }
 
+RuleRow& RuleRow::BatchedAtRank(int rank) { return Set(&Rule::batched_rank, rank); }
+
 RuleRow& RuleRow::WritesToInput() { return Set(&Rule::writes_to_input, true); }
 
 RuleRow& RuleRow::UncheckedUnderXla() { return Set(&Rule::unchecked_under_xla, true); }

@@ -41,6 +41,7 @@ struct Rule {
   bool passes = false;
   PassCondition passes_if = nullptr;
   bool fails_early = false;
+  int batched_rank = 0;
   bool writes_to_input = false;
   bool unchecked_under_xla = false;
   Plan when_empty;
@@ -78,6 +79,8 @@ class RuleRow {
   RuleRow& PassIf(PassCondition condition);
   // The stock kernel is wrong from kSafeLimit on, so the guard starts there.
   RuleRow& FailsEarly();
+  // In a tensor of this rank, the first axis is a batch. The guard then advises a smaller one.
+  RuleRow& BatchedAtRank(int rank);
   // The op writes to an input that is no variable.
   RuleRow& WritesToInput();
   // No case shows that XLA's large calls of the op are right, so they raise.

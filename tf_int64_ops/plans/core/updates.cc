@@ -1,15 +1,14 @@
 #include "plans/core/updates.h"
 
+#include "plans/core/parts.h"
+#include "plans/core/totals.h"
+
 namespace tf_int64::plans {
 
 bool OrderShows(const Tensor& updates, Combine combine) {
   return combine != Combine::kMin && combine != Combine::kMax &&
          (combine == Combine::kAssign || combine == Combine::kDivide ||
           IsReal(updates.Parts().dtype));
-}
-
-void RequireAnyOrder(const Call& call, int updates, Combine combine) {
-  if (call.deterministic() && OrderShows(call.input(updates), combine)) throw Declined();
 }
 
 Lookup RowsOf(const Tensor& table, int64_t entries) {
@@ -35,5 +34,23 @@ void Update(Call& call, const Tensor& table, const Tensor& indices, const Lookup
   RequireUpdatesFit(table, lookup, leading, updates);
   Scatter(call.queue(), table, indices, lookup, updates, combine);
 }
+
+int64_t RowsInStretch(Call& call, int64_t width) {
+  constexpr int64_t kIndexWeight = 32, kElementWeight = 8;
+  return DivideUp(call.queue().piece(), kIndexWeight + kElementWeight * width);
+}
+
+RowTotals::RowTotals(Call& call, const Tensor& out, Combine combine, bool several)
+    : call_(call),
+      combine_(combine),
+      out_(out),
+      totals_(CastInPieces(call, out, several ? PartialType(out.dtype) : out.dtype)) {}
+
+void RowTotals::Add(const Tensor& rows, const Tensor& part) {
+  Scatter(call_.queue(), totals_, rows, RowsOf(totals_, rows.size()),
+          CastTo(call_, part, totals_.dtype), combine_);
+}
+
+void RowTotals::Finish() { CastInPieces(call_, totals_, out_.dtype, out_); }
 
 }  // namespace tf_int64::plans

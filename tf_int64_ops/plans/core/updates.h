@@ -8,8 +8,6 @@ namespace tf_int64::plans {
 
 // The kernel combines repeated indices in no fixed order. Whether that would show in the result.
 bool OrderShows(const Tensor& updates, Combine combine);
-// Declines if it would for that input, and the program wants the same bits in every run.
-void RequireAnyOrder(const Call& call, int updates, Combine combine);
 
 // For `entries` indices, each of which names a row of the table.
 Lookup RowsOf(const Tensor& table, int64_t entries);
@@ -21,5 +19,25 @@ void RequireUpdatesFit(const Tensor& table, const Lookup& lookup, Shape leading,
 // Checks that, and scatters.
 void Update(Call& call, const Tensor& table, const Tensor& indices, const Lookup& lookup,
             const Shape& leading, const Tensor& updates, Combine combine);
+
+// How many rows of this width to take at a time, where each also has indices in int64 to sort.
+int64_t RowsInStretch(Call& call, int64_t width);
+
+// Totals for the rows of a matrix of any height, from parts that each have some of its rows. They
+// come out alike in every run.
+class RowTotals {
+ public:
+  // `out` has the first values. If it has 16 bits and there are `several` parts, the totals are a
+  // copy of it in float32.
+  RowTotals(Call& call, const Tensor& out, Combine combine, bool several);
+  // `part` has a row for each of `rows`, none of which is repeated. One out of range is skipped.
+  void Add(const Tensor& rows, const Tensor& part);
+  void Finish();
+
+ private:
+  Call& call_;
+  const Combine combine_;
+  const Tensor out_, totals_;
+};
 
 }  // namespace tf_int64::plans

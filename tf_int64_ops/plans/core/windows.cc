@@ -1,6 +1,6 @@
 #include "plans/core/windows.h"
 
-#include "plans/core/parts.h"
+#include "plans/core/filters.h"
 #include "plans/core/totals.h"
 #include "plans/core/views.h"
 
@@ -19,6 +19,22 @@ struct Slide {
 std::optional<int> InputWith(const WindowedOp& op, Role role) {
   const auto found = std::find(op.inputs.begin(), op.inputs.end(), role);
   return found == op.inputs.end() ? std::nullopt : std::optional<int>(found - op.inputs.begin());
+}
+
+// The op `Conv` may have any number of batch axes. Its tiles have one.
+int BatchAxes(const Call& call) {
+  return call.has_attribute("batch_dims") ? call.integer_attribute("batch_dims") : 1;
+}
+
+Shape WithOneBatchAxis(const Call& call, Shape shape) {
+  const int64_t batch = Product(shape, 0, BatchAxes(call));
+  shape.erase(shape.begin(), shape.begin() + std::min<size_t>(BatchAxes(call), shape.size()));
+  shape.insert(shape.begin(), batch);
+  return shape;
+}
+
+Tensor WithOneBatchAxis(const Call& call, const Tensor& tensor) {
+  return tensor.View(0, WithOneBatchAxis(call, tensor.shape));
 }
 
 Shape ShapeOf(const Call& call, const WindowedOp& op, Role role) {
@@ -68,7 +84,7 @@ std::vector<Slide> SlidesOf(const Call& call, const WindowedOp& op, const Shape&
   RequireSide(results, 0, images[0]);
   std::vector<Slide> slides = {{/*axis=*/0, /*inputs=*/images[0], /*outputs=*/images[0],
                                 /*stride=*/1, /*margin=*/0, /*step=*/images[0]}};
-  // With more axes than strides, the rest are a batch's or vectors of channels.
+  // With more axes than strides, the last holds vectors of channels.
   if (images.size() > strides.size()) return slides;
   const int first = FirstSideAxis(call);
   const Shape sizes = WindowSizes(call, op, first);
@@ -137,27 +153,6 @@ void ChooseSteps(int64_t piece, int64_t spread, std::vector<Slide>& slides, cons
   if (TileSize(slides, images, results) > kSafeLimit) throw Declined();
 }
 
-// A tile of one tensor: all that is computed, and the part of that which is kept.
-struct Tiling {
-  Window whole, core;
-
-  explicit Tiling(const Shape& shape) : whole{Shape(shape.size()), shape}, core(whole) {}
-  void Set(int axis, int64_t first, int64_t end, int64_t core_first, int64_t core_end) {
-    whole.origin[axis] = first;
-    whole.shape[axis] = end - first;
-    core.origin[axis] = core_first;
-    core.shape[axis] = core_end - core_first;
-  }
-  // The core's place within the whole.
-  Window Inner() const {
-    Window inner = core;
-    for (size_t axis = 0; axis < inner.origin.size(); ++axis) {
-      inner.origin[axis] -= whole.origin[axis];
-    }
-    return inner;
-  }
-};
-
 // Along each axis, the tile keeps the results [first, end) and computes [from, to). It drops `from`
 // results at the start and `outputs - to` at the end, and a stride of the image for each of them.
 // The images' cores start at `first * stride`, so they cover each pixel once.
@@ -198,33 +193,114 @@ std::pair<Shape, Shape> CommonShapes(Call& call, const WindowedOp& op) {
                             " does not have the shape that the others call for");
     }
   }
-  return {ShapeOf(call, op, Role::kImages), ShapeOf(call, op, Role::kResults)};
+  return {WithOneBatchAxis(call, ShapeOf(call, op, Role::kImages)),
+          WithOneBatchAxis(call, ShapeOf(call, op, Role::kResults))};
 }
 
 Replaced InputsOfTile(Call& call, const WindowedOp& op, const Tiling& images,
                       const Tiling& results) {
   Replaced parts;
   for (int i = 0; i < call.input_count(); ++i) {
+    const auto whole = [&] { return WithOneBatchAxis(call, call.input(i)); };
     if (op.inputs[i] == Role::kImagesShape) {
       parts.emplace_back(i, images.whole.shape);
     } else if (op.inputs[i] == Role::kImages) {
-      parts.emplace_back(i, Read(call, call.input(i), images.whole));
+      parts.emplace_back(i, Read(call, whole(), images.whole));
     } else if (op.inputs[i] == Role::kResults && op.output == Role::kFilter) {
-      parts.emplace_back(i, ReadCore(call, call.input(i), results));
+      parts.emplace_back(i, ReadCore(call, whole(), results));
     } else if (op.inputs[i] == Role::kResults) {
-      parts.emplace_back(i, Read(call, call.input(i), results.whole));
+      parts.emplace_back(i, Read(call, whole(), results.whole));
+    }
+  }
+  return parts;
+}
+
+// A fused op's bias is cut with the filter.
+Replaced InputsOfFilterPart(Call& call, const WindowedOp& op, const FilterPart& part) {
+  Replaced parts;
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (op.inputs[i] == Role::kFilter) {
+      parts.emplace_back(i, Read(call, call.input(i), part.window));
+    } else if (op.inputs[i] == Role::kFilterShape) {
+      parts.emplace_back(i, part.window.shape);
+    } else if (op.inputs[i] == Role::kOther && call.rank(i) == 1) {
+      if (call.size(i) < part.results.first + part.results.count) {
+        throw InvalidArgument("the bias does not have the results' channels");
+      }
+      parts.emplace_back(i, call.input(i).View(part.results.first, {part.results.count}));
     }
   }
   return parts;
 }
 
 void WriteTile(Call& call, const Replaced& inputs, const Tensor& out, const Tiling& tile) {
+  const Attributes changed =
+      BatchAxes(call) == 1 ? Attributes() : Attributes{{"batch_dims", int64_t{1}}};
   if (tile.core.shape == tile.whole.shape) {
-    const Tensor part = call.RunStock(inputs, {ViewOrTemporary(call, out, tile.core)})[0];
+    const Tensor part = call.RunStock(inputs, {ViewOrTemporary(call, out, tile.core)}, changed)[0];
     return Write(call, part, out, tile.core.origin);
   }
-  const Tensor part = call.RunStock(inputs, {call.Temporary(out.dtype, tile.whole.shape)})[0];
-  Copy(call, part, tile.Inner(), out, tile.core.origin);
+  const Tensor room = call.Temporary(out.dtype, tile.whole.shape);
+  Copy(call, call.RunStock(inputs, {room}, changed)[0], tile.Inner(), out, tile.core.origin);
+}
+
+// The tiles of some channels of the images and of the results.
+template <class Visit>
+void ForEachTileOf(Call& call, const WindowedOp& op, int64_t spread, const Tiling& all_images,
+                   const Tiling& all_results, Visit visit) {
+  const Shape &images = all_images.whole.shape, &results = all_results.whole.shape;
+  std::vector<Slide> slides = SlidesOf(call, op, images, results);
+  const int channels = ChannelAxis(call, images.size());
+  if (images[channels] > op.limits.channels && images[channels] == results[channels]) {
+    slides.push_back({channels, /*inputs=*/images[channels], /*outputs=*/images[channels],
+                      /*stride=*/1, /*margin=*/0, /*step=*/op.limits.channels});
+  }
+  const double by_pixels = 1.0 * op.limits.pixels * std::min(images.back(), results.back());
+  const int64_t piece = std::min<double>(call.queue().piece(), by_pixels);
+  ChooseSteps(piece, spread, slides, images, results, op.limits.batch);
+  Shape counts;
+  for (const Slide& slide : slides) counts.push_back(DivideUp(slide.outputs, slide.step));
+  ForEachBox(counts, 1, [&](const Box& at) {
+    const auto [of_images, of_results] = TilesAt(slides, at.origin, all_images, all_results);
+    visit(of_images, of_results);
+  });
+}
+
+// None if the op has no filter, or one that is not large. cuDNN is tuned anew for each part's
+// shape, so a lowered threshold leaves small filters whole.
+std::vector<FilterPart> PartsOfFilter(Call& call, const WindowedOp& op, const Shape& images,
+                                      const Shape& results) {
+  constexpr int64_t kAlwaysWhole = 1 << 14, kTotalWeight = 8;
+  if (op.output != Role::kFilter && !InputWith(op, Role::kFilter)) return {};
+  const Shape filter = ShapeOf(call, op, Role::kFilter);
+  if (Product(filter) <= std::max(call.limit(), kAlwaysWhole)) return {};
+  if (call.input(0).dtype == Type::kOpaque) {  // A quantized filter may have another layout.
+    if (Product(filter) > kSafeLimit) throw Declined();
+    return {};
+  }
+  const int axis = ChannelAxis(call, images.size());
+  return CutFilter(filter, /*sides=*/images.size() - 2, images[axis], results[axis],
+                   /*by_inputs=*/op.output == Role::kImages,
+                   std::max(call.queue().piece(), kAlwaysWhole) / kTotalWeight);
+}
+
+// `shared` are inputs of every tile. A filter's gradient is the total of all tiles.
+void RunTiles(Call& call, const WindowedOp& op, const Tiling& all_images, const Tiling& all_results,
+              const Replaced& shared, const Tensor& out) {
+  const bool is_total = op.output == Role::kFilter;
+  const Type type = is_total ? PartialType(out.dtype) : out.dtype;
+  Total total;
+  ForEachTileOf(call, op, BytesOf(type) / BytesOf(out.dtype), all_images, all_results,
+                [&](const Tiling& images, const Tiling& results) {
+                  Replaced inputs = InputsOfTile(call, op, images, results);
+                  inputs.insert(inputs.end(), shared.begin(), shared.end());
+                  if (is_total) {
+                    total.Add(call, call.RunStock(inputs, {call.Temporary(type, out.shape)})[0]);
+                  } else {
+                    WriteTile(call, inputs, out, op.output == Role::kImages ? images : results);
+                  }
+                });
+  if (is_total) total.Finish(call, out);
 }
 
 }  // namespace
@@ -234,40 +310,37 @@ void CutWindows(Call& call, WindowedOp op) {
   for (int i = op.inputs.size(); i < call.input_count(); ++i) {
     op.inputs.push_back(call.rank(i) == call.rank(0) ? Role::kResults : Role::kOther);
   }
-  const auto shapes = CommonShapes(call, op);
-  const Shape &images = shapes.first, &results = shapes.second;
-  const std::optional<int> filter = InputWith(op, Role::kFilter);
-  if (filter && call.size(*filter) > kSafeLimit) throw Declined();
+  const auto [images, results] = CommonShapes(call, op);
   if (Product(images) == 0 || Product(results) == 0) throw Declined();
-  std::vector<Slide> slides = SlidesOf(call, op, images, results);
-  const Tensor out = call.AllocateOutput();
-  const bool is_total = op.output == Role::kFilter;
-  const Type part_type = is_total ? PartialType(out.dtype) : out.dtype;
-  const int channels = ChannelAxis(call, images.size());
-  if (images[channels] > op.limits.channels && images[channels] == results[channels]) {
-    slides.push_back({channels, /*inputs=*/images[channels], /*outputs=*/images[channels],
-                      /*stride=*/1, /*margin=*/0, /*step=*/op.limits.channels});
+  CheckWindows(call, op);
+  const std::vector<FilterPart> parts = PartsOfFilter(call, op, images, results);
+  const Tensor out = WithOneBatchAxis(call, call.AllocateOutput());
+  if (parts.empty()) return RunTiles(call, op, Tiling(images), Tiling(results), {}, out);
+  const int axis = ChannelAxis(call, images.size());
+  const auto some = [&](const Shape& shape, const Channels& channels) {
+    Tiling tiling(shape);
+    const int64_t end = channels.first + channels.count;
+    tiling.Set(axis, channels.first, end, channels.first, end);
+    return tiling;
+  };
+  for (const FilterPart& part : parts) {
+    const bool is_total = op.output == Role::kFilter;
+    const Tensor target = is_total ? ViewOrTemporary(call, out, part.window) : out;
+    RunTiles(call, op, some(images, part.images), some(results, part.results),
+             InputsOfFilterPart(call, op, part), target);
+    if (is_total) Write(call, target, out, part.window.origin);
   }
-  const double by_pixels = 1.0 * op.limits.pixels * std::min(images.back(), results.back());
-  const int64_t piece = std::min<double>(call.queue().piece(), by_pixels);
-  ChooseSteps(piece, BytesOf(part_type) / BytesOf(out.dtype), slides, images, results,
-              op.limits.batch);
-  if (is_total && out.size() > kSafeLimit) throw Declined();
+}
 
-  Shape counts;
-  for (const Slide& slide : slides) counts.push_back(DivideUp(slide.outputs, slide.step));
-  Total total;
-  ForEachBox(counts, 1, [&](const Box& at) {
-    const auto [of_images, of_results] =
-        TilesAt(slides, at.origin, Tiling(images), Tiling(results));
-    const Replaced inputs = InputsOfTile(call, op, of_images, of_results);
-    if (is_total) {
-      total.Add(call, call.RunStock(inputs, {call.Temporary(part_type, out.shape)})[0]);
-    } else {
-      WriteTile(call, inputs, out, op.output == Role::kImages ? of_images : of_results);
-    }
-  });
-  if (is_total) total.Finish(call, out);
+void ForEachTile(Call& call, const WindowedOp& op, int64_t spread,
+                 const std::function<void(const Tiling&, const Tiling&)>& visit) {
+  const auto [images, results] = CommonShapes(call, op);
+  ForEachTileOf(call, op, spread, Tiling(images), Tiling(results), visit);
+}
+
+void CheckWindows(Call& call, const WindowedOp& op) {
+  const auto [images, results] = CommonShapes(call, op);
+  SlidesOf(call, op, images, results);
 }
 
 void EmptyWindowsGradient(Call& call, const WindowedOp& op) {

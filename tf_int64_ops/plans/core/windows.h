@@ -1,12 +1,12 @@
 // For ops that slide a window over images: convolution, pooling, dilation and patches. The stock
-// kernel gets a part of the batch at a time, or a tile of one sample.
+// kernel gets a part of the batch at a time, or a tile of one sample, and a part of a large filter.
 //
 // A tile lacks a whole number of strides at either end of the image, so the op's own padding lines
 // up with the whole image's. What that padding spoils lies in a margin around the tile, which is
 // computed and dropped.
 #pragma once
 
-#include "plans/core/call.h"
+#include "plans/core/parts.h"
 
 namespace tf_int64::plans {
 
@@ -37,6 +37,35 @@ struct WindowedOp {
 };
 
 void CutWindows(Call& call, WindowedOp op);
+
+// A tile of one tensor: all that is computed, and the part of that which is kept.
+struct Tiling {
+  Window whole, core;
+
+  explicit Tiling(const Shape& shape) : whole{Shape(shape.size()), shape}, core(whole) {}
+  void Set(int axis, int64_t first, int64_t end, int64_t core_first, int64_t core_end) {
+    whole.origin[axis] = first;
+    whole.shape[axis] = end - first;
+    core.origin[axis] = core_first;
+    core.shape[axis] = core_end - core_first;
+  }
+  // The core's place within the whole.
+  Window Inner() const {
+    Window inner = core;
+    for (size_t axis = 0; axis < inner.origin.size(); ++axis) {
+      inner.origin[axis] -= whole.origin[axis];
+    }
+    return inner;
+  }
+};
+
+// For an op without a filter whose tiles need more than the stock kernel. Its tensors take `spread`
+// times the bytes that the images do.
+void ForEachTile(Call& call, const WindowedOp& op, int64_t spread,
+                 const std::function<void(const Tiling& images, const Tiling& results)>& visit);
+
+// Throws InvalidArgument unless the tensors' shapes fit the windows.
+void CheckWindows(Call& call, const WindowedOp& op);
 
 // For a gradient, one of whose tensors is empty: it checks the shapes, and gives zeros.
 void EmptyWindowsGradient(Call& call, const WindowedOp& op);

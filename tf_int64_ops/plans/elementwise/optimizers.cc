@@ -1,11 +1,14 @@
 // The optimizers' updates. Their first input is a variable, and so are their slots. Each piece is
 // aligned, or goes through memory that was allocated before the first was written.
 
+#include "kernels/range.h"
 #include "plans/core/parts.h"
 #include "plans/core/rule.h"
 
 namespace tf_int64::plans {
 namespace {
+
+constexpr int64_t kLeastRowWeight = 4;  // A short row still has its index in int64.
 
 // The rows of a tensor, `step` at a time, in aligned memory.
 class AlignedRows {
@@ -57,6 +60,40 @@ void DenseUpdate(Call& call) {
   });
 }
 
+// The variables and the gradient become vectors, so that each element is a row to the stock kernel.
+// It skips an index that is out of range.
+void UpdateLongRows(Call& call, int gradient_input, int indices_input) {
+  const Tensor gradient = call.input(gradient_input);
+  const Shape table = call.input(0).shape;
+  Shape expected = table;
+  expected.at(0) = gradient.shape[0];
+  if (gradient.shape != expected)
+    throw InvalidArgument("the gradient's rows do not fit the variable");
+  Replaced inputs(2);
+  for (int i = 0; i < gradient_input; ++i) {
+    if (call.rank(i) == 0) continue;
+    if (call.input(i).shape != table)
+      throw InvalidArgument("a slot does not have the variable's shape");
+    inputs.emplace_back(i, call.input(i).Flat());
+  }
+  const int64_t row = Product(table, 1), one = 1;
+  const int64_t step = std::min(DivideUp(call.queue().piece(), kLeastRowWeight + 1), row);
+  const Tensor places = call.Temporary(Type::kInt64, {step});
+  const Tensor values = call.Temporary(gradient.dtype, {step});
+  const Shape indices = DownloadIntegers(call, call.input(indices_input));
+  for (size_t entry = 0; entry < indices.size(); ++entry) {
+    if (indices[entry] < 0 || indices[entry] >= table[0]) continue;
+    ForEachBox({row}, step, [&](const Box& box) {
+      const int64_t first = indices[entry] * row + box.first;
+      Range(call.queue(), &first, &one, places.View(0, box.shape));
+      Write(call, gradient.View(entry * row + box.first, box.shape), values, {0});
+      inputs[0] = {gradient_input, values.View(0, box.shape)};
+      inputs[1] = {indices_input, places.View(0, box.shape)};
+      call.RunStock(inputs, {}, {{"Tindices", Type::kInt64}});
+    });
+  }
+}
+
 // The stock kernel finds its place in the variable in the type of the indices, so they are widened.
 // They are the last input that is not a scalar, and follow the gradient.
 void SparseUpdate(Call& call) {
@@ -69,8 +106,7 @@ void SparseUpdate(Call& call) {
     throw InvalidArgument("the indices must be a vector, with a row of the gradient for each");
   }
   const int64_t row = Product(gradient.shape, 1);
-  if (row > kSafeLimit) throw Declined();
-  constexpr int64_t kLeastRowWeight = 4;  // A short row still has its index in int64.
+  if (row > call.limit()) return UpdateLongRows(call, indices_input - 1, indices_input);
   const int64_t step =
       StepWithin(std::max<int64_t>(call.queue().piece() / std::max(row, kLeastRowWeight), 1));
   const AlignedRows gradients(call, gradient, step);

@@ -64,7 +64,7 @@ bool GatherPasses(const Inputs& inputs) {
   if (indices.dtype == Type::kInt64) return true;
   if (indices.dtype != Type::kInt32) return false;
   const bool on_axis_0 =
-      inputs.size() <= kAxis || (inputs[kAxis].size() == 1 && inputs.integers[kAxis] == 0);
+      inputs.size() <= kAxis || (inputs[kAxis].size() == 1 && inputs.products[kAxis] == 0);
   if (!on_axis_0 || inputs.batch_dims != 0 || table.shape.empty() ||
       table.shape[0] > inputs.limit) {
     return false;

@@ -122,11 +122,18 @@ void ScatterToZeros(Call& call) {
 // The output is the first input itself, and an index counts modulo its rows.
 void ScatterInPlace(Call& call, Combine combine) {
   using namespace scatter_op;
-  RequireAnyOrder(call, kUpdates, combine);
-  const Tensor table = call.input(kTable), indices = DeviceIndices(call, kIndices);
+  const Tensor table = call.input(kTable), indices = DeviceIndices(call, kIndices),
+               updates = call.input(kUpdates);
   Lookup lookup = RowsOf(table, indices.size());
-  lookup.wraps = true;
-  Update(call, table, indices, lookup, {indices.size()}, call.input(kUpdates), combine);
+  RequireUpdatesFit(table, lookup, {indices.size()}, updates);
+  if (call.deterministic() && table.size()) {
+    Shape rows = DownloadIntegers(call, indices);
+    for (int64_t& row : rows) row = (row % table.shape[0] + table.shape[0]) % table.shape[0];
+    ScatterAsOnHost(call, table, Upload(call, Type::kInt64, rows), lookup, updates, combine);
+  } else {
+    lookup.wraps = true;
+    Scatter(call.queue(), table, indices, lookup, updates, combine);
+  }
   call.AliasOutput(0, kTable, /*first=*/0);
 }
 

@@ -12,10 +12,6 @@ namespace matmul {
 enum Input { kA, kB, kBias };
 }
 
-namespace sparse_matmul {
-enum Input { kAIndices, kAValues, kAShape, kB };
-}
-
 // The labels of a tensor whose leading axes are the last ones of `batch`.
 std::string Batched(const std::string& batch, int rank, const std::string& before,
                     const std::string& after = "") {
@@ -40,9 +36,35 @@ void MatrixProduct(Call& call) {
   Matrices(call, call.flag("transpose_a"), call.flag("transpose_b"), /*inner=*/'k').Run();
 }
 
+// The product is a total of plain ones. For its activation, the fused kernel then gets that total
+// as the bias of a product that is 0.
+void FusedProductOfLongRows(Call& call) {
+  using namespace matmul;
+  const bool transpose_a = call.flag("transpose_a"), transpose_b = call.flag("transpose_b");
+  const Tensor out = call.AllocateOutput();
+  const Type wide = PartialType(out.dtype);
+  const Tensor sums = call.Temporary(wide, out.shape);
+  Cut cut(call, /*spread=*/8);
+  cut.In(kA, transpose_a ? "km" : "mk").In(kB, transpose_b ? "nk" : "kn").Out(sums, "mn");
+  cut.PreferShared().Run([&](Piece& piece) {
+    call.Run("MatMul", {CastTo(call, piece.input(kA), wide), CastTo(call, piece.input(kB), wide)},
+             piece.outputs, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
+  });
+  Apply(call, "BiasAdd", {sums, CastTo(call, call.input(kBias).Flat(), wide)}, sums);
+  const Tensor zeros = call.Temporary(wide, {out.size()});
+  FillWith(call, zeros, nullptr);
+  call.RunStock({{kA, zeros.View(0, {1, 1})},
+                 {kB, zeros.View(0, transpose_b ? Shape{out.size(), 1} : Shape{1, out.size()})},
+                 {kBias, sums.Flat()}},
+                {out});
+}
+
 // The bias and the activation come after the whole inner sum.
 void FusedProduct(Call& call) {
   if (call.input_count() != matmul::kBias + 1) throw Declined();
+  if (call.dim(matmul::kA, call.flag("transpose_a") ? 0 : 1) > call.limit()) {
+    return FusedProductOfLongRows(call);
+  }
   Matrices(call, call.flag("transpose_a"), call.flag("transpose_b"), /*inner=*/'.')
       .In(matmul::kBias, call.input(matmul::kBias).Flat(), "n")
       .Run();
@@ -81,25 +103,6 @@ void Einsum(Call& call) {
   cut.Out(out, labels(equation.substr(arrow + 2), out.rank())).PreferShared().Run();
 }
 
-// The kernel has a thread for each stored value (v) and each column of the result, and adds up
-// 16-bit numbers in a float32 temporary.
-void SparseProduct(Call& call) {
-  using namespace sparse_matmul;
-  const Tensor out = call.AllocateOutput();
-  Cut cut(call, /*spread=*/out.element_bytes == 2 ? 2 : 1);
-  cut.In(kAIndices, "v.").In(kAValues, "v").In(kB, call.flag("adjoint_b") ? "n." : ".n");
-  cut.Out(out, ".n").Hidden({call.size(kAValues), out.shape[1]}, "vn").Run();
-}
-
-// The result's columns are the dense matrix's axis that is not summed over.
-double SparseProductBound(const CallSizes& call) {
-  using namespace sparse_matmul;
-  if (call.rank(kB) != 2) return 0;
-  const int column_axis = call.flag("adjoint_b") ? 0 : 1;
-  const int64_t rows = call.integer(kAShape, call.flag("adjoint_a") ? 1 : 0);
-  return static_cast<double>(call.dim(kB, column_axis)) * std::max(call.size(kAValues), rows);
-}
-
 void TridiagonalProduct(Call& call) {
   Rows(call).EveryInput(PerRow::kMatrix).Out(PerRow::kMatrix).Run();
 }
@@ -131,7 +134,6 @@ void AddProductRules(RuleTable& table) {
   table.For("BatchMatMul BatchMatMulV2 BatchMatMulV3").Plan("product", BatchProduct);
   // It uses the kernel of Transpose.
   table.For("Einsum").Plan("product", Einsum).Above(kHalfLimit);
-  table.For("SparseTensorDenseMatMul").Plan("product", SparseProduct).WorkBound(SparseProductBound);
   table.For("TridiagonalMatMul").Plan("rows", TridiagonalProduct);
   table.For("Cross").Plan("rows", CrossProduct);
 }

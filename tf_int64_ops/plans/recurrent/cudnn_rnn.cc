@@ -10,10 +10,7 @@ namespace tf_int64::plans {
 namespace rnn {
 namespace {
 
-// The reserve has an LSTM's four gates and two states for each number that a layer puts out. This
-// leaves some room.
-constexpr int64_t kReserved = 8;
-// It has this many more elements, at most.
+// The reserve has at most this many elements besides those of the steps.
 constexpr int64_t kReserveHeader = 128;
 // The workspace has at most this many elements for each input and each output of a step, in the
 // forward op and in the gradient op.
@@ -57,11 +54,11 @@ class Batch {
     }
     output_shape = call.input(kSequences).shape;
     output_shape[kFeatureAxis] = directions * units;
-    cut.Hidden({size, std::min(steps, kMaxSteps) * states_ * units * kReserved}, "n.");
+    const int64_t stretch = std::min(steps, LongestStretch(call));
+    cut.Hidden({size, stretch * states_ * units * kReserved}, "n.").StepCutsFurther();
     InAll(kSequences);
     const bool is_forward = call.has_attribute("is_training");
-    const int64_t workspace = std::min(steps, kMaxSteps) *
-                              (call.dim(kSequences, kFeatureAxis) + directions * units) *
+    const int64_t workspace = stretch * (call.dim(kSequences, kFeatureAxis) + directions * units) *
                               (is_forward ? kForwardWorkspace : kGradientWorkspace);
     cut.AtMost('n', std::max<int64_t>(call.queue().piece() / workspace, 1));
   }

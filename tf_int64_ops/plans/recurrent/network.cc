@@ -49,8 +49,9 @@ void StockBackward(Call& call, const Shape& lengths, const Signals& in, const Si
   call.RunRelated("CudnnRNNBackpropV3", inputs, of_in);
 }
 
-Signals Converted(Call& call, Signals signals, Type type) {
-  for (Tensor& signal : signals) signal = CastTo(call, signal, type);
+// The signals from `first` on are converted.
+Signals Converted(Call& call, Signals signals, size_t first, Type type) {
+  for (size_t i = first; i < signals.size(); ++i) signals[i] = CastTo(call, signals[i], type);
   return signals;
 }
 
@@ -73,7 +74,7 @@ class Timeline {
         directions_(call.string_attribute("direction") == "bidirectional" ? 2 : 1),
         layers_(in[kHidden].shape[0] / directions_),
         steps_(in[kSequences].shape[time_axis_]),
-        longest_(std::min(kMaxSteps, call.limit())) {
+        longest_(LongestStretch(call)) {
     if (!is_cut()) return;
     for (int64_t length : lengths) {
       if (length < 0 || length > steps_) {
@@ -121,6 +122,7 @@ class Timeline {
     return starts;
   }
 
+  // The sequences come in the type of the states.
   Signals Take(int64_t at, const Signals& all) {
     Signals taken;
     for (size_t i = 0; i < all.size(); ++i) {
@@ -131,6 +133,7 @@ class Timeline {
       if (shape == whole.shape) continue;
       Gather(call_.queue(), whole, stretches_[at].rows, RowsIn(at, whole, i), taken.back());
     }
+    taken[kSequences] = CastTo(call_, taken[kSequences], all[kHidden].dtype);
     return taken;
   }
 
@@ -167,8 +170,8 @@ class Timeline {
     for (size_t i = 0; i < all.size(); ++i) {
       if (!all[i].data) continue;
       const Tensor whole = i == kSequences ? Read(call_, all[i], WindowOf(at, all[i])) : all[i];
-      Scatter(call_.queue(), whole, stretches_[at].rows, RowsIn(at, whole, i), taken[i],
-              Combine::kAssign);
+      Scatter(call_.queue(), whole, stretches_[at].rows, RowsIn(at, whole, i),
+              CastTo(call_, taken[i], whole.dtype), Combine::kAssign);
       if (i == kSequences) Write(call_, whole, all[i], WindowOf(at, all[i]).origin);
     }
   }
@@ -213,7 +216,7 @@ std::vector<Signals> SpreadForward(Call& call, Timeline& timeline, const Signals
 
 void BackwardInStretches(Call& call, Timeline& timeline, const Signals& in, const Signals& of_out,
                          const Signals& of_in, const Tensor& of_weights) {
-  const Type type = in[kSequences].dtype;
+  const Type type = in[kHidden].dtype;
   Signals last_states = of_out;
   last_states[kSequences].data = nullptr;
   for (size_t i = kHidden; i < in.size(); ++i) last_states[i] = TemporaryLike(call, in[i]);
@@ -238,6 +241,14 @@ void BackwardInStretches(Call& call, Timeline& timeline, const Signals& in, cons
 
 }  // namespace
 
+int64_t LongestStretch(const Call& call) {
+  constexpr int kFeatureAxis = 2;
+  const int64_t batch = call.dim(kSequences, call.flag("time_major") ? 1 : 0);
+  const int64_t outputs = call.size(kHidden) / std::max<int64_t>(batch, 1);  // Of all layers.
+  const int64_t widest = std::max<int64_t>({call.dim(kSequences, kFeatureAxis), outputs, 1});
+  return std::clamp<int64_t>(std::min(kMaxPiece / kReserved, call.limit()) / widest, 1, kMaxSteps);
+}
+
 void Forward(Call& call, const Shape& lengths, const Signals& in, const Signals& out) {
   Timeline timeline(call, lengths, in);
   if (timeline.is_cut()) {
@@ -251,10 +262,14 @@ void Backward(Call& call, const Shape& lengths, const Signals& in, const Signals
               const Signals& of_in, const Tensor& of_weights) {
   Timeline timeline(call, lengths, in);
   const Type type = timeline.is_cut() ? PartialType(of_weights.dtype) : of_weights.dtype;
-  const Signals wide_in = Converted(call, in, type), wide_of_out = Converted(call, of_out, type);
-  const Signals wide_of_in = type == of_in[kSequences].dtype
-                                 ? of_in
-                                 : SignalsLike(call, in, in[kSequences].shape.back(), type);
+  // A long sequence is converted one stretch at a time.
+  const size_t first = timeline.is_cut() ? kHidden : kSequences;
+  const Signals wide_in = Converted(call, in, first, type),
+                wide_of_out = Converted(call, of_out, first, type);
+  Signals wide_of_in = of_in;
+  for (size_t i = first; i < in.size(); ++i) {
+    if (of_in[i].dtype != type) wide_of_in[i] = call.Temporary(type, of_in[i].shape);
+  }
   if (timeline.is_cut()) {
     BackwardInStretches(call, timeline, wide_in, wide_of_out, wide_of_in, of_weights);
   } else {

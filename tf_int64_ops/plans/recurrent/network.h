@@ -12,6 +12,14 @@ enum { kSequences, kHidden, kCell, kWeights, kLengths, kResults, kGradients = 8,
 // The most time steps that cuDNN takes.
 constexpr int64_t kMaxSteps = 65535;
 
+// The reserve has an LSTM's four gates and two states for each number that a layer puts out. This
+// leaves some room.
+constexpr int64_t kReserved = 8;
+
+// The most time steps that one run of cuDNN gets, so that one sequence's reserve fits into a piece
+// and none of its tensors is large.
+int64_t LongestStretch(const Call& call);
+
 // What goes into a network or comes out of it, or a gradient of that: the sequences, the hidden
 // state and, for an LSTM, the cell. A state is [layers * directions, batch, units].
 using Signals = Tensors;

@@ -2,7 +2,6 @@
 // The stock kernel does both: of `[known, new]` it keeps the known ones in their places.
 
 #include "kernels/indexed.h"
-#include "kernels/range.h"
 #include "plans/core/parts.h"
 #include "plans/core/rule.h"
 #include "plans/reductions/cub.h"
@@ -28,9 +27,7 @@ class DistinctValues {
   // Takes in what the op has made of a stretch, and returns the int64 number of each of its values.
   Tensor Add(const Tensors& found) {
     using namespace unique;
-    Tensor rest = found[kValues], numbers = call_.Temporary(Type::kInt64, rest.shape);
-    const int64_t zero = 0, one = 1;
-    Range(call_.queue(), &zero, &one, numbers);
+    Tensor rest = found[kValues], numbers = Counting(call_, rest.size());
     // A number from a block's first on stands for a place in `rest`.
     for (auto block = blocks_.begin(); block != blocks_.end() && rest.size(); ++block) {
       const int64_t known = block->values.size();

@@ -93,6 +93,7 @@ void EmptyCsrProduct(Call& call) {
 }  // namespace
 
 void AddCsrRules(RuleTable& table) {
+  table.For("DenseToCSRSparseMatrix").BatchedAtRank(3);
   constexpr int64_t kOffset = sizeof(int32_t);
   table.For("SparseTensorToCSRSparseMatrix").Hazard(HasTooManyColumns, RejectColumns);
   table.For("CSRSparseMatrixToDense CSRSparseMatrixToSparseTensor SparseMatrixSoftmax")

@@ -55,8 +55,10 @@ std::optional<Inputs> DescribeInputs(tf::OpKernelContext* context) {
   for (const tf::TensorValue& input : context->params()->inputs) {
     const bool has_integer = tf::DataTypeIsInteger(input->dtype()) && input->NumElements() &&
                              context->input_memory_type(inputs.size()) == tf::HOST_MEMORY;
-    inputs.integers.push_back(has_integer ? IntegerAt(input->data(), TypeOf(input->dtype()), 0)
-                                          : 0);
+    double& product = inputs.products.emplace_back(has_integer);
+    for (int64_t i = 0; product != 0 && i < input->NumElements(); ++i) {
+      product *= IntegerAt(input->data(), TypeOf(input->dtype()), i);
+    }
     if (input->dtype() != tf::DT_RESOURCE) {
       inputs.push_back(Describe(*input.tensor));
       continue;

@@ -120,7 +120,7 @@ std::optional<Inputs> SketchCall::described_inputs() const {
   inputs.uses_nccl = string_attribute("communication_hint") == "nccl";
   for (int i = 0; i < input_count(); ++i) {
     inputs.push_back(Described(sketch_.inputs[i]));
-    inputs.integers.push_back(integer(i, 0));
+    inputs.products.push_back(size(i) ? product(i) : 0);
   }
   return inputs;
 }

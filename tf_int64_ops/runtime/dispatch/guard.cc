@@ -79,9 +79,7 @@ bool IsByteScratch(const tf::OpKernel& kernel, tf::DataType type) {
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit) {
   const int64_t size = tensor.shape.num_elements();
   const int64_t fitting = limit / (size / tensor.shape.dim_size(0));
-  // The first axis of what no plan takes may be anything. Only here is it known to be a batch.
-  const bool is_batch =
-      kernel.type_string() == "DenseToCSRSparseMatrix" && tensor.shape.dims() == 3;
+  const bool is_batch = tensor.shape.dims() == RuleOf(kernel.type_string_view()).batched_rank;
   const char* leading = is_batch ? "batch" : "first dimension";
   Record({kernel.type_string(), "guard", {}, tensor.shape.DebugString()});
   return absl::ResourceExhaustedError(absl::StrCat(

@@ -37,6 +37,19 @@ def convolution(make: Maker) -> Problem:
     )
 
 
+@hook_case("Conv2D", "large-filter")
+def convolution_by_large_filter(make: Maker) -> Problem:
+    channels = make.pick(512, 16)
+    x, f = make.tensor(1, 2, 2, channels), make.tensor(2, 2, channels, make.count(2, 2, channels))
+
+    def oracle(*index: Array) -> Array:
+        i, j, c = (axis[..., None] for axis in np.ogrid[:2, :2, :channels])
+        return np.asarray((x.at(0, i, j, c) * f.at(i, j, c, index[-1])).sum((0, 1, 2)))
+
+    arguments = {"input": x, "filter": f, "strides": [1, 1, 1, 1], "padding": "VALID"}
+    return Problem(arguments, (1, 1, 1, f.shape[-1]), oracle, inexact=True)
+
+
 @case("Conv2DBackpropInput", dtypes=FLOATS)
 def input_gradient(make: Maker) -> Problem:
     side = make.pick(250, 7)

@@ -173,13 +173,15 @@ def bias_planes(make: Maker) -> Problem:
 
 @case("Bucketize", "map", dtypes=("float32",))
 def bucketize(make: Maker) -> Problem:
-    x, edges = make.batch(1001), [-9.0, -3.0, 0.5, 6.0]
+    # 0 is in the first bucket, which leaves room on the host for the result.
+    x, edges = make.batch(1001, striped=True), [0.5, 2.0, 4.5, 7.0]
     arguments = {"input": x, "boundaries": edges}
     return Problem(
         arguments,
         x.shape,
         lambda *i: np.digitize(x.at(*i), edges),
         dtype="int32",
+        mostly_zero=True,
         under_xla={"copies": 1},
     )
 

@@ -102,7 +102,7 @@ _optimizer("RMSProp", slots="ms mom", scalars=_RMS)
 @case("ResourceSparseApplyKerasMomentum", "int32-indices")
 def sparse_momentum(make: Maker) -> Problem:
     width = 257
-    table = make.batch(width)
+    table = make.batch(width, striped=True)
     rows = make.rows(40, table.shape[0])
     gradient = make.tensor(len(rows), width)
 
@@ -119,7 +119,7 @@ def sparse_momentum(make: Maker) -> Problem:
         **make.scalars(lr=2, momentum=1),
     }
     probes = [int(row) * width for row in rows]
-    return Problem(arguments, table.shape, oracle, probes=probes, copies=1)
+    return Problem(arguments, table.shape, oracle, probes=probes, mostly_zero=True, copies=1)
 
 
 @case("ResourceApplyAdam", "dense")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...comparison import Arrays, Call
-from ...data import Array
+from ...data import Array, Pattern
 from ...problem import Given, Maker, Problem
 from ...registry import case, fixed_case, hook_case
 
@@ -88,15 +88,62 @@ def crop_boxes_gradient(make: Maker) -> Problem:
     )
 
 
-def _transformed(make: Maker, **arguments: Any) -> Problem:
-    x = make.batch(16, 16, 8)
+def _one_plane(make: Maker) -> tuple[Pattern, dict[str, Any], int, int]:
+    """An image of one channel, a box of its last three quarters, and a crop's top and step.
+
+    Each side is one more than a multiple of 128, so that a crop of 33 by 33 lies on pixels.
+    """
+    width = make.pick(2**15, 2**7) + 1
+    height = (make.count(width) // 128 + (make.size != "under-2^31")) * 128 + 1
+    box = {"boxes": Given(np.array([[0.25, 0, 1, 1]]), "float32"), "box_ind": [0]}
+    return make.tensor(1, height, width, 1), box, height // 4, height // 4 * 3 // 32
+
+
+@hook_case("CropAndResize", "one-plane")
+def crop_of_one_plane(make: Maker) -> Problem:
+    image, box, top, step = _one_plane(make)
+    return Problem(
+        {"image": image, **box, "crop_size": [33, 33]},
+        (1, 33, 33, 1),
+        lambda _, h, w, c: image.at(0, top + step * h, image.shape[2] // 32 * w, c),
+        dtype="float32",
+    )
+
+
+@hook_case("CropAndResizeGradImage", "one-plane")
+def gradient_of_one_plane(make: Maker) -> Problem:
+    image, box, top, step = _one_plane(make)
+    dy, width = make.tensor(1, 33, 33, 1, dtype="float32"), image.shape[2]
+
+    def oracle(n: Array, h: Array, w: Array, c: Array) -> Array:
+        (row, below), (column, beside) = np.divmod(h - top, step), np.divmod(w, width // 32)
+        return np.where((below == 0) & (beside == 0), dy.at(n, row, column, c), 0)
+
+    arguments = {"grads": dy, **box, "image_size": list(image.shape), "T": make.dtype}
+    probes = [(top + step * row) * width for row in range(33)]
+    return Problem(arguments, image.shape, oracle, probes=probes, mostly_zero=True)
+
+
+def _transformed(make: Maker, images: Pattern | None = None, **arguments: Any) -> Problem:
+    x = images or make.batch(16, 16, 8)
     shift = Given(np.array([[1, 0, 2, 0, 1, -1, 0, 0]]), "float32")
-    arguments |= {"transforms": shift, "output_shape": [16, 16], "interpolation": "NEAREST"}
+    arguments |= {
+        "transforms": shift,
+        "output_shape": list(x.shape[1:3]),
+        "interpolation": "NEAREST",
+    }
     return Problem({"images": x, **arguments}, x.shape, lambda n, h, w, c: x.at(n, h - 1, w + 2, c))
 
 
 hook_case("ImageProjectiveTransformV2")(_transformed)
 hook_case("ImageProjectiveTransformV3")(partial(_transformed, fill_value=0.0))
+
+
+@hook_case("ImageProjectiveTransformV3", "one-plane", dtypes=("uint8",))
+def transform_of_one_plane(make: Maker) -> Problem:
+    width = make.pick(2**15 + 1, 129)
+    x = make.tensor(1, make.count(width), width, 1, unsigned=True)
+    return _transformed(make, x, fill_value=0.0)
 
 
 def _stray_boxes(draw: Arrays) -> dict[str, Any]:

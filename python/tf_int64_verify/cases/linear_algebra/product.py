@@ -10,6 +10,7 @@ from ...data import PERIOD
 from ...problem import Maker, Problem
 from ...registry import case, fixed_case, hook_case
 from ..shared.by_row import WHOLE_NUMBERS, by_row
+from ..shared.periods import occurrences
 
 _INNER = 8
 _K = np.arange(_INNER)[:, None]
@@ -34,6 +35,15 @@ def fused(make: Maker) -> Problem:
     problem.arguments["args"] = [bias]
     problem.oracle = lambda i, j: np.maximum(product(i, j) + bias.at(j), 0)
     return problem
+
+
+@hook_case("_FusedMatMul", "long-inner-axis", dtypes=("float32",))
+def fused_sum_of_squares(make: Maker) -> Problem:
+    x, bias = make.batch(1), make.tensor(1)
+    total = occurrences(x) @ np.square(x.period(), dtype=np.float64) + bias.at(0)
+    settings = {"transpose_a": True, "fused_ops": ["BiasAdd", "Relu"]}
+    arguments = {"a": x, "b": x, "args": [bias], **settings}
+    return Problem(arguments, (1, 1), lambda i, _: np.full(i.shape, total), inexact=True)
 
 
 @hook_case("MatMul", "long-inner-axis", dtypes=("bfloat16",))
@@ -71,7 +81,7 @@ for _op in "BatchMatMulV2", "BatchMatMulV3", "Einsum":
 
 @case("TridiagonalMatMul", dtypes=("float32",))
 def tridiagonal_product(make: Maker) -> Problem:
-    x = make.batch(10, 100)
+    x = make.batch(10, 100, striped=True)
     above, main, below = (make.tensor(x.shape[0], 1, 10) for _ in range(3))
     return Problem(
         {"superdiag": above, "maindiag": main, "subdiag": below, "rhs": x},
@@ -81,6 +91,7 @@ def tridiagonal_product(make: Maker) -> Problem:
             + main.at(n, 0, i) * x.at(n, i, j)
             + below.at(n, 0, i) * x.at(n, i - 1, j)
         ),
+        mostly_zero=True,
     )
 
 

@@ -1,5 +1,7 @@
 """The product of a sparse and a dense matrix."""
 
+from functools import partial
+
 import numpy as np
 
 from ...comparison import Arrays, Call
@@ -13,8 +15,8 @@ _WIDTH = 64
 
 
 @case("SparseTensorDenseMatMul", "large-operand")
-def product_with_table(make: Maker) -> Problem:
-    b = make.batch(_WIDTH)
+def product_with_table(make: Maker, width: int = _WIDTH) -> Problem:
+    b = make.batch(width)
     columns, values = make.rows(_NONZEROS, b.shape[0]), make.tensor(_NONZEROS)
     return Problem(
         {
@@ -23,9 +25,12 @@ def product_with_table(make: Maker) -> Problem:
             "a_shape": [_NONZEROS, b.shape[0]],
             "b": b,
         },
-        (_NONZEROS, _WIDTH),
+        (_NONZEROS, width),
         lambda i, j: values.at(i) * b.at(columns[i], j),
     )
+
+
+hook_case("SparseTensorDenseMatMul", "long-column")(partial(product_with_table, width=1))
 
 
 @case("SparseTensorDenseMatMul", "large-result", dtypes=("float32",))

@@ -5,7 +5,7 @@ import numpy as np
 from ...comparison import Arrays, Call
 from ...data import Array, Pattern
 from ...problem import Given, Maker, Problem
-from ...registry import case, fixed_case
+from ...registry import case, fixed_case, hook_case
 from ..shared.by_row import WHOLE_NUMBERS, by_row
 from ..shared.periods import occurrences, rows_of
 
@@ -41,6 +41,15 @@ def sparse_cross_entropy(make: Maker) -> Problem:
         inexact=True,
         output=1,
     )
+
+
+@hook_case("SparseSoftmaxCrossEntropyWithLogits", "long-row")
+def cross_entropy_of_long_row(make: Maker) -> Problem:
+    x = make.tensor(1, make.count())
+    label = x.size - 1
+    loss = np.log(occurrences(x) @ np.exp(x.period(), dtype=np.float64)) - x.at(0, label)
+    arguments = {"features": x, "labels": Given(np.array([label]), "int64")}
+    return Problem(arguments, (1,), lambda i: np.full(i.shape, loss), inexact=True, copies=1)
 
 
 @case("InTopKV2", dtypes=("float32",))

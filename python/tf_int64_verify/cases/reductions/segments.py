@@ -8,7 +8,7 @@ import numpy as np
 from ...comparison import Arrays, Call
 from ...data import Array
 from ...problem import Given, Maker, Problem
-from ...registry import case, fixed_case
+from ...registry import case, fixed_case, hook_case
 from ..shared import tables
 
 _WIDTH = 64
@@ -52,6 +52,21 @@ case("SegmentMin", "large-output")(partial(_spread, 0, False))
 case("UnsortedSegmentProd", "large-output")(partial(_spread, 1, True))
 case("UnsortedSegmentMax", "large-output")(partial(_spread, -65504, True))
 case("UnsortedSegmentMin", "large-output")(partial(_spread, 65504, True))
+
+
+@hook_case("SegmentMean", "long-column")
+def means_of_many_segments(make: Maker) -> Problem:
+    """A hundred segments have two rows each, and the others none."""
+    shape = (make.count(),)
+    ids = make.rows(100, shape[0])
+    x = make.tensor(2 * ids.size)
+
+    def oracle(i: Array) -> Array:
+        at = np.searchsorted(ids, i)
+        return np.where(ids[at] == i, (x.at(2 * at) + x.at(2 * at + 1)) / 2, 0)
+
+    arguments = {"data": x, "segment_ids": Given(ids.repeat(2), "int64")}
+    return Problem(arguments, shape, oracle, probes=list(ids), mostly_zero=True)
 
 
 @case("UnsortedSegmentSum")
