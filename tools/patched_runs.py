@@ -22,13 +22,19 @@ _LISTS = tomllib.loads((PATCHES / "cases.toml").read_text())
 SHARED: list[str] = _LISTS["shared"]
 #: By patch: the cases that run its kernels above 2^32.
 CASES_OF: dict[str, list[str]] = _LISTS["cases"]
-#: By reason: the patches that have none.
+#: By patch: the other ops that run those kernels.
+SHARING: dict[str, list[str]] = _LISTS["sharing"]
+#: By reason: the patches that have no case.
 WITHOUT_CASES: dict[str, list[str]] = _LISTS["none"]
 
 
 @functools.cache
 def patches_of(op: str) -> list[str]:
-    return [patch for patch, names in CASES_OF.items() if op in {CASES[x].op for x in names}]
+    return [
+        patch
+        for patch, names in CASES_OF.items()
+        if op in [*(CASES[x].op for x in names), *SHARING.get(patch, [])]
+    ]
 
 
 def jobs() -> list[Job]:

@@ -20,11 +20,17 @@ def test_the_record_holds_no_failure_and_no_run_that_is_gone():
     assert set(KNOWN) <= set(patched_runs.jobs())
 
 
-def test_a_listed_op_is_right_in_every_case_and_has_run_whole_at_both_sizes():
+def test_a_listed_op_is_right_in_every_case_and_its_kernels_have_run_whole_at_both_sizes():
+    every = patched_runs.jobs()
     for op in _patched_ops.WITH_PLAN:
-        jobs = [job for job in patched_runs.jobs() if CASES[job.case].op == op]
+        jobs = [job for job in every if CASES[job.case].op == op]
+        for patch, ops in patched_runs.SHARING.items():
+            names = patched_runs.CASES_OF[patch] if op in ops else []
+            jobs += [job for job in every if job.size == "2^32" and job.case in names]
         assert {KNOWN.get(job, {}).get("status") for job in jobs} == {"right"}, op
-        assert {job.size for job in jobs if not KNOWN[job]["plan"]} == {"2^31", "2^32"}, op
+        whole = [job for job in jobs if not KNOWN[job]["plan"]]
+        assert ("2^31", op) in {(job.size, CASES[job.case].op) for job in whole}, op
+        assert "2^32" in {job.size for job in whole}, op
 
 
 def test_a_result_depends_on_the_patches_of_its_op(monkeypatch):

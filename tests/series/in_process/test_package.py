@@ -12,7 +12,7 @@ import tensorflow as tf
 
 import tf_int64
 from _tf_int64_main import cli
-from tf_int64 import _overlay, _runtime
+from tf_int64 import _overlay, _patched_ops, _runtime
 from tf_int64._doctor import kernel_images
 from tf_int64_sim import launcher
 from tf_int64_verify import command, run_op
@@ -61,7 +61,11 @@ def test_a_large_call_runs_whole_only_on_a_listed_kernel_of_the_overlay():
     x, bytes_ = tf.constant(grid(40, 30), tf.float32), tf.constant(grid(40, 30) * 64, tf.int8)
     overlay = {str(_overlay.loaded())}
     assert large_calls(lambda: tf.roll(x, 1, 0)) == ([], overlay)
-    assert large_calls(lambda: tf.abs(x)) == (["Abs"], overlay)
+    _runtime.use_patched_kernels(["Relu"], *overlay)
+    try:
+        assert large_calls(lambda: tf.roll(x, 1, 0))[0] == ["Roll"]
+    finally:
+        _runtime.use_patched_kernels(_patched_ops.ALL, *overlay)
     plans, libraries = large_calls(lambda: tf.nn.relu(bytes_))  # Its kernel is generated.
     assert plans == ["Relu"] and not libraries & overlay
 
