@@ -31,12 +31,12 @@ CALLS = {
     "raw.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)": ([2100, 2**20], True, None),
     "raw.ResizeBilinear(images=x, size=[50000, 50000])": ([1, 2, 2, 1], False, None),
     "raw.ResizeBilinear(images=x, size=[1000, 1000])": ([2500, 2, 2, 1], False, None),
-    "raw.SoftmaxCrossEntropyWithLogits(features=x, labels=x)": ([1, 2**31 + 6], True, None),
+    "raw.SoftmaxCrossEntropyWithLogits(features=x, labels=x)": ([1, 2**31 + 6], False, None),
     "tf.linalg.cholesky(tf.cast(x, tf.float32))": ([46341, 46341], True, True),
     "tf.linalg.cholesky(tf.cast(x, tf.float32))[0]": ([2100, 1024, 1024], False, None),
     "tf.signal.rfft(tf.cast(x, tf.float32))": ([2100, 2**20], False, None),
     "tf.signal.rfft(tf.cast(x, tf.float32))[0]": ([2**28 + 3], True, None),
-    "tf.nn.max_pool_with_argmax(x, 2, 2, 'VALID')[0]": ([1, 50000, 50000, 1], True, None),
+    "tf.nn.max_pool_with_argmax(x, 2, 2, 'VALID')[0]": ([1, 50000, 50000, 1], False, None),
 }
 #: Each is the last layer of a model that gives it [batch, 1024, 1024], and its loss.
 MODELS = {

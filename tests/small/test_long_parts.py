@@ -5,7 +5,8 @@ import pytest
 import tensorflow as tf
 
 from on_device import assert_close, check_plan, split_at, tensor
-from tf_int64_verify import run_op
+from tf_int64_verify import availability, run_op
+from tf_int64_verify.cases import CASES
 
 CROSS_ENTROPY = "SoftmaxCrossEntropyWithLogits"
 
@@ -129,7 +130,8 @@ def test_sparse_segments_of_long_columns_and_their_gradients(name, kind):
     check_plan(f"{op}WithNumSegments", 650, data=tensor([50, 2]), num_segments=1600, **common)
     gradient = tensor([int(ids[-1]) + 1, 2])
     check_plan(f"{op}Grad", 650, grad=gradient, output_dim0=50, **common)
-    check_plan(f"{op}GradV2", 650, grad=gradient, dense_output_dim0=50, **common)
+    if not availability.obstacle(CASES[f"{op}GradV2/float16"]):
+        check_plan(f"{op}GradV2", 650, grad=gradient, dense_output_dim0=50, **common)
 
 
 @pytest.mark.parametrize("adjoint_a", [False, True])

@@ -36,14 +36,14 @@ def kinds_of_large_calls():
     _runtime.split_at(100)
     _runtime.start_trace()
     with tf.device("/GPU:0"):
-        assert tf.nn.relu(x).numpy().sum() == 1000 and tf.abs(x).numpy().sum() == 1500
+        assert tf.nn.relu(x).numpy().sum() == 1000 and tf.nn.relu6(x).numpy().sum() == 1000
     return {event.op: event.kind for event in _runtime.take_trace()}
 
 
 def test_the_stock_wheel_gets_the_overlay_and_the_hook_for_each_kernel_outside_it(stock):
     _activation.activate()
     assert _overlay.loaded() == stock and _activation.hook()
-    assert kinds_of_large_calls() == {"Relu": "map", "Abs": "map"}
+    assert kinds_of_large_calls() == {"Relu": "map", "Relu6": "map"}
     with open("/proc/self/maps") as maps:
         assert str(stock) in maps.read()
 
@@ -52,7 +52,7 @@ def test_a_patched_build_gets_the_hook_for_each_op_that_is_not_listed(stock, mon
     monkeypatch.setattr(_release, "installed", lambda: "2.14.1+int64")
     _activation.activate()
     assert _overlay.loaded() is None
-    assert kinds_of_large_calls() == {"Abs": "map"}
+    assert kinds_of_large_calls() == {"Relu6": "map"}
 
 
 def test_an_op_is_listed_for_want_of_a_plan_only_while_it_has_none():
@@ -141,4 +141,4 @@ def test_an_older_or_unknown_card_gets_the_hook(start, capabilities, stock, monk
     assert _driver.capabilities_of_all_cards() == capabilities
     _activation.activate()
     assert _overlay.loaded() is None and not _overlay.uses_patches()
-    assert kinds_of_large_calls() == {"Relu": "map", "Abs": "map"}
+    assert kinds_of_large_calls() == {"Relu": "map", "Relu6": "map"}

@@ -1,15 +1,10 @@
 // cuSPARSE's tridiagonal solves. Those without pivoting get LAPACK's, which pivots.
-#include <cusparse.h>
-
 #include <limits>
 
+#include "cusparse_handle.h"
 #include "lapack.h"
 
 using namespace sim;
-
-struct cusparseContext {
-  cudaStream_t stream = nullptr;
-};
 
 namespace {
 
@@ -36,9 +31,7 @@ cusparseStatus_t SolveTridiagonal(const char* name, cusparseHandle_t handle, Sys
   size_t bytes;
   const double columns = 1.0 * given.columns * given.count;
   if (const auto refusal = TellBuffer<T>(given.rows, columns, pivots, &bytes)) return refusal;
-  constexpr Statuses kStatuses = {CUSPARSE_STATUS_INVALID_VALUE, CUSPARSE_STATUS_NOT_SUPPORTED,
-                                  CUSPARSE_STATUS_EXECUTION_FAILED};
-  return static_cast<cusparseStatus_t>(RunLibraryCall(name, handle->stream, kStatuses, [=] {
+  return RunSparseCall(name, handle, [=] {
     RequireValid(given.rows >= 3, "fewer than 3 rows");
     RequireArray<char>(buffer, bytes, "the buffer");
     const auto batch = [&](const void* data, int width) {
@@ -57,7 +50,7 @@ cusparseStatus_t SolveTridiagonal(const char* name, cusparseHandle_t handle, Sys
         sides.Store(i, x.data());
       }
     });
-  }));
+  });
 }
 
 }  // namespace

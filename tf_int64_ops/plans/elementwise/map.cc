@@ -227,7 +227,6 @@ void AddMapRules(RuleTable& table) {
   table.For("CheckNumerics CheckNumericsV2").Plan("map", Check);
   table.For("Range").Plan("map", MakeRange);
 
-  // Under XLA, their cases need more memory than a host has.
   table.For("DebugNumericSummaryV2 StochasticCastToInt").FailsEarly();
 }
 

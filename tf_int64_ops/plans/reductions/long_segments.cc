@@ -1,5 +1,6 @@
 #include "plans/reductions/long_segments.h"
 
+#include "plans/core/indices.h"
 #include "plans/core/parts.h"
 #include "plans/core/totals.h"
 #include "plans/core/updates.h"
@@ -90,14 +91,8 @@ Tensor RowsAt(Call& call, const Tensor& matrix, const Tensor& indices) {
   return found;
 }
 
-// The sum of the rows that have each of the indices, and those indices in order.
-Tensors SumByIndex(Call& call, const Tensor& rows, const Tensor& indices) {
-  using namespace sparse_segment_grad;
-  return call.Run("SparseSegmentSumGradV2",
-                  {rows, indices, Counting(call, indices.size()), Own{kOutputRows}});
-}
-
-// Calls `visit(sums, indices)` with that for each stretch of the gradient op's entries.
+// Calls `visit(sums, indices)` for each stretch of the gradient op's entries, with its distinct
+// indices in int64 and the sum of the rows that have each.
 template <class Visit>
 void ForEachSumByIndex(Call& call, Divisor divisor, int64_t step, Visit visit) {
   using namespace sparse_segment_grad;
@@ -113,8 +108,10 @@ void ForEachSumByIndex(Call& call, Divisor divisor, int64_t step, Visit visit) {
     const Tensor segments = ids.View(box.first, box.shape);
     Tensor rows = CastTo(call, RowsAt(call, gradient, segments), PartialType(gradient.dtype));
     if (lengths.data) rows = DividedByLengths(call, rows, RowsAt(call, lengths, segments), divisor);
-    const Tensors made = SumByIndex(call, rows, call.input(kIndices).View(box.first, box.shape));
-    visit(made[kOutput], made[kUniqueIndices]);
+    const Distinct indices = DistinctIn(call, call.input(kIndices).View(box.first, box.shape));
+    visit(Apply(call, "SparseSegmentSumGrad",
+                {rows, indices.places, Counting(call, box.shape[0]), indices.values.size()}),
+          indices.values);
   });
 }
 
@@ -165,15 +162,18 @@ void SparseGradientOfLongColumns(Call& call, Divisor divisor) {
   }
   Tensors all;
   ForEachSumByIndex(call, divisor, step, [&](const Tensor& sums, const Tensor& rows) {
-    if (all.empty()) return void(all = {sums, rows});
-    if (all[kOutput].size() + sums.size() > kHalfLimit) throw Declined();
-    all = SumByIndex(call, Concatenated(call, all[kOutput], sums),
-                     Concatenated(call, all[kUniqueIndices], rows));
+    const auto joined = [&](int output, const Tensor& more) {
+      return all.empty() ? more : Concatenated(call, all[output], more);
+    };
+    const Tensor terms = joined(kOutput, sums), indices = joined(kUniqueIndices, rows);
+    if (terms.size() > kHalfLimit) throw Declined();
+    all = call.Run("SparseSegmentSumGradV2",
+                   {terms, indices, Counting(call, indices.size()), Own{kOutputRows}});
   });
   const Tensor rows = all.at(kUniqueIndices);
   CastTo(call, all[kOutput], call.output_type(), AllocateRows(call, rows.size()));
   call.SetOutputShape(kUniqueIndices, rows.shape);
-  CastTo(call, rows, rows.dtype, call.AllocateOutput(kUniqueIndices));
+  CastTo(call, rows, call.output_type(kUniqueIndices), call.AllocateOutput(kUniqueIndices));
 }
 
 }  // namespace tf_int64::plans

@@ -32,7 +32,7 @@ def log_softmax_of_long_row(make: Maker) -> Problem:
 @case("SparseSoftmaxCrossEntropyWithLogits")
 def sparse_cross_entropy(make: Maker) -> Problem:
     # With few classes, the kernel's float16 sums stay accurate, and it uses no barriers.
-    x = make.batch(16)
+    x = make.batch(63)
     labels = make.tensor(x.shape[0], dtype="int32", unsigned=True)
     return Problem(
         {"features": x, "labels": labels},
@@ -66,7 +66,7 @@ def in_top_k(make: Maker) -> Problem:
     return Problem(arguments, x.shape[:1], oracle, reaches=lambda i, _: (i,), dtype="bool")
 
 
-by_row("Softmax", row=(9,), inputs={"logits": WHOLE_NUMBERS})
+by_row("Softmax", row=(63,), inputs={"logits": WHOLE_NUMBERS})
 by_row(
     "SoftmaxCrossEntropyWithLogits",
     row=(16,),
