@@ -39,9 +39,9 @@ def test_a_large_input_or_output_without_a_plan_raises():
 
 def test_forms_that_no_plan_or_pass_covers_raise():
     check(r"""
-    pool = lambda x: tf.nn.max_pool_with_argmax(x, 2, 2, "VALID")
-    refused(r"MaxPoolWithArgmax: input \[1,50000,50000,1\].* Split the tensor",
-            pool, empty(1, 50000, 50000, 1))
+    convolve = lambda x: tf.nn.conv2d(x, tf.reshape(x, [2, 1, -1, 1]), 1, "VALID")
+    refused(r"Conv2D: input \[1,2,1,1073741832\].* Split the tensor",
+            convolve, empty(1, 2, 1, 2**30 + 8))
     """)
 
 

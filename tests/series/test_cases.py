@@ -68,14 +68,22 @@ from tf_int64_verify import worker
 from tf_int64_verify.job import Job
 tf_int64.exempt(sys.argv[1].partition("/")[0])
 result = worker.run_job(Job(sys.argv[1], "2^32", "eager", stock=False))
-assert (result.status, result.plan) == ("right", None) and result.overlay_launches != 0, result
+assert (result.status, result.plan) == ("right", None), result
+assert result.overlay_launches != 0 or "FFT" in sys.argv[1]  # cuFFT and cuBLAS do all of that.
 """
 
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    "case", ["Bincount/int32", "DenseBincount/large-output/int32", "HistogramFixedWidth/float32"]
+    "case",
+    [
+        *("Bincount/int32", "DenseBincount/large-output/int32", "HistogramFixedWidth/float32"),
+        *("IRFFT/by-sample/float32", "MatrixDeterminant/by-sample/float32", "Multinomial/float64"),
+    ],
 )
 def test_a_patched_kernel_that_a_plan_stands_in_front_of(case):
-    variables = _host.child_environment(launcher.Machine(memory_gib=80), stock=False)
+    """The last two write 32 GiB, and a whole FFT asks for a workspace of 64."""
+    machine = launcher.Machine(memory_gib=160, disk_gib=100)
+    variables = _host.child_environment(machine, stock=False)
+    variables["TF_CUFFT_WORKSPACE_LIMIT_IN_MB"] = "80000"
     subprocess.run([sys.executable, "-c", EXEMPTED, case], env=variables, check=True)
