@@ -78,7 +78,11 @@ assert result.overlay_launches != 0 or "FFT" in sys.argv[1]  # cuFFT and cuBLAS 
     "case",
     [
         *("Bincount/int32", "DenseBincount/large-output/int32", "HistogramFixedWidth/float32"),
-        *("IRFFT/by-sample/float32", "MatrixDeterminant/by-sample/float32", "Multinomial/float64"),
+        *(
+            "IRFFT/by-sample/complex64",
+            "MatrixDeterminant/by-sample/float32",
+            "Multinomial/float64",
+        ),
     ],
 )
 def test_a_patched_kernel_that_a_plan_stands_in_front_of(case):

@@ -14,8 +14,7 @@ _NONZEROS = 8
 _WIDTH = 64
 
 
-@case("SparseTensorDenseMatMul", "large-operand")
-def product_with_table(make: Maker, width: int = _WIDTH) -> Problem:
+def _product_with_table(width: int, make: Maker) -> Problem:
     b = make.batch(width)
     columns, values = make.rows(_NONZEROS, b.shape[0]), make.tensor(_NONZEROS)
     return Problem(
@@ -30,7 +29,8 @@ def product_with_table(make: Maker, width: int = _WIDTH) -> Problem:
     )
 
 
-hook_case("SparseTensorDenseMatMul", "long-column")(partial(product_with_table, width=1))
+case("SparseTensorDenseMatMul", "large-operand")(partial(_product_with_table, _WIDTH))
+hook_case("SparseTensorDenseMatMul", "long-column")(partial(_product_with_table, 1))
 
 
 @case("SparseTensorDenseMatMul", "large-result", dtypes=("float32",))
