@@ -12,7 +12,7 @@ FOR_EVER = 1000
 
 
 def guarded_op():
-    tf.raw_ops.DebugNumericSummaryV2(input=np.ones(99, np.float32), tensor_debug_mode=4)
+    tf.raw_ops.DenseToCSRSparseMatrix(dense_input=np.ones([9, 11], np.float32), indices=[[0, 0]])
 
 
 class BY_PLAN(tf.test.TestCase):

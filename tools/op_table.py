@@ -90,6 +90,11 @@ def _by_patch(patched: dict[Job, Row]) -> list[str]:
     return ["## The patches just over 2^32\n", _table(["Patch", "Cases"], rows)]
 
 
+def _place(group: tuple[tuple[coverage.Status, str], list[str]]) -> tuple[int, str]:
+    (status, reason), _ = group
+    return list(_MEANINGS).index(status), reason
+
+
 def render(known: dict[Job, Row], kinds: dict[str, str], patched: dict[Job, Row]) -> str:
     """Raises LookupError if the registry holds an op that nothing accounts for."""
     firsts, for_xla = schedule.first_cases(), schedule.xla_cases()
@@ -160,7 +165,7 @@ def render(known: dict[Job, Row], kinds: dict[str, str], patched: dict[Job, Row]
         "## Ops without a case\n",
         _table(
             ["Status", "Reason", "Ops"],
-            [[*group, ", ".join(ops)] for group, ops in sorted(others.items(), reverse=True)],
+            [[*group, ", ".join(ops)] for group, ops in sorted(others.items(), key=_place)],
         ),
     ]
     return "\n".join(parts)

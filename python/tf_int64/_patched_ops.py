@@ -58,8 +58,5 @@ WITH_PLAN = (
     *("_FusedConv2D", "_ParallelConcatUpdate", "_TensorToHashBucketFast"),
 )
 #: The guard would refuse these. The series widens them, and checks the limits that remain.
-WITHOUT_PLAN = (
-    *("DebugNumericSummaryV2", "DenseToCSRSparseMatrix", "GenerateBoundingBoxProposals"),
-    "SparseMatrixZeros",
-)
+WITHOUT_PLAN = ("DenseToCSRSparseMatrix", "SparseMatrixZeros")
 ALL = [*WITH_PLAN, *WITHOUT_PLAN]

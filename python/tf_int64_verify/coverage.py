@@ -5,30 +5,36 @@ from typing import Any, Literal
 
 Status = Literal["guarded", "can't be large"]
 
-_NO_PLAN = "It has no plan"
+#: An op stays guarded for one of these two causes alone.
+_IMPOSSIBLE, _UNREACHED = "Impossible: ", "No public function calls it: "
 #: The status, the reason, and a pattern for the ops.
 _GROUPS: list[tuple[Status, str, str]] = [
     (
         "guarded",
-        "A CSR matrix has int32 indices",
+        f"{_IMPOSSIBLE}a CSR matrix has int32 indices",
         r"CSRSparseMatrix\w+|\w+ToCSRSparseMatrix|SparseMatrix\w+",
     ),
-    ("guarded", f"{_NO_PLAN}; it is the debugger's summary of a tensor", "DebugNumericSummaryV2"),
     (
         "guarded",
-        f"{_NO_PLAN}; it sorts and suppresses a batch's boxes",
-        "GenerateBoundingBoxProposals",
+        f"{_IMPOSSIBLE}it packs weights for cuDNN, which takes at most 2^31 - 1",
+        r"CudnnRNN\w+To\w+",
     ),
-    ("guarded", "It takes only arrays that TensorFlow no longer creates", "TensorArrayConcatV2"),
-    ("guarded", "TensorFlow hands NCCL its count in 32 bits", "_NcclBroadcast(Recv|Send)"),
-    ("guarded", "With cuDNN 9 it raises at any size", "CudnnRNN(Backprop)?(V2)?"),
-    ("guarded", "It packs weights for cuDNN, which takes at most 2^31 - 1", r"CudnnRNN\w+To\w+"),
+    ("guarded", f"{_IMPOSSIBLE}with cuDNN 9 it raises at any size", "CudnnRNN(Backprop)?(V2)?"),
     (
         "guarded",
-        "It has no Python function, and its GPU kernel reads device memory from the host",
+        f"{_UNREACHED}it takes only arrays that TensorFlow no longer creates",
+        "TensorArrayConcatV2",
+    ),
+    (
+        "guarded",
+        f"{_UNREACHED}its GPU kernel reads device memory from the host",
         "StochasticCastToInt",
     ),
-    ("guarded", "Outside a compiled function it runs on XLA by itself", r"ApproxTopK|Xla\w+"),
+    (
+        "guarded",
+        f"{_UNREACHED}it is an instruction of XLA, and is guarded only outside a compiled function",
+        r"Xla\w+",
+    ),
     (
         "can't be large",
         "It handles only shapes, handles or a generator's state",

@@ -66,8 +66,8 @@ def by_communicator(op: str, x: Any, y: Any) -> Any:
     return _on_both(lambda: call(0, x), lambda: call(1, y))
 
 
-def broadcast(version: str, _: Any, y: Any) -> Any:
-    arguments, shape = _group("ring"), y.shape.as_list()
+def broadcast(version: str, hint: str, _: Any, y: Any) -> Any:
+    arguments, shape = _group(hint), y.shape.as_list()
     send, receive = (getattr(raw, f"CollectiveBcast{end}{version}") for end in ("Send", "Recv"))
     sent = {} if version else {"shape": shape}
     return _on_both(
@@ -81,7 +81,10 @@ def nccl(op: str, x: Any, y: Any) -> Any:
         x = tf.identity(x)
     with tf.device("/GPU:1"):
         y = tf.identity(y)
+        spread = nccl_ops.broadcast(y) if op == "Broadcast" else None
     with tf.device("/GPU:0"):
+        if op == "Broadcast":
+            return tf.identity(spread)
         if op != "NcclAllReduce":
             return nccl_ops.reduce_sum([x, y])
     ours, theirs = nccl_ops.all_sum([x, y])

@@ -31,6 +31,10 @@ PLANS_AND_KERNELS = {
 #: The forms of call in which an op that also has a plan runs its stock kernel whole.
 PASSING_FORMS = [
     "ArgMax/float16",
+    "CollectiveBcastRecv/float16",
+    "CollectiveBcastRecvV2/float16",
+    "CollectiveBcastSend/float16",
+    "CollectiveBcastSendV2/float16",
     "ExtractImagePatches/float16",
     "GatherNd/float16",
     "GatherV2/int32/float16",

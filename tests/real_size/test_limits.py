@@ -30,8 +30,9 @@ def test_a_large_input_or_output_without_a_plan_raises():
         r"kernel is right only up to 2,147,483,647. A batch of 34359 or less fits",
         lambda x: tf.raw_ops.DenseToCSRSparseMatrix(dense_input=x, indices=[[0, 0, 0]]),
         tf.bitcast(empty(35000, 250, 250, 2), tf.float32))
-    summary = lambda x: tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
-    refused("input .* 4,295,032,832 .* A first dimension of 32511", summary, empty(65536, 65537))
+    refused("input .* 4,295,032,832 .* A first dimension of 32767",
+            lambda x: tf.raw_ops.DenseToCSRSparseMatrix(dense_input=x, indices=[[0, 0]]),
+            tf.bitcast(empty(65536, 65537, 2), tf.float32))
     refused(r"Cholesky: one matrix has 2147488281 elements", tf.linalg.cholesky,
             tf.bitcast(empty(46341, 46341, 2), tf.float32))
     """)
@@ -39,9 +40,9 @@ def test_a_large_input_or_output_without_a_plan_raises():
 
 def test_forms_that_no_plan_or_pass_covers_raise():
     check(r"""
-    convolve = lambda x: tf.nn.conv2d(x, tf.reshape(x, [2, 1, -1, 1]), 1, "VALID")
-    refused(r"Conv2D: input \[1,2,1,1073741832\].* Split the tensor",
-            convolve, empty(1, 2, 1, 2**30 + 8))
+    convolve = lambda x: tf.nn.conv2d(x, tf.reshape(x, [2, -1, 1, 1]), 1, "VALID")
+    refused(r"Conv2D: input \[1,2,1073741832,1\].* Split the tensor",
+            convolve, empty(1, 2, 2**30 + 8, 1))
     """)
 
 
@@ -74,8 +75,8 @@ def test_just_under_the_limit_an_op_without_a_plan_runs():
 
 def test_an_op_that_faults_just_under_the_limit_raises_there():
     check("""
-    summary = lambda x: tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
-    refused("right only up to 2,130,706,432", summary, empty(2**31 // 1024 - 1, 1024))
+    refused("right only up to 2,130,706,432", tf.linalg.cholesky,
+            tf.bitcast(empty(46300, 46300, 2), tf.float32))
     """)
 
 

@@ -58,20 +58,16 @@ BROADCAST = """
     with tf.device("/GPU:1"):
         last = tf.constant([[shape[0] - 1]], tf.int64)
         x = tf.scatter_nd(last, tf.ones([1, 1024], "half"), shape)
+    if EXEMPT:
+        tf_int64.exempt("_NcclBroadcastSend", "_NcclBroadcastRecv")
+        tf_int64.exempt("CollectiveBcastSendV2", "CollectiveBcastRecvV2")
     for call in by_op, by_hint:
-        if EXEMPT:
-            tf_int64.exempt("_NcclBroadcastSend", "_NcclBroadcastRecv")
-            tf_int64.exempt("CollectiveBcastSendV2", "CollectiveBcastRecvV2")
-        try:
-            print(float(tf.function(call, autograph=False)(x)[0]))
-        except tf.errors.ResourceExhaustedError as error:
-            print("refused" if "right only up to" in error.message else error)
+        print(float(tf.function(call, autograph=False)(x)[0]))
 """
 
 
-@pytest.mark.parametrize(
-    ("exempt", "result"), [(False, "refused"), pytest.param(True, "0.0", marks=pytest.mark.long)]
-)
-def test_a_broadcast_by_nccl_raises_where_the_stock_kernel_would_lose_its_end(exempt, result):
+@pytest.mark.long
+@pytest.mark.parametrize(("exempt", "result"), [(False, "1.0"), (True, "0.0")])
+def test_a_broadcast_by_nccl_keeps_the_end_that_the_stock_kernel_loses(exempt, result):
     child = simulate(BROADCAST.replace("EXEMPT", str(exempt)), "--gpus=2", "--memory=40")
     assert child.stdout.split() == [result] * 2

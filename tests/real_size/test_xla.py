@@ -50,7 +50,7 @@ def test_a_refusal_can_be_caught_and_the_process_goes_on():
     script = """
     import pytest, tensorflow as tf, tf_int64
     x = tf.reshape(tf.raw_ops.Empty(shape=[2**16 + 1, 2**15], dtype=tf.float16), [-1])
-    for call in lambda x: tf.unique(x).y, lambda x: tf.roll(x, 5, 0):
+    for call in lambda x: tf.unique(x).y, lambda x: tf.argmax(x, output_type=tf.int32) + 1:
         compiled = tf.function(lambda x: call(x), jit_compile=True)
         with pytest.raises(tf.errors.ResourceExhaustedError, match="turn jit_compile off"):
             compiled(x)

@@ -20,7 +20,7 @@ x = tf.raw_ops.Empty(shape=[2**16 + 1, 2**15], dtype=tf.float16)
 with pytest.raises(tf.errors.InvalidArgumentError, match="2,147,516,416"):
     tf.size(x)
 with pytest.raises(tf.errors.ResourceExhaustedError, match="right only up to"):
-    tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+    tf.nn.conv2d(tf.reshape(x, [1, 1, -1, 1]), tf.reshape(x, [1, -1, 1, 1]), 1, "VALID")
 count = lambda x, more: tf.shape(x)[0] * (tf.shape(x)[1] + more)
 for call in count, tf.function(count, jit_compile=True):
     with pytest.raises(tf.errors.OpError, match="int64"):

@@ -54,10 +54,10 @@ def test_it_foresees_the_plans_that_a_step_takes(keras):
 
 
 def test_an_op_that_would_raise_is_not_ok():
-    def summarize(x):
-        return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+    def compress(x):
+        return tf.raw_ops.DenseToCSRSparseMatrix(dense_input=x, indices=[[0, 0]])
 
-    report = tf_int64.check(summarize, rows(2**20), batch=2048, backward=False, memory=80)
+    report = tf_int64.check(compress, rows(2**20), batch=2048, backward=False, memory=80)
     assert (report.ok, report.largest_batch, report.memory.largest_batch) == (False, 2047, 2032)
     verdict, cause = str(report).splitlines()[:2]
     assert "raises an error" in verdict and "raises ResourceExhaustedError" in cause
@@ -78,13 +78,13 @@ def test_the_sum_of_two_gradients_is_in_the_backward_pass():
 
 
 def test_a_long_table_is_cut_short_and_starts_with_what_raises():
-    def summarize(x):
+    def compress(x):
         for layer in range(50):
             with tf.name_scope(f"layer_{layer}"):
                 x = tf.sin(x)
-        return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+        return tf.raw_ops.DenseToCSRSparseMatrix(dense_input=x, indices=[[0, 0]])
 
-    report = tf_int64.check(summarize, rows(2**20), batch=2048, backward=False)
+    report = tf_int64.check(compress, rows(2**20), batch=2048, backward=False)
     first, *others, last = str(report).partition("With tf_int64 it\n")[2].splitlines()
     assert "raises" in first and len(report.crossings) == 51
     assert last.startswith(f"{50 - len(others)} more") and len(others) < 25

@@ -18,17 +18,17 @@ def _to_csr(large):
     return tf.raw_ops.DenseToCSRSparseMatrix(dense_input=large, indices=[[0, 0]])
 
 
+def _pack_weights(large):
+    sizes = {"num_layers": 1, "num_units": 50, "input_size": 30}
+    return tf.raw_ops.CudnnRNNCanonicalToParams(**sizes, weights=[large], biases=[large[0]])
+
+
 def _empty_csr():
     return tf.raw_ops.SparseMatrixZeros(dense_shape=[2000, 2], type=tf.float32)
 
 
-def summarize(x):
-    """An op without a plan. Its last result is the number of positive elements."""
-    return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)[-1]
-
-
 REFUSED = {
-    "input": ("DebugNumericSummaryV2", summarize),
+    "input": ("CudnnRNNCanonicalToParams", _pack_weights),
     "async input": ("DenseToCSRSparseMatrix", _to_csr),
     "temporary": ("SparseMatrixZeros", lambda _: _empty_csr()),
 }
@@ -48,12 +48,21 @@ def test_a_large_op_without_a_plan_raises_and_the_next_op_is_right(case, in_func
 def test_the_error_names_the_op_the_shape_the_limit_and_the_way_out():
     x = tensor([50, 30])
     with split_at(1000), pytest.raises(tf.errors.ResourceExhaustedError) as raised:
-        summarize(x)
+        _to_csr(x)
     assert (
-        "DebugNumericSummaryV2: input [50,30] has 1,500 elements; TF_INT64_SPLIT_AT limits its GPU "
+        "DenseToCSRSparseMatrix: input [50,30] has 1,500 elements; TF_INT64_SPLIT_AT "
+        "limits its GPU "
         "kernel to 1,000. A first dimension of 33 or less fits, or run it under "
         'tf.device("/CPU:0").'
     ) in raised.value.message
+
+
+def test_the_cpu_is_advised_only_for_an_op_that_it_has():
+    x = tensor([50, 30])
+    with split_at(1000), pytest.raises(tf.errors.ResourceExhaustedError) as raised:
+        _pack_weights(x)
+    assert "A first dimension of 33 or less fits." in raised.value.message
+    assert "/CPU:0" not in raised.value.message
 
 
 @pytest.mark.parametrize("shape", [None, tf.TensorShape(None)], ids=["fixed", "unknown"])
@@ -127,11 +136,12 @@ def test_the_cpu_and_host_memory_are_left_alone():
 def test_an_exempt_op_runs_its_own_kernel():
     script = """
     import pytest, tensorflow as tf, tf_int64
-    positive = lambda: tf.raw_ops.DebugNumericSummaryV2(input=tf.ones([999]), tensor_debug_mode=4)
+    x = tf.ones([9, 99])
+    convert = lambda: tf.raw_ops.DenseToCSRSparseMatrix(dense_input=x, indices=[[0, 0]])
     with pytest.raises(tf.errors.ResourceExhaustedError):
-        positive()
-    tf_int64.exempt("DebugNumericSummaryV2")
-    assert positive()[-1] == 999
+        convert()
+    tf_int64.exempt("DenseToCSRSparseMatrix")
+    assert tf.raw_ops.SparseMatrixNNZ(sparse_matrix=convert()) == 1
     """
     on_gpu(script, TF_INT64_SPLIT_AT="100")
     with pytest.raises(TypeError, match="op type"):

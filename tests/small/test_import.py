@@ -6,7 +6,8 @@ from children import needs_no_gpu, on_gpu, python, run, simulate
 
 REFUSES = """
     def unplanned(x):
-        return tf.raw_ops.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)
+        return tf.raw_ops.SparseMatrixNNZ(sparse_matrix=
+            tf.raw_ops.DenseToCSRSparseMatrix(dense_input=tf.reshape(x, [1, -1]), indices=[[0, 0]]))
 
     def refuses(call):
         try:
@@ -50,7 +51,8 @@ def test_disable_gives_stock_behaviour():
     script = """
     import sys, tf_int64, tensorflow as tf
     tf_int64.exempt("Roll")
-    assert tf.raw_ops.DebugNumericSummaryV2(input=tf.ones([2000]), tensor_debug_mode=4)[-1] == 2000
+    matrix = tf.raw_ops.DenseToCSRSparseMatrix(dense_input=tf.ones([2, 1000]), indices=[[0, 0]])
+    assert tf.raw_ops.SparseMatrixNNZ(sparse_matrix=matrix) == 1
     assert not {"tf_int64._runtime", "tf_int64._fixes"} & set(sys.modules)
     """
     on_gpu(script, TF_INT64_SPLIT_AT="1000", TF_INT64_DISABLE="1")

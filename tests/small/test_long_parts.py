@@ -221,3 +221,47 @@ def test_a_large_sample_among_several_batch_axes():
     common = {"strides": [1] * 4, "padding": "SAME", "dilations": [1] * 4, "batch_dims": 2}
     [event] = check_plan("Conv", 900, input=x, filter=w, **common)
     assert len(set(event.cuts)) > 4
+
+
+@pytest.mark.parametrize(
+    ("op", "images", "filters", "results"),
+    [
+        ("Conv2D", [2, 3, 2, 5000], [2, 2, 5000, 2], [2, 2, 1, 2]),
+        ("Conv2DBackpropFilter", [2, 3, 2, 5000], [2, 2, 5000, 2], [2, 2, 1, 2]),
+        ("Conv2DBackpropInput", [2, 3, 2, 2], [2, 2, 2, 5000], [2, 2, 1, 5000]),
+        ("DepthwiseConv2dNativeBackpropInput", [2, 3, 2, 2], [2, 2, 2, 5000], [2, 2, 1, 10000]),
+    ],
+)
+def test_a_filter_whose_one_channel_is_large(op, images, filters, results):
+    dtype = "float32" if "Depthwise" in op else "float16"  # Its stock kernel adds in float16.
+    x, f, dy = (tensor(shape, dtype, seed) for seed, shape in enumerate([images, filters, results]))
+    if op.endswith("Input"):
+        inputs = {"input_sizes": images, "filter": f, "out_backprop": dy}
+    elif op.endswith("Filter"):
+        inputs = {"input": x, "filter_sizes": filters, "out_backprop": dy}
+    else:
+        inputs = {"input": x, "filter": f}
+    check_plan(op, 16_384, rounds=True, strides=[1] * 4, padding="VALID", **inputs)
+
+
+@pytest.mark.parametrize("mode", [2, 3, 4, 5, 8])
+@pytest.mark.parametrize("planted", [[], [np.nan], [np.inf, np.nan, -np.inf, np.inf]])
+def test_the_debuggers_summary(mode, planted):
+    x = np.random.default_rng(0).integers(-2, 3, [3, 5, 70]).astype(np.float32)
+    x.flat[[0, 500, 777, -1][: len(planted)]] = planted
+    options = {"tensor_debug_mode": mode, "tensor_id": 3}
+    check_plan("DebugNumericSummaryV2", 200, input=tf.constant(x), **options)
+
+
+def test_box_proposals():
+    draw = np.random.default_rng(0)
+    corners = draw.uniform(0, 50, [4, 4, 2, 2])
+    arrays = {
+        "scores": draw.permutation(9 * 32).reshape(9, 4, 4, 2),
+        "bbox_deltas": draw.normal(0, 0.2, [9, 4, 4, 8]),
+        "image_info": draw.uniform(60, 90, [9, 5]) ** [1, 1, 0, 1, 1],
+        "anchors": np.concatenate([corners, corners + 20], -1).reshape(4, 4, 8),
+    }
+    options = {"nms_threshold": 0.4, "pre_nms_topn": 20, "min_size": 1.0, "post_nms_topn": 12}
+    inputs = {name: tf.constant(x, tf.float32) for name, x in arrays.items()}
+    check_plan("GenerateBoundingBoxProposals", 600, **inputs, **options)

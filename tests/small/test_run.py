@@ -13,7 +13,7 @@ def is_guarded():
     os.environ["TF_INT64_SPLIT_AT"] = "1000"  # Too late, if the package came before the script.
     import keras, tensorflow as tf
     try:
-        tf.raw_ops.DebugNumericSummaryV2(input=tf.ones([2000]), tensor_debug_mode=4)
+        tf.raw_ops.DenseToCSRSparseMatrix(dense_input=tf.ones([2, 1000]), indices=[[0, 0]])
     except tf.errors.ResourceExhaustedError:
         fixes = sys.modules["tf_int64"]._fixes.FIXES
         return all(fix.stock for fix in fixes if fix.module.startswith("keras."))

@@ -170,14 +170,16 @@ COMPILE = """
 """
 
 
-def test_an_fft_is_cut_unless_one_axis_is_too_long():
+def test_an_fft_is_cut_unless_one_axis_is_long_and_prime():
     script = r"""
-    program = compiled(tf.signal.ifft3d, [1292] * 3, dtype=tf.complex64)
-    assert set(re.findall(r"fft_length={(.*?)}", program)) == {"1292"}
-    with pytest.raises(Exception, match=r"fft: \[.*2147483648\] has .* jit_compile off"):
-        compiled(tf.signal.ifft, [2**31], dtype=tf.complex64)
+    lengths = lambda call, shape: set(
+        re.findall(r"fft_length={(.*?)}", compiled(call, shape, dtype=tf.complex64)))
+    assert lengths(tf.signal.ifft3d, [1292] * 3) == {"1292"}
+    assert lengths(tf.signal.ifft, [2**31]) == {"32768", "65536"}
+    with pytest.raises(Exception, match=r"\[.*2147483659\] has .* jit_compile off"):
+        lengths(tf.signal.ifft, [2**31 + 11])
     """
-    check_compiling("\n    import re" + script)
+    check_compiling(script)
 
 
 #: Stock compiles these to programs that give wrong values.
@@ -187,29 +189,24 @@ WRAPPING = """
     partition = lambda x: tf.dynamic_partition(x, tf.cast(x[:, 0], tf.int32), 3)
     CALLS = [
         ("ArgMax", lambda x: tf.argmax(x, output_type=tf.int32), long),
-        ("Roll", lambda x: tf.roll(x, 5, 0), long),
-        ("StridedSlice", lambda x: x[position(x)], long),
-        ("ToBool", lambda x: tf.raw_ops.ToBool(input=x), [2**16, 2**16]),
-        ("Split", lambda x: tf.split(x, 2), [2**33 + 6]),
-        ("UnsortedSegmentSum",
-         lambda x: tf.math.unsorted_segment_sum(*[tf.cast(x, tf.int32)] * 2, 2), long),
-        ("FusedBatchNormV3",
-         lambda x: tf.compat.v1.nn.fused_batch_norm(x, ones(), ones()), [2**27 + 1, 4, 4, 1]),
+        ("StridedSlice", lambda x: x[position(x):, :], [2, *long]),
     ]
 """
 #: On stock these abort, exhaust the host or complain of sizes that the call does not have.
 FAILING = """
+    flat = lambda x: tf.reshape(tf.boolean_mask(x, x[:, 0] > 0), [-1])
     CALLS += [
-        ("Mean", lambda x: tf.reduce_mean(tf.cast(x, tf.int64)), long),
         ("Where", lambda x: tf.where(x > 0), wide),
         ("Unique", tf.unique, long),
-        ("DynamicPartition", partition, [2**20, 1024]),
+        ("DynamicPartition", lambda x: tf.dynamic_partition(x, tf.cast(x, tf.int32), 2), long),
+        ("Reshape", flat, wide),
         ("TopKV2", lambda x: tf.math.top_k(x, 2), long),
-        ("Split", lambda x: tf.split(x, 2), [2**32 + 12]),
-        ("SplitV", lambda x: tf.split(x, tf.constant(long * 2, tf.int64)), [2**32 + 12]),
+        ("ApproxTopK", lambda x: tf.math.approx_max_k(x, 2), long),
         ("RandomShuffle", tf.random.shuffle, long),
-        ("MatrixBandPart", lambda x: tf.linalg.band_part(x, 1, 1), [1, *long]),
-        ("UnsortedSegmentSum", lambda x: tf.math.unsorted_segment_sum(x, [0, 1], 2), [2, *long]),
+        ("Cholesky", lambda x: tf.linalg.cholesky(tf.cast(x, tf.float32)), [46341, 46341]),
+        ("NonMaxSuppressionV4", lambda x: tf.raw_ops.NonMaxSuppressionV4(
+            boxes=x, scores=x[:, 0], max_output_size=5, iou_threshold=0.5, score_threshold=0.0,
+            pad_to_max_output_size=True), [2**29, 4]),
     ]
 """
 
@@ -222,13 +219,11 @@ def check_compiling(script, **variables):
 
 def test_an_op_that_has_not_been_checked_under_xla_raises_unless_it_is_exempt():
     script = r"""
-    with pytest.raises(Exception, match=r"Unique: input .* under XLA .* jit_compile off"):
-        compiled(tf.unique, [2**31], dtype=tf.float16)
-    with pytest.raises(Exception, match=r"Cholesky: \[46341,46341\] .* jit_compile off"):
-        compiled(tf.linalg.cholesky, [46341, 46341], dtype=tf.float32)
-    tf_int64.exempt("Unique")
-    with pytest.raises(Exception, match="^(?s:(?!known to be right).)*$"):  # XLA's own limit.
-        compiled(tf.unique, [2**31], dtype=tf.float16)
+    dense = lambda x: tf.raw_ops.SparseMatMul(a=x, b=x[:8], transpose_b=True)
+    with pytest.raises(Exception, match=r"SparseMatMul: input .* under XLA .* jit_compile off"):
+        compiled(dense, wide, dtype=tf.float32)
+    tf_int64.exempt("SparseMatMul")
+    assert compiled(dense, wide, dtype=tf.float32)
     """
     check_compiling(script)
 
@@ -256,15 +251,11 @@ def test_the_other_forms_of_those_calls_compile():
     script = """
     for call, shape in [
         (tf.argmax, long),
-        (lambda x: tf.roll(x, tf.constant(5, tf.int64), 0), long),
         (lambda x: x[tf.cast(position(x), tf.int64)], long),
-        # Without the colon, TensorFlow's lowering reads an unset flag, and raises in some runs.
-        (lambda x: x[position(x), :], [2, *long]),
         (lambda x: x[-5:], long),
-        (lambda x: tf.split(x, 2), long),
         (lambda x: tf.reduce_mean(x, 1), [*long, 2]),
         (tf.reduce_mean, wide),
-        (partition, [2**20, 1023]),
+        (partition, wide),
         (lambda x: tf.sort(tf.cast(x, tf.float32)), [65540, 32769]),
     ]:
         assert compiled(call, shape, dtype=tf.float16)

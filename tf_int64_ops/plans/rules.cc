@@ -28,6 +28,7 @@ void AddSparseProductRules(RuleTable&);
 void AddBatchNormRules(RuleTable&);
 void AddLocalResponseRules(RuleTable&);
 void AddSoftmaxRules(RuleTable&);
+void AddBroadcastRules(RuleTable&);
 void AddPassingRules(RuleTable&);
 void AddRandomRules(RuleTable&);
 void AddBlockLstmRules(RuleTable&);
@@ -38,6 +39,7 @@ void AddReduceRules(RuleTable&);
 void AddScanRules(RuleTable&);
 void AddSegmentsRules(RuleTable&);
 void AddSelectionRules(RuleTable&);
+void AddSummaryRules(RuleTable&);
 void AddUniqueRules(RuleTable&);
 void AddUnsortedSegmentsRules(RuleTable&);
 void AddFourierRules(RuleTable&);
@@ -51,20 +53,27 @@ const RuleTable& Rules() {
   static const RuleTable* const rules = [] {
     using namespace plans;
     auto* table = new RuleTable;
-    for (auto* add : {AddConvolutionRules, AddDepthwiseRules,     AddPoolingRules,
-                      AddBlocksRules,      AddDiagonalsRules,     AddListsRules,
-                      AddPadRules,         AddSliceRules,         AddStridedCopyRules,
-                      AddMapRules,         AddOptimizersRules,    AddQuantizationRules,
-                      AddCropsRules,       AddDetectionRules,     AddImagesRules,
-                      AddResampleRules,    AddGatherRules,        AddScatterRules,
-                      AddProductRules,     AddSolversRules,       AddSparseProductRules,
-                      AddBatchNormRules,   AddLocalResponseRules, AddSoftmaxRules,
-                      AddPassingRules,     AddRandomRules,        AddBlockLstmRules,
-                      AddCtcRules,         AddCudnnRnnRules,      AddHistogramsRules,
-                      AddReduceRules,      AddScanRules,          AddSegmentsRules,
-                      AddSelectionRules,   AddUniqueRules,        AddUnsortedSegmentsRules,
-                      AddFourierRules,     AddCsrRules,           AddEntriesRules,
-                      AddSparseRules}) {
+    for (auto* add : {AddConvolutionRules,   AddDepthwiseRules,
+                      AddPoolingRules,       AddBlocksRules,
+                      AddDiagonalsRules,     AddListsRules,
+                      AddPadRules,           AddSliceRules,
+                      AddStridedCopyRules,   AddMapRules,
+                      AddOptimizersRules,    AddQuantizationRules,
+                      AddCropsRules,         AddDetectionRules,
+                      AddImagesRules,        AddResampleRules,
+                      AddGatherRules,        AddScatterRules,
+                      AddProductRules,       AddSolversRules,
+                      AddSparseProductRules, AddBatchNormRules,
+                      AddLocalResponseRules, AddSoftmaxRules,
+                      AddBroadcastRules,     AddPassingRules,
+                      AddRandomRules,        AddBlockLstmRules,
+                      AddCtcRules,           AddCudnnRnnRules,
+                      AddHistogramsRules,    AddReduceRules,
+                      AddScanRules,          AddSegmentsRules,
+                      AddSelectionRules,     AddSummaryRules,
+                      AddUniqueRules,        AddUnsortedSegmentsRules,
+                      AddFourierRules,       AddCsrRules,
+                      AddEntriesRules,       AddSparseRules}) {
       add(*table);
     }
     return table;

@@ -34,11 +34,11 @@ Forecast UnderXla(const SketchCall& call) {
   const XlaRule& rule = XlaRuleOf(call.op());
   const bool is_large =
       call.input_count() && call.size(rule.data_input) > kStockLimit && !IsExempt(call.op());
-  if (call.input_count() && (IsRefusedByXlaRule(call.op(), call) ||
+  if (call.input_count() && ((!rule.lowering && IsRefusedByXlaRule(call.op(), call)) ||
                              (is_large && rule.is_refused_later && rule.is_refused_later(call)))) {
-    return {"guard", "XLA counts a size of this call in 32 bits. Turn jit_compile off."};
+    return {"guard", absl::StrCat("XLA ", rule.fault, ". Turn jit_compile off.")};
   }
-  Forecast found = OfRoute(DecideCall(call.op(), call, call.largest(), Stage::kCompiled).route);
+  Forecast found = OfRoute(DecideCompiledCall(call.op(), call, call.largest()).route);
   if (found.kind == "guard")
     found.reason = "Under XLA this op is not known to be right at this size. Turn jit_compile off.";
   return found;

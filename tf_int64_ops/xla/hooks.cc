@@ -32,7 +32,9 @@ absl::StatusOr<Module> HookedRunPasses(xla::Compiler* compiler, Module module, E
                                        const Options& options) {
   if (AnswersSelfTest()) return module;
   TF_RETURN_IF_ERROR(passes::RunAll(*module));
-  return stock_run_passes(compiler, std::move(module), executor, options);
+  TF_ASSIGN_OR_RETURN(module, stock_run_passes(compiler, std::move(module), executor, options));
+  TF_RETURN_IF_ERROR(passes::WriteLargeDynamicResults(*module));
+  return module;
 }
 
 std::vector<Slot> XlaSlots() {

@@ -1,5 +1,6 @@
 """Sorts along one long axis, and repeats with uneven counts, from ops on parts of them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ _OPS = "tensorflow.python.ops"
 _SORTED_AT_ONCE = 2**28
 #: Each row of a repeat's result takes 16 bytes while it is made.
 _REPEATED_AT_ONCE = 2**24
+#: Beside a row of this many bytes, that is a tenth.
+_WIDE_ROW_BYTES = 160
 #: A mask of this size does no harm, however small the result.
 _HARMLESS_MASK = 2**20
 
@@ -77,11 +80,57 @@ def _top_k(stock: Stock, x: Any, k: Any, is_sorted: bool, index_type: Any, name:
         return gen_nn_ops._TopKV2Output(*top_k_by_stretches(x, int(count), _SORTED_AT_ONCE))
 
 
-def _repeated_rows(data: Any, axis: int, ends: Any, first: Any, count: Any) -> Any:
+def _sources(ends: Any, first: Any, count: Any) -> Any:
     """Row `j` of the result comes from the row that has as many `ends` up to `j`."""
     places = tf.clip_by_value(ends - first, 0, count)
     ending = tf.math.unsorted_segment_sum(tf.ones_like(places), places, count + 1)
-    return tf.gather(data, tf.cumsum(ending)[:-1], axis=axis)
+    return tf.cumsum(ending)[:-1]
+
+
+def _repeated_in_parts(rows: Any, axis: int, ends: Any, total: int) -> Any:
+    """Each part is written into the result before the next is made. That needs a graph, since an
+    eager op does not reuse the memory of a tensor that Python holds."""
+    spans = [(at, min(at + _REPEATED_AT_ONCE, total)) for at in range(0, total, _REPEATED_AT_ONCE)]
+
+    def window(first: int, end: int) -> dict[str, Any]:
+        limits = {"begin": [0] * axis + [first], "end": [0] * axis + [end]}
+        limits["strides"] = [1] * (axis + 1)
+        masks = dict.fromkeys(["begin_mask", "end_mask"], 2**axis - 1)
+        return {name: tf.constant(x, tf.int64) for name, x in limits.items()} | masks
+
+    def gather(rows: Any, ends: Any) -> Any:
+        part = tf.gather(rows, _sources(ends, *spans[0]), axis=axis)
+        room = np.zeros([rows.shape.rank, 2], np.int64)
+        room[axis, 1] = total - spans[0][1]
+        result = tf.pad(part, room)
+        for first, end in spans[1:]:
+            with tf.control_dependencies([result]):
+                part = tf.gather(rows, _sources(tf.identity(ends), first, end - first), axis=axis)
+            result = tf.raw_ops.TensorStridedSliceUpdate(
+                input=result, value=part, **window(first, end)
+            )
+        return result
+
+    def add_up(of_result: Any, ends: Any) -> Any:
+        to_front = [axis, *(x for x in range(rows.shape.rank) if x != axis)]
+        sums = None
+        for first, end in spans:
+            with tf.control_dependencies([] if sums is None else [sums]):
+                part = tf.raw_ops.StridedSlice(input=of_result, **window(first, end))
+                sources = _sources(tf.identity(ends), first, end - first)
+            some = tf.math.unsorted_segment_sum(
+                tf.transpose(part, to_front), sources, tf.size(ends, tf.int64)
+            )
+            sums = some if sums is None else sums + some
+        return tf.transpose(sums, np.argsort(to_front))
+
+    # The gradient of each update would copy the whole result.
+    @tf.custom_gradient  # type: ignore[untyped-decorator]
+    def repeat(rows: Any) -> Any:
+        run = tf.function(gather, autograph=False) if tf.executing_eagerly() else gather
+        return run(rows, ends), lambda of_result: add_up(of_result, ends)
+
+    return repeat(rows)
 
 
 @wraps(FIXES, f"{_OPS}.array_ops", "repeat")
@@ -106,11 +155,9 @@ def _repeat(stock: Stock, data: Any, repeats: Any, axis: Any, name: str | None) 
         counts = tf.broadcast_to(tf.maximum(tf.cast(counts, tf.int64), 0), [sides[along]])
         ends = tf.cumsum(counts)
         rows = tf.reshape(rows, sides)  # This makes the gradient dense, as stock's is.
-        if total is None:
-            return _repeated_rows(rows, along, ends, 0, tf.reduce_sum(counts))
-        step = _REPEATED_AT_ONCE
-        parts = [
-            _repeated_rows(rows, along, ends, first, min(step, total - first))
-            for first in range(0, total, step)
-        ]
-        return tf.concat(parts, along)
+        others = [side for at, side in enumerate(rows.shape) if at != along % rank]
+        row_bytes = math.prod(side or _WIDE_ROW_BYTES for side in others) * rows.dtype.size
+        if total is None or total <= _REPEATED_AT_ONCE or row_bytes >= _WIDE_ROW_BYTES:
+            count = tf.reduce_sum(counts) if total is None else total
+            return tf.gather(rows, _sources(ends, 0, count), axis=along)
+        return _repeated_in_parts(rows, along % rank, ends, total)

@@ -60,21 +60,11 @@ void PoolWithIndices(Call& call) {
   constexpr int64_t kSpread = 4;  // For the indices, which are int64.
   ForEachTile(call, {{Role::kImages}, Role::kResults}, kSpread,
               [&](const Tiling& images, const Tiling& results) {
-                const bool is_kept = results.whole.shape == results.core.shape;
-                Tensors parts;
-                for (const Tensor& out : outs) {
-                  parts.push_back(is_kept ? ViewOrTemporary(call, out, results.core)
-                                          : call.Temporary(out.dtype, results.whole.shape));
-                }
+                const Tensors parts = {results.Room(call, outs[kMaxima]),
+                                       results.Room(call, outs[kIndices])};
                 call.RunStock({{pool::kInput, Read(call, in, images.whole)}}, parts);
                 MoveIndices(call, parts[kIndices], in.shape, images.whole);
-                for (int i : {kMaxima, kIndices}) {
-                  if (is_kept) {
-                    Write(call, parts[i], outs[i], results.core.origin);
-                  } else {
-                    Copy(call, parts[i], results.Inner(), outs[i], results.core.origin);
-                  }
-                }
+                for (int i : {kMaxima, kIndices}) results.Keep(call, parts[i], outs[i]);
               });
 }
 

@@ -214,11 +214,6 @@ void AddListsRules(RuleTable& table) {
           "TensorListScatterIntoExistingList TensorListScatterV2 TensorListSetItem "
           "TensorListSplit")
       .Pass();
-  table
-      .For(
-          "TensorArrayConcatV3 TensorArrayGatherV3 TensorArrayReadV3 TensorArrayScatterV3 "
-          "TensorArraySplitV3 TensorArrayWriteV3")
-      .UncheckedUnderXla();
 }
 
 }  // namespace tf_int64::plans

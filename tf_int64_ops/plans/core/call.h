@@ -24,7 +24,7 @@ struct HostArray {
 // A tensor that stands for a variable is updated in place.
 using Argument = std::variant<Tensor, Shape, int64_t, HostArray, Own>;
 using Replaced = std::vector<std::pair<int, Argument>>;
-using Attributes = std::vector<std::pair<const char*, std::variant<bool, int64_t, Type>>>;
+using Attributes = std::vector<std::pair<const char*, std::variant<bool, int64_t, Type, Shape>>>;
 using Tensors = std::vector<Tensor>;
 
 // A member that fails throws, and the op then raises that error.

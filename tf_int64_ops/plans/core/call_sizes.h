@@ -55,6 +55,8 @@ class CallSizes {
   virtual Shape array_sizes() const { return {}; }
   // The shape of the variable that is input 0.
   virtual Shape variable_shape() const { return {}; }
+  // The op's `shape` attribute.
+  virtual Shape declared_shape() const { return {}; }
   // The dense shape of the CSR matrix that is input 0.
   virtual Shape sparse_matrix_shape() const { return {}; }
 

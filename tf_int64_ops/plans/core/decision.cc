@@ -28,8 +28,7 @@ bool RunsWhole(const Query& query) {
 
 Route RouteUnderXla(const Query& query) {
   if (query.largest <= kStockLimit) return Route::kStock;
-  const bool is_unchecked = query.rule.is_guarded() || query.rule.unchecked_under_xla;
-  return is_unchecked && !query.is_exempt ? Route::kRefusal : Route::kPass;
+  return query.rule.is_guarded() && !query.is_exempt ? Route::kRefusal : Route::kPass;
 }
 
 }  // namespace

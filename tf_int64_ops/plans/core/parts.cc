@@ -91,13 +91,17 @@ Tensor Element(Call& call, const Tensor& like, const void* value) {
   return element;
 }
 
+void Repeat(Call& call, const Tensor& element, const Tensor& out) {
+  Place(call, CastTo(call, element, out.dtype).data, {out.size()}, /*strides=*/{0}, out.Flat(),
+        /*origin=*/{0});
+}
+
 void FillWith(Call& call, const Tensor& out, const void* value) {
   const char* bytes = static_cast<const char*>(value);
   if (!bytes || std::count(bytes, bytes + out.element_bytes, 0) == out.element_bytes) {
     return call.queue().FillBytes(out.data, 0, out.bytes());
   }
-  Place(call, Element(call, out, value).data, {out.size()}, /*strides=*/{0}, out.Flat(),
-        /*origin=*/{0});
+  Repeat(call, Element(call, out, value), out);
 }
 
 Tensor Counting(Call& call, int64_t count) {

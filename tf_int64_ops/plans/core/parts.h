@@ -39,6 +39,8 @@ const char* OnHost(const Call& call, int input);
 
 // One element in device memory, from one of that type in host memory or, if `value` is null, 0.
 Tensor Element(Call& call, const Tensor& like, const void* value);
+// Fills `out` with an element in device memory, cast to its type.
+void Repeat(Call& call, const Tensor& element, const Tensor& out);
 void FillWith(Call& call, const Tensor& out, const void* value);
 
 // 0, 1, 2 and so on, in int64.

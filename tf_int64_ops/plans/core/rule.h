@@ -43,7 +43,6 @@ struct Rule {
   bool fails_early = false;
   int batched_rank = 0;
   bool writes_to_input = false;
-  bool unchecked_under_xla = false;
   Plan when_empty;
   int empty_inputs = 0;
   Condition hazard = nullptr;
@@ -83,8 +82,6 @@ class RuleRow {
   RuleRow& BatchedAtRank(int rank);
   // The op writes to an input that is no variable.
   RuleRow& WritesToInput();
-  // No case shows that XLA's large calls of the op are right, so they raise.
-  RuleRow& UncheckedUnderXla();
 
   // `plan` takes the calls in which one of the first `inputs` inputs is empty.
   RuleRow& WhenEmpty(const tf_int64::Plan& plan, int inputs = 1);

@@ -21,6 +21,12 @@ Lookup RowsOf(const Tensor& table, int64_t entries) {
   return lookup;
 }
 
+Tensor RowsAt(Call& call, const Tensor& matrix, const Tensor& indices) {
+  const Tensor found = call.Temporary(matrix.dtype, {indices.size(), Product(matrix.shape, 1)});
+  Gather(call.queue(), matrix, indices, RowsOf(matrix, indices.size()), found);
+  return found;
+}
+
 void RequireUpdatesFit(const Tensor& table, const Lookup& lookup, Shape leading,
                        const Tensor& updates) {
   leading.insert(leading.end(), table.shape.begin() + lookup.bounds.size(), table.shape.end());

@@ -11,6 +11,8 @@ bool OrderShows(const Tensor& updates, Combine combine);
 
 // For `entries` indices, each of which names a row of the table.
 Lookup RowsOf(const Tensor& table, int64_t entries);
+// A copy of those rows, as a matrix. An index that is out of range gives zeros.
+Tensor RowsAt(Call& call, const Tensor& matrix, const Tensor& indices);
 
 // `updates` must have the shape `leading`, followed by the table's axes that no index names.
 void RequireUpdatesFit(const Tensor& table, const Lookup& lookup, Shape leading,

@@ -236,12 +236,7 @@ Replaced InputsOfFilterPart(Call& call, const WindowedOp& op, const FilterPart& 
 void WriteTile(Call& call, const Replaced& inputs, const Tensor& out, const Tiling& tile) {
   const Attributes changed =
       BatchAxes(call) == 1 ? Attributes() : Attributes{{"batch_dims", int64_t{1}}};
-  if (tile.core.shape == tile.whole.shape) {
-    const Tensor part = call.RunStock(inputs, {ViewOrTemporary(call, out, tile.core)}, changed)[0];
-    return Write(call, part, out, tile.core.origin);
-  }
-  const Tensor room = call.Temporary(out.dtype, tile.whole.shape);
-  Copy(call, call.RunStock(inputs, {room}, changed)[0], tile.Inner(), out, tile.core.origin);
+  tile.Keep(call, call.RunStock(inputs, {tile.Room(call, out)}, changed)[0], out);
 }
 
 // The tiles of some channels of the images and of the results.
@@ -279,9 +274,12 @@ std::vector<FilterPart> PartsOfFilter(Call& call, const WindowedOp& op, const Sh
     return {};
   }
   const int axis = ChannelAxis(call, images.size());
+  // A fused op's activation must follow the whole sum.
+  const int64_t whole_up_to =
+      call.has_attribute("fused_ops") ? INT64_MAX : std::max(call.limit(), kAlwaysWhole);
   return CutFilter(filter, /*sides=*/images.size() - 2, images[axis], results[axis],
                    /*by_inputs=*/op.output == Role::kImages,
-                   std::max(call.queue().piece(), kAlwaysWhole) / kTotalWeight);
+                   std::max(call.queue().piece(), kAlwaysWhole) / kTotalWeight, whole_up_to);
 }
 
 // `shared` are inputs of every tile. A filter's gradient is the total of all tiles.
@@ -305,6 +303,16 @@ void RunTiles(Call& call, const WindowedOp& op, const Tiling& all_images, const 
 
 }  // namespace
 
+Tensor Tiling::Room(Call& call, const Tensor& out) const {
+  return core.shape == whole.shape ? ViewOrTemporary(call, out, core)
+                                   : call.Temporary(out.dtype, whole.shape);
+}
+
+void Tiling::Keep(Call& call, const Tensor& room, const Tensor& out) const {
+  if (core.shape == whole.shape) return Write(call, room, out, core.origin);
+  Copy(call, room, Inner(), out, core.origin);
+}
+
 void CutWindows(Call& call, WindowedOp op) {
   // A fused op's further inputs are a bias, and perhaps results to add.
   for (int i = op.inputs.size(); i < call.input_count(); ++i) {
@@ -312,7 +320,7 @@ void CutWindows(Call& call, WindowedOp op) {
   }
   const auto [images, results] = CommonShapes(call, op);
   if (Product(images) == 0 || Product(results) == 0) throw Declined();
-  CheckWindows(call, op);
+  SlidesOf(call, op, images, results);  // For its checks.
   const std::vector<FilterPart> parts = PartsOfFilter(call, op, images, results);
   const Tensor out = WithOneBatchAxis(call, call.AllocateOutput());
   if (parts.empty()) return RunTiles(call, op, Tiling(images), Tiling(results), {}, out);
@@ -323,12 +331,27 @@ void CutWindows(Call& call, WindowedOp op) {
     tiling.Set(axis, channels.first, end, channels.first, end);
     return tiling;
   };
+  Total terms;
   for (const FilterPart& part : parts) {
-    const bool is_total = op.output == Role::kFilter;
-    const Tensor target = is_total ? ViewOrTemporary(call, out, part.window) : out;
-    RunTiles(call, op, some(images, part.images), some(results, part.results),
-             InputsOfFilterPart(call, op, part), target);
-    if (is_total) Write(call, target, out, part.window.origin);
+    Tiling of_images = some(images, part.images), of_results = some(results, part.results);
+    const Replaced shared = InputsOfFilterPart(call, op, part);
+    if (op.output == Role::kFilter) {
+      const Tensor target = ViewOrTemporary(call, out, part.window);
+      RunTiles(call, op, of_images, of_results, shared, target);
+      Write(call, target, out, part.window.origin);
+    } else if (part.is_term) {
+      Tiling& written = op.output == Role::kImages ? of_images : of_results;
+      const Window place = std::exchange(written, Tiling(written.whole.shape)).whole;
+      const Tensor term = call.Temporary(PartialType(out.dtype), place.shape);
+      RunTiles(call, op, of_images, of_results, shared, term);
+      terms.Add(call, term);
+      if (!part.is_last_term) continue;
+      const Tensor sum =
+          std::exchange(terms, Total()).Finish(call, ViewOrTemporary(call, out, place));
+      Write(call, sum, out, place.origin);
+    } else {
+      RunTiles(call, op, of_images, of_results, shared, out);
+    }
   }
 }
 

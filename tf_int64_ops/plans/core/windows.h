@@ -57,6 +57,10 @@ struct Tiling {
     }
     return inner;
   }
+  // Where to compute the whole: in `out`, if all of it is kept and contiguous there.
+  Tensor Room(Call& call, const Tensor& out) const;
+  // Puts the core of that room into `out`.
+  void Keep(Call& call, const Tensor& room, const Tensor& out) const;
 };
 
 // For an op without a filter whose tiles need more than the stock kernel. Its tensors take `spread`

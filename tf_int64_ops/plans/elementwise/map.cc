@@ -227,7 +227,7 @@ void AddMapRules(RuleTable& table) {
   table.For("CheckNumerics CheckNumericsV2").Plan("map", Check);
   table.For("Range").Plan("map", MakeRange);
 
-  table.For("DebugNumericSummaryV2 StochasticCastToInt").FailsEarly();
+  table.For("StochasticCastToInt").FailsEarly();
 }
 
 }  // namespace tf_int64::plans

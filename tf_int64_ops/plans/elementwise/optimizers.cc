@@ -4,6 +4,7 @@
 #include "kernels/range.h"
 #include "plans/core/parts.h"
 #include "plans/core/rule.h"
+#include "plans/core/updates.h"
 
 namespace tf_int64::plans {
 namespace {
@@ -65,10 +66,8 @@ void DenseUpdate(Call& call) {
 void UpdateLongRows(Call& call, int gradient_input, int indices_input) {
   const Tensor gradient = call.input(gradient_input);
   const Shape table = call.input(0).shape;
-  Shape expected = table;
-  expected.at(0) = gradient.shape[0];
-  if (gradient.shape != expected)
-    throw InvalidArgument("the gradient's rows do not fit the variable");
+  const int64_t entries = call.size(indices_input);
+  RequireUpdatesFit(call.input(0), RowsOf(call.input(0), entries), {entries}, gradient);
   Replaced inputs(2);
   for (int i = 0; i < gradient_input; ++i) {
     if (call.rank(i) == 0) continue;

@@ -1,8 +1,8 @@
-// Non-max suppression. Its kernel keeps a bit for each pair of boxes, and counts the
-// 32-bit words of that mask in an `int`. The CPU needs no mask.
+// Non-max suppression and box proposals. Their kernel keeps a bit for each pair of boxes, and
+// counts the 32-bit words of that mask in an `int`. The CPU needs no mask.
 #include <cmath>
 
-#include "plans/core/parts.h"
+#include "plans/core/cut.h"
 #include "plans/core/rule.h"
 #include "plans/core/views.h"
 
@@ -54,6 +54,27 @@ void LimitProposals(Call& call) {
                  " boxes of an image. Lower pre_nms_topn to that.");
 }
 
+// Each image is by itself. The kernel sorts the scores with their positions.
+void ProposeBoxes(Call& call) {
+  using namespace proposals;
+  enum { kBoxes, kChances };
+  constexpr int64_t kSpread = 2;
+  if (call.rank(kScores) != 4 || call.rank(kBboxDeltas) != 4 || call.rank(kImageInfo) != 2) {
+    throw InvalidArgument("the scores and deltas must have 4 axes, and the images' sizes 2");
+  }
+  const int64_t batch = call.dim(kScores, nhwc::kBatch),
+                kept = call.integer_attribute("post_nms_topn");
+  if (call.size(kBboxDeltas) != 4 * call.size(kScores) ||
+      call.dim(kBboxDeltas, nhwc::kBatch) != batch || call.dim(kImageInfo, nhwc::kBatch) != batch) {
+    throw InvalidArgument("each image must have a size, and each score four deltas");
+  }
+  call.SetOutputShape(kBoxes, {batch, kept, 4});
+  call.SetOutputShape(kChances, {batch, kept});
+  Cut cut(call, kSpread);
+  cut.In(kScores, "n...").In(kBboxDeltas, "n...").In(kImageInfo, "n.");
+  cut.Out(call.AllocateOutput(kBoxes), "n..").Out(call.AllocateOutput(kChances), "n.").Run();
+}
+
 // The kernel divides by the number of anchors, and reads its other inputs without a check.
 void EmptyProposals(Call& call) {
   using namespace proposals;
@@ -75,13 +96,13 @@ void EmptySuppression(Call& call) {
 
 void AddDetectionRules(RuleTable& table) {
   table.For("NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4")
-      .Plan("host", OnHostAtAnySize)
-      .UncheckedUnderXla();
+      .Plan("host", OnHostAtAnySize);
   table.For("NonMaxSuppressionV2 NonMaxSuppressionV3").Hazard(OverflowsMask);
   table.For("NonMaxSuppressionV4")
       .Hazard(OverflowsMaskOrPads, ClearPaddingFirst)
       .WhenEmpty(EmptySuppression);
   table.For("GenerateBoundingBoxProposals")
+      .Plan("rows", ProposeBoxes)
       .Hazard(MayProposeTooMany, LimitProposals)
       .WhenEmpty(EmptyProposals, /*inputs=*/4);
 }

@@ -53,8 +53,7 @@ LargeCrops::LargeCrops(Call& call, int boxes, const Tensor& images, const Tensor
       crops_(crops),
       is_bilinear_(call.string_attribute("method") == "bilinear") {
   using namespace nhwc;
-  if (images.rank() != 4 || crops.rank() != 4 ||
-      images.shape[kChannels] != crops.shape[kChannels] ||
+  if (images.shape[kChannels] != crops.shape[kChannels] ||
       call.input(boxes).shape != Shape{crops.shape[kBatch], kBoxNumbers} ||
       call.size(boxes + 1) != crops.shape[kBatch]) {
     throw InvalidArgument("the images, the boxes and the crops do not fit together");
@@ -114,10 +113,8 @@ void LargeCrops::ForEachTile(const std::function<void(const Tile&)>& visit) cons
 
 // In float32, and 0 outside the image.
 Tensor LargeCrops::Corner(const Tile& tile, int row, int column) const {
-  const Tensor table = ByPixel(images_), pixels = tile.Pixels(call_, row, column);
-  const Tensor found = TemporaryLike(call_, images_.View(0, tile.values.shape));
-  Gather(call_.queue(), table, pixels, RowsOf(table, pixels.size()), found);
-  return CastTo(call_, found, Type::kFloat32);
+  const Tensor found = RowsAt(call_, ByPixel(images_), tile.Pixels(call_, row, column));
+  return CastTo(call_, found.View(0, tile.values.shape), Type::kFloat32);
 }
 
 Tensor LargeCrops::Between(const Tensor& low, const Tensor& high, const Tensor& fraction) const {

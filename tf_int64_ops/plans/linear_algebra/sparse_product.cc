@@ -16,13 +16,10 @@ enum Input { kAIndices, kAValues, kAShape, kB };
 // The dense matrix's rows of these numbers, or its columns if it is taken as its adjoint.
 Tensor FactorsFor(Call& call, const Tensor& numbers) {
   const Tensor dense = call.input(sparse_matmul::kB);
-  Lookup lookup = RowsOf(dense, numbers.size());
-  Shape shape = {numbers.size(), dense.shape[1]};
-  if (call.flag("adjoint_b")) {
-    lookup = {/*batch=*/1, /*outer=*/dense.shape[0], numbers.size(), /*bounds=*/{dense.shape[1]}};
-    shape = {dense.shape[0], numbers.size()};
-  }
-  const Tensor found = call.Temporary(dense.dtype, shape);
+  if (!call.flag("adjoint_b")) return RowsAt(call, dense, numbers);
+  const Lookup lookup{/*batch=*/1, /*outer=*/dense.shape[0], numbers.size(),
+                      /*bounds=*/{dense.shape[1]}};
+  const Tensor found = call.Temporary(dense.dtype, {dense.shape[0], numbers.size()});
   Gather(call.queue(), dense, numbers, lookup, found);
   return found;
 }

@@ -28,11 +28,6 @@ Tensor RowOf(const Tensor& matrix, int64_t row) {
   return matrix.View(matrix.size() == length ? 0 : row * length, {length});
 }
 
-void Repeat(Call& call, const Tensor& element, const Tensor& out) {
-  Place(call, CastTo(call, element, out.dtype).data, {out.size()}, /*strides=*/{0}, out.Flat(),
-        /*origin=*/{0});
-}
-
 // In float32 or wider. A row with one element stands for all of its places.
 Tensor WidePart(Call& call, const Tensor& row, const Box& box) {
   const Type wide = PartialType(row.dtype);

@@ -3,12 +3,6 @@
 #include "plans/core/rule.h"
 
 namespace tf_int64::plans {
-namespace {
-
-// NCCL's count goes through an `int` on its way there.
-bool BroadcastPasses(const Inputs& inputs) { return !inputs.uses_nccl; }
-
-}  // namespace
 
 void AddPassingRules(RuleTable& table) {
   // They move no elements, or only as bytes.
@@ -54,9 +48,6 @@ void AddPassingRules(RuleTable& table) {
           "CollectiveReduce CollectiveReduceScatterV2 CollectiveReduceV2 CollectiveReduceV3 "
           "NcclAllReduce _NcclReduceRecv _NcclReduceSend")
       .Pass();
-  table.For("CollectiveReduceV2").UncheckedUnderXla();
-  table.For("CollectiveBcastRecv CollectiveBcastRecvV2 CollectiveBcastSend CollectiveBcastSendV2")
-      .PassIf(BroadcastPasses);
 
   // Their stock kernels count in 64 bits, and each kernel has a real-size case in `verify`.
   table

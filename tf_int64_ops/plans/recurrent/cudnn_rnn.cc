@@ -16,15 +16,6 @@ constexpr int64_t kReserveHeader = 128;
 // forward op and in the gradient op.
 constexpr int64_t kForwardWorkspace = 7, kGradientWorkspace = 12;
 
-// The last axis of the sequences and of the states. The other two are the batch, and time or
-// layers.
-constexpr int kFeatureAxis = 2;
-
-// The ops before the third version have no such attribute, and always are.
-bool IsTimeMajor(const Call& call) {
-  return call.flag("time_major") || !call.has_attribute("time_major");
-}
-
 // A call's sequences and states, cut along the batch.
 class Batch {
  public:

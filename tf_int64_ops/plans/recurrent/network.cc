@@ -242,8 +242,7 @@ void BackwardInStretches(Call& call, Timeline& timeline, const Signals& in, cons
 }  // namespace
 
 int64_t LongestStretch(const Call& call) {
-  constexpr int kFeatureAxis = 2;
-  const int64_t batch = call.dim(kSequences, call.flag("time_major") ? 1 : 0);
+  const int64_t batch = call.dim(kSequences, IsTimeMajor(call) ? 1 : 0);
   const int64_t outputs = call.size(kHidden) / std::max<int64_t>(batch, 1);  // Of all layers.
   const int64_t widest = std::max<int64_t>({call.dim(kSequences, kFeatureAxis), outputs, 1});
   return std::clamp<int64_t>(std::min(kMaxPiece / kReserved, call.limit()) / widest, 1, kMaxSteps);

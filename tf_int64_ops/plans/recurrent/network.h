@@ -9,6 +9,15 @@ namespace tf_int64::plans::rnn {
 // in this order. Results and their gradients are three each: sequences and the two states.
 enum { kSequences, kHidden, kCell, kWeights, kLengths, kResults, kGradients = 8, kReserve = 11 };
 
+// The last axis of the sequences and of the states. The other two are the batch, and time or
+// layers.
+constexpr int kFeatureAxis = 2;
+
+// The ops before the third version have no such attribute, and always are.
+inline bool IsTimeMajor(const Call& call) {
+  return call.flag("time_major") || !call.has_attribute("time_major");
+}
+
 // The most time steps that cuDNN takes.
 constexpr int64_t kMaxSteps = 65535;
 

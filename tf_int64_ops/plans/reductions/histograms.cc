@@ -84,7 +84,7 @@ void Histogram(Call& call) {
 }  // namespace
 
 void AddHistogramsRules(RuleTable& table) {
-  table.For("Bincount").Plan("accumulate", CountBins).WorkBound(CountsBound).UncheckedUnderXla();
+  table.For("Bincount").Plan("accumulate", CountBins).WorkBound(CountsBound);
   table.For("DenseBincount").Plan("accumulate", CountBins).WorkBound(DenseCountsBound);
   table.For("HistogramFixedWidth").Plan("accumulate", Histogram).WorkBound(HistogramBound);
 }

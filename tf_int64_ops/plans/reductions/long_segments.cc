@@ -85,12 +85,6 @@ void SumRows(Call& call, const Tensor& rows, const Tensor& ids, const Tensor& to
            {totals});
 }
 
-Tensor RowsAt(Call& call, const Tensor& matrix, const Tensor& indices) {
-  const Tensor found = call.Temporary(matrix.dtype, {indices.size(), Product(matrix.shape, 1)});
-  Gather(call.queue(), matrix, indices, RowsOf(matrix, indices.size()), found);
-  return found;
-}
-
 // Calls `visit(sums, indices)` for each stretch of the gradient op's entries, with its distinct
 // indices in int64 and the sum of the rows that have each.
 template <class Visit>

@@ -73,6 +73,18 @@ void TopK(Call& call) {
   }
 }
 
+// Outside XLA it is the exact top-k of the last axis, whatever its other attributes say.
+void ApproximateTopK(Call& call) {
+  using namespace top_k;
+  Shape shape = call.input(kInput).shape;
+  const int64_t k = call.integer_attribute("k");
+  if (shape.empty() || shape.back() < k)
+    throw InvalidArgument("a row must have at least k elements");
+  shape.back() = k;
+  for (int output : {kValues, kIndices}) call.SetOutputShape(output, shape);
+  TopK(call);
+}
+
 // Only a call with a very long axis comes here. As for TopK, each stretch gives a candidate. The
 // kernel gives each stretch a single thread, so they are short.
 void ArgExtreme(Call& call) {
@@ -157,6 +169,7 @@ void SearchSorted(Call& call) {
 
 void AddSelectionRules(RuleTable& table) {
   table.For("TopKV2").Plan("rows", TopK);
+  table.For("ApproxTopK").Plan("rows", ApproximateTopK);
   table.For("ArgMax ArgMin").Plan("reduce", ArgExtreme).PassIf(AxesFit);
   table.For("Where").Plan("rows", Where).Above(kCubLimit);
   table.For("DynamicPartition").Plan("rows", Partition);

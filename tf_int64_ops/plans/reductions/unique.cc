@@ -122,7 +122,7 @@ void Unique(Call& call) {
 }  // namespace
 
 void AddUniqueRules(RuleTable& table) {
-  table.For("Unique UniqueWithCounts").Plan("merge", Unique).Above(kCubLimit).UncheckedUnderXla();
+  table.For("Unique UniqueWithCounts").Plan("merge", Unique).Above(kCubLimit);
 }
 
 }  // namespace tf_int64::plans

@@ -19,6 +19,8 @@ tf::NodeDef NodeWith(const std::string& op, const Attributes& attributes) {
       tf::AddNodeAttr(name, DataTypeOf(*type), &node);
     } else if (const bool* flag = std::get_if<bool>(&value)) {
       tf::AddNodeAttr(name, *flag, &node);
+    } else if (const Shape* shape = std::get_if<Shape>(&value)) {
+      tf::AddNodeAttr(name, tf::TensorShape(*shape), &node);
     } else {
       tf::AddNodeAttr(name, std::get<int64_t>(value), &node);
     }

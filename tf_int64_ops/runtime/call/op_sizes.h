@@ -47,6 +47,10 @@ class OpSizes : public Interface {
   Type input_type(int input) const final { return TypeOf(tensor(input).dtype()); }
   Shape array_sizes() const final { return ArraySizes(context_); }
   Shape variable_shape() const final { return VariableShape(context_); }
+  Shape declared_shape() const final {
+    const auto sides = Attribute<tf::PartialTensorShape>("shape").dim_sizes();
+    return {sides.begin(), sides.end()};
+  }
   Shape sparse_matrix_shape() const final { return DenseShapeOf(tensor(0)); }
 
   bool flag(const char* name) const final {

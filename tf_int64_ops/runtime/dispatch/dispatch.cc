@@ -208,6 +208,12 @@ bool IsOver(Context* context, const Rule& rule, Bound bound) {
   return bound && bound(OpSizes<CallSizes>(context)) > Lowered(rule.limit);
 }
 
+// The size of the largest input, or one over the limit if an output may be large. Else 0.
+int64_t LargestSize(Context* context, const Rule& rule, const std::optional<Oversized>& large) {
+  const bool has_large_output = IsOver(context, rule, rule.output_bound);
+  return std::max(SizeOf(large), has_large_output ? Lowered(rule.limit) + 1 : 0);
+}
+
 // Whether a plan or the guard has dealt with the call.
 ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel, Context* context,
                                        const Rule& rule, bool has_hazard) {
@@ -218,10 +224,8 @@ ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel,
   if (has_hazard && rule.detour && RanInstead(device, kernel, context, "detour", rule.detour)) {
     return true;
   }
-  const int64_t limit = Lowered(rule.limit);
-  const std::optional<Oversized> large = FindLargeInput(context, limit);
-  const int64_t largest =
-      std::max(SizeOf(large), IsOver(context, rule, rule.output_bound) ? limit + 1 : 0);
+  const std::optional<Oversized> large = FindLargeInput(context, Lowered(rule.limit));
+  const int64_t largest = LargestSize(context, rule, large);
   if (!largest && !has_hazard && !IsOver(context, rule, rule.work_bound)) return false;
   if (DecideFor(context, largest, Stage::kFirstTry).route != Route::kPlan) {
     return !PassesGuard(context, large);
@@ -264,6 +268,23 @@ ABSL_ATTRIBUTE_NOINLINE void RunAndLearn(tf::Device* device, tf::OpKernel* kerne
   LearnPositions(context);
 }
 
+void RunAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* context, const Rule& rule,
+              tf::AsyncOpKernel::DoneCallback done) {
+  if (Intercept(device, kernel, context, rule, HasHazard(context, rule))) {
+    LearnPositions(context);
+    return done();
+  }
+  if (!rule.plan) return StockComputeAsync(device, kernel, context, std::move(done));
+  StockComputeAsync(device, kernel, context, [=, &rule, done = std::move(done)] {
+    if (!WasStopped(context)) return done();
+    // This may be the thread on which the plan's own pieces would have to be told of their end.
+    tf::Env::Default()->SchedClosure([=, &rule] {
+      RunPlan(device, kernel, context, rule, std::nullopt, /*was_stopped=*/true);
+      done();
+    });
+  });
+}
+
 }  // namespace
 
 // An eager op comes with kernels for its arguments and results, which have no inputs or no outputs,
@@ -282,19 +303,12 @@ void DispatchAsync(tf::Device* device, tf::AsyncOpKernel* kernel, Context* conte
   if (AnswersSelfTest()) return;
   const Rule& rule = RuleOf(kernel->type_string_view());
   if (rule.passes) return StockComputeAsync(device, kernel, context, std::move(done));
-  if (Intercept(device, kernel, context, rule, HasHazard(context, rule))) {
-    LearnPositions(context);
-    return done();
+  if (!rule.plan || !LargestSize(context, rule, FindLargeInput(context, Lowered(rule.limit)))) {
+    return RunAsync(device, kernel, context, rule, std::move(done));
   }
-  if (!rule.plan) return StockComputeAsync(device, kernel, context, std::move(done));
-  StockComputeAsync(device, kernel, context, [=, &rule, done = std::move(done)] {
-    if (!WasStopped(context)) return done();
-    // This may be the thread on which the plan's own pieces would have to be told of their end.
-    tf::Env::Default()->SchedClosure([=, &rule] {
-      RunPlan(device, kernel, context, rule, std::nullopt, /*was_stopped=*/true);
-      done();
-    });
-  });
+  // A plan waits for its pieces. A broadcast's wait for other ops, which may need this thread.
+  tf::Env::Default()->SchedClosure(
+      [=, &rule, done = std::move(done)] { RunAsync(device, kernel, context, rule, done); });
 }
 
 absl::Status AdmitOutput(Context* context, const tf::TensorShape& shape,

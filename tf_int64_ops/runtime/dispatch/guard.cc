@@ -81,6 +81,7 @@ absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_
   const int64_t fitting = limit / (size / tensor.shape.dim_size(0));
   const bool is_batch = tensor.shape.dims() == RuleOf(kernel.type_string_view()).batched_rank;
   const char* leading = is_batch ? "batch" : "first dimension";
+  const bool has_cpu_kernel = tf::KernelDefAvailable(tf::DEVICE_CPU, kernel.def());
   Record({kernel.type_string(), "guard", {}, tensor.shape.DebugString()});
   return absl::ResourceExhaustedError(absl::StrCat(
       kernel.type_string(), ": ", tensor.role, " ", tensor.shape.DebugString(), " has ",
@@ -89,7 +90,7 @@ absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_
                          : "its GPU kernel is right only up to ",
       WithCommas(limit), ". ",
       fitting ? absl::StrCat("A ", leading, " of ", fitting, " or less fits") : "Split the tensor",
-      ", or run it under tf.device(\"/CPU:0\")."));
+      has_cpu_kernel ? ", or run it under tf.device(\"/CPU:0\")." : "."));
 }
 
 }  // namespace tf_int64

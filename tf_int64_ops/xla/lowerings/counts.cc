@@ -1,12 +1,13 @@
 #include "xla/lowerings/counts.h"
 
 #include "plans/core/call.h"
-#include "release/host_check.h"
 #include "release/xla.h"
 #include "runtime/counts/count_hooks.h"
 #include "runtime/counts/known_counts.h"
 #include "runtime/counts/true_results.h"
 #include "tensorflow/compiler/tf2xla/lib/broadcast.h"
+#include "xla/lowerings/host_check.h"
+#include "xla/lowerings/stock.h"
 
 namespace tf_int64 {
 namespace {
@@ -37,10 +38,6 @@ struct Computed {
   XlaOp first, second, result, is_no_hash;
   int64_t terms = 1;
 };
-
-const tf::TensorShape& BoundsOf(tensorflow::XlaOpKernelContext& call, int input) {
-  return call.op_kernel_context()->input(input).shape();
-}
 
 std::optional<Computed> ComputeElementwise(const CountingOp& op,
                                            tensorflow::XlaOpKernelContext& call) {
@@ -107,23 +104,15 @@ void AddCheck(const CountingOp& op, const Computed& computed, int64_t size,
               xla::XlaBuilder* builder) {
   std::vector<XlaOp> fields;
   const auto add_number = [&](double value) { fields.push_back(xla::ConstantR0(builder, value)); };
-  const auto add_extremes = [&](XlaOp x) {
-    const xla::PrimitiveType type = builder->GetShape(x)->element_type();
-    fields.push_back(xla::ReduceAll(x, xla::MaxValue(builder, type),
-                                    xla::CreateScalarMinComputation(type, builder)));
-    fields.push_back(xla::ReduceAll(x, xla::MinValue(builder, type),
-                                    xla::CreateScalarMaxComputation(type, builder)));
-  };
   const XlaOp zero = xla::Zero(builder, xla::F64);
   add_number(&op - kCountingOps);
   add_number(size);
   add_number(computed.terms);
   fields.push_back(computed.is_no_hash.valid() ? computed.is_no_hash : zero);
   for (XlaOp x : {computed.first, computed.second, computed.result}) {
-    add_extremes(x.valid() ? x : zero);
+    AppendExtremes(x.valid() ? x : zero, fields);
   }
-  for (XlaOp& field : fields) field = xla::Reshape(xla::ConvertElementType(field, xla::F64), {1});
-  release::HostCheck<Summary>::Add(xla::ConcatInDim(builder, fields, 0));
+  HostCheck<Summary>::Add(fields);
 }
 
 // The values of those inputs that are small constants.

@@ -28,7 +28,7 @@ absl::Status GuardUnderXla(tf::OpKernelContext* context) {
   const std::optional<Oversized> large = FindLargeTensor(context);
   if (!large) return absl::OkStatus();
   const int64_t size = large->shape.num_elements();
-  const Decision decision = DecideCall(op, OpSizes<CallSizes>(context), size, Stage::kCompiled);
+  const Decision decision = DecideCompiledCall(op, OpSizes<CallSizes>(context), size);
   if (decision.route != Route::kRefusal) return absl::OkStatus();
   const std::string shape = large->shape.DebugString();
   Record({op, "guard", {}, shape + " under XLA"});
@@ -42,43 +42,54 @@ void RefuseLowering(tf::OpKernelContext* context, const tf::TensorShape& shape) 
   const std::string& op = context->op_kernel().type_string();
   Record({op, "guard", {}, shape.DebugString() + " under XLA"});
   const std::string message = absl::StrCat(
-      op, ": ", shape.DebugString(), " has ", WithCommas(shape.num_elements()),
-      " elements; XLA counts a size of this call in 32 bits. Work on a part at a time, or turn "
-      "jit_compile off.");
+      op, ": ", shape.DebugString(), " has ", WithCommas(shape.num_elements()), " elements; XLA ",
+      XlaRuleOf(op).fault, ". Work on a part at a time, or turn jit_compile off.");
   ReplaceStatus(context, absl::ResourceExhaustedError(message));
 }
 
-// False, with nothing done, unless a lowering of ours takes the call.
+// The kind of the lowering of ours that has taken the call. If it is empty, nothing has been done.
+std::string_view TryOurs(Translation& call, const XlaRule& rule) {
+  const OpSizes<CallSizes> sizes(call.op_kernel_context());
+  int64_t largest = 0;
+  for (int i = 0; i < call.num_inputs(); ++i) largest = std::max(largest, sizes.size(i));
+  if (rule.sample_rank && largest > Lowered(rule.limit) &&
+      LowerAtLongest(call, *rule.sample_rank)) {
+    return "rows";
+  }
+  if (rule.whole_axes) return LowerInPieces(call, *rule.whole_axes) ? "rows" : "";
+  const bool is_large = sizes.size(rule.data_input) > Lowered(rule.limit);
+  return is_large && rule.lowering(call, ShapeOf(call.Input(rule.data_input))) ? rule.kind : "";
+}
+
+// Whether the call has been dealt with.
 bool LowerInPlaceOfStock(tf::OpKernelContext* context, const XlaRule& rule) {
-  if (!rule.lowering) return false;
-  tf::XlaOpKernelContext call(context);
-  const absl::StatusOr<xla::Shape> x = call.InputXlaShape(0);
-  if (!x.ok() || x->dimensions().empty() || !rule.lowering(call, *x)) return false;
-  Record({context->op_kernel().type_string(),
-          std::string(rule.kind),
-          {},
-          x->ToString() + " under XLA"});
+  if (!rule.lowering && !rule.whole_axes) return false;
+  Translation call(context);
+  try {
+    const std::string_view kind = TryOurs(call, rule);
+    if (kind.empty()) return false;
+    Record({context->op_kernel().type_string(),
+            std::string(kind),
+            {},
+            context->input(rule.data_input).shape().DebugString() + " under XLA"});
+  } catch (const Failure& failure) {
+    context->SetStatus(failure.status);
+  }
   return true;
 }
 
-void LowerForGpu(tf::Device* device, tf::OpKernelContext* context,
-                 absl::FunctionRef<void()> stock) {
+void LowerForGpu(tf::OpKernelContext* context, absl::FunctionRef<void()> stock) {
   const std::string& op = context->op_kernel().type_string();
   const XlaRule& rule = XlaRuleOf(op);
   if (rule.check) context->SetStatus(rule.check(*context));
   if (!context->status().ok()) return;
   const tf::TensorShape shape = context->input(rule.data_input).shape();
   const bool is_exempt = IsExempt(op);
-  if (rule.whole_axes && !is_exempt) {
-    if (IsRefusedByXlaRule(op, OpSizes<CallSizes>(context))) return RefuseLowering(context, shape);
-    if (LowerInPieces(device, context, *rule.whole_axes)) return;
-  }
-  if (shape.num_elements() > Lowered(rule.limit) && !is_exempt &&
-      LowerInPlaceOfStock(context, rule)) {
-    return;
-  }
+  const bool is_refused = IsRefusedByXlaRule(op, OpSizes<CallSizes>(context));
+  // No cut makes a whole part smaller.
+  if (!is_exempt && !(is_refused && rule.whole_axes) && LowerInPlaceOfStock(context, rule)) return;
+  if (is_refused) return RefuseLowering(context, shape);
   if (shape.num_elements() > rule.limit && !is_exempt) {
-    if (IsRefusedByXlaRule(op, OpSizes<CallSizes>(context))) return RefuseLowering(context, shape);
     stock();
     if (rule.went_wrong && rule.went_wrong(*context, shape)) RefuseLowering(context, shape);
   } else if (MayMeetEmptyTensor(context)) {
@@ -98,7 +109,7 @@ void LowerOp(tf::Device* device, tf::OpKernelContext* context, absl::FunctionRef
     return stock();
   }
   context->SetStatus(GuardUnderXla(context));
-  if (context->status().ok()) LowerForGpu(device, context, stock);
+  if (context->status().ok()) LowerForGpu(context, stock);
   if (context->status().ok()) context->SetStatus(GuardUnderXla(context));
 }
 

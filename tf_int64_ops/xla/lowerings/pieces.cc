@@ -1,20 +1,18 @@
 #include "xla/lowerings/pieces.h"
 
-#include "release/xla.h"
-#include "runtime/call/op_sizes.h"
+#include "xla/lowerings/loop.h"
 
 namespace tf_int64 {
 namespace {
 
-// A solver's lowering holds several copies of its matrices.
-constexpr int64_t kLoweringSpread = 4;
+// A solver's lowering holds several copies of its matrices, and igamma's over a dozen.
+constexpr int64_t kLoweringSpread = 32;
 
 // Empty if the inputs have none, or don't broadcast.
 Shape BatchOf(const CallSizes& call, int whole_axes) {
   Shape reversed;
   for (int i = 0; i < call.input_count(); ++i) {
     const int rank = call.rank(i) - whole_axes;
-    if (rank < 0) return {};
     reversed.resize(std::max<int>(reversed.size(), rank), 1);
     for (int back = 0; back < rank; ++back) {
       const int64_t side = call.dim(i, rank - 1 - back);
@@ -25,62 +23,34 @@ Shape BatchOf(const CallSizes& call, int whole_axes) {
   return {reversed.rbegin(), reversed.rend()};
 }
 
-// The outputs of the op's lowering for `count` places from `first` along the batch's axis that has
-// `after` axes after it. The hook sees that call too, and cuts it further if need be.
-std::vector<tf::Tensor> LowerPart(tf::Device* device, tf::OpKernelContext* context, int after,
-                                  int64_t first, int64_t count) {
-  tf::XlaOpKernelContext call(context);
-  std::vector<tf::Tensor> inputs(context->num_inputs());
-  std::vector<tf::TensorValue> values;
-  for (int i = 0; i < context->num_inputs(); ++i) {
-    inputs[i] = context->input(i);
-    tf::TensorShape shape = inputs[i].shape();
-    if (const int axis = shape.dims() - 1 - after; axis >= 0 && shape.dim_size(axis) > 1) {
-      shape.set_dim(axis, count);
-      Require(context->allocate_temp(context->input_dtype(i), shape, &inputs[i]));
-      const xla::XlaOp part = xla::SliceInDim(call.Input(i), first, first + count, 1, axis);
-      tf::XlaExpression::AssignExpressionToTensor(
-          tf::XlaExpression::XlaOp(part, context->input_dtype(i)), &inputs[i]);
-    }
-    values.emplace_back(&inputs[i]);
+bool HasStaticInputs(Translation& call) {
+  for (int i = 0; i < call.num_inputs(); ++i) {
+    if (!ShapeOf(call.Input(i)).is_static()) return false;
   }
-  tf::OpKernelContext::Params params = *context->params();
-  params.eigen_gpu_device = nullptr;  // The copy would delete the original's.
-  params.inputs = values;
-  tf::OpKernelContext part(&params);
-  device->Compute(params.op_kernel, &part);
-  Require(part.status());
-  std::vector<tf::Tensor> outputs;
-  for (int i = 0; i < part.num_outputs(); ++i) outputs.push_back(*part.mutable_output(i));
-  return outputs;
+  return true;
 }
 
-void LowerAndJoin(tf::Device* device, tf::OpKernelContext* context, int axis, int after,
-                  int64_t length, int64_t step) {
-  tf::XlaOpKernelContext call(context);
-  for (int i = 0; i < call.num_inputs(); ++i) {
-    const absl::StatusOr<xla::Shape> shape = call.InputXlaShape(i);
-    Require(shape.status());
-    if (shape->is_static()) continue;
+// `axes` has each input's axis that is cut, or kWhole. The whole call has `load` elements.
+void LoopOverStock(Translation& call, const std::vector<int>& axes, int result_axis, int64_t length,
+                   double load) {
+  if (!HasStaticInputs(call)) {
     Require(absl::ResourceExhaustedError(absl::StrCat(
-        call.op_kernel().type_string(), ": XLA must take this call in pieces, and the shape ",
-        shape->ToString(), " depends on data. Turn jit_compile off.")));
+        call.op_kernel().type_string(), ": XLA must take this call in pieces, and a side other ",
+        "than its first depends on data. Turn jit_compile off.")));
   }
-  std::vector<std::vector<xla::XlaOp>> parts(call.num_outputs());
-  for (int64_t first = 0; first < length; first += step) {
-    const int64_t count = std::min(step, length - first);
-    const std::vector<tf::Tensor> outputs = LowerPart(device, context, after, first, count);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      // One that was not asked for has no batch.
-      if (first && (outputs[i].dims() <= axis || !outputs[i].NumElements())) continue;
-      parts[i].push_back(
-          tf::XlaExpression::CastExpressionFromTensor(outputs[i])->AsXlaOp(call.builder()));
-    }
+  const double share = PieceSize() / kLoweringSpread / load;
+  const Loop loop{length, std::max<int64_t>(length * share, 1), result_axis};
+  Operands operands = OperandsOf(call);
+  std::vector<xla::Shape> shapes;
+  std::vector<LoopInput> inputs;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const LoopInput input{operands[i].value, axes[i]};
+    if (input.axis != kWhole) operands[i].constant.reset();
+    if (!operands[i].constant) inputs.push_back(input);
+    shapes.push_back(loop.ShapeOfPiece(input));
   }
-  for (size_t i = 0; i < parts.size(); ++i) {
-    call.SetOutput(
-        i, parts[i].size() > 1 ? xla::ConcatInDim(call.builder(), parts[i], axis) : parts[i][0]);
-  }
+  SetOutputs(call,
+             loop.Run(StockComputation(call, call.op_kernel().def(), operands, shapes), inputs));
 }
 
 }  // namespace
@@ -96,24 +66,72 @@ int64_t LargestWholePart(const CallSizes& call, int whole_axes) {
   return largest;
 }
 
-bool LowerInPieces(tf::Device* device, tf::OpKernelContext* context, int whole_axes) {
-  const OpSizes<CallSizes> call(context);
-  const Shape batch = BatchOf(call, whole_axes);
-  double load = LargestWholePart(call, whole_axes);
+bool LowerInPieces(Translation& call, int whole_axes) {
+  const OpSizes<CallSizes> sizes(call.op_kernel_context());
+  const Shape batch = BatchOf(sizes, whole_axes);
+  double load = LargestWholePart(sizes, whole_axes);
   for (int64_t side : batch) load *= side;
   const auto cut = absl::c_find_if(batch, [](int64_t side) { return side > 1; });
   if (load <= Lowered(kStockLimit) || cut == batch.end()) return false;
-  const int axis = cut - batch.begin(), after = batch.size() - 1 - axis + whole_axes;
-  const int64_t step = std::max<int64_t>(*cut * (PieceSize() / kLoweringSpread / load), 1);
-  try {
-    LowerAndJoin(device, context, axis, after, *cut, step);
-    Record({context->op_kernel().type_string(),
-            "rows",
-            {},
-            context->input(0).shape().DebugString() + " under XLA"});
-  } catch (const Failure& failure) {
-    context->SetStatus(failure.status);
+  const int from_end = batch.end() - cut + whole_axes;
+  std::vector<int> axes;
+  for (int i = 0; i < sizes.input_count(); ++i) {
+    const int axis = sizes.rank(i) - from_end;
+    axes.push_back(axis >= 0 && sizes.dim(i, axis) > 1 ? axis : kWhole);
   }
+  LoopOverStock(call, axes, cut - batch.begin(), *cut, load);
+  return true;
+}
+
+// On a GPU it sorts the whole tensor.
+bool LowerApproximateTopK(Translation& call, const xla::Shape& x) {
+  const Shape sizes = SizesOf(x);
+  const int rank = sizes.size();
+  int reduced = 0;
+  Require(GetNodeAttr(call.op_kernel().def(), "reduction_dimension", &reduced));
+  for (int axis = 0; axis < rank; ++axis) {
+    if (sizes[axis] == 1 || axis == reduced || axis == reduced + rank) continue;
+    LoopOverStock(call, {axis}, axis, sizes[axis], Product(sizes));
+    return true;
+  }
+  return false;
+}
+
+// Stock takes each side of a row as an int32.
+bool LowerLongSegmentRows(Translation& call, const xla::Shape& x) {
+  const Shape sizes = SizesOf(x);
+  const int first_of_row = BoundsOf(call, 1).dims();
+  for (int axis = first_of_row; axis < int(sizes.size()); ++axis) {
+    if (sizes[axis] <= Lowered(kStockLimit) || !HasStaticInputs(call)) continue;
+    LoopOverStock(call, {axis, kWhole, kWhole}, axis - first_of_row + 1, sizes[axis],
+                  Product(sizes));
+    return true;
+  }
+  return false;
+}
+
+bool LowerAtLongest(Translation& call, int sample_rank) {
+  if (HasStaticInputs(call)) return false;
+  Operands operands = OperandsOf(call);
+  const xla::XlaOp batch =
+      absl::c_max_element(operands, [](const Operand& a, const Operand& b) {
+        return SizesOf(ShapeOf(a.value)).size() < SizesOf(ShapeOf(b.value)).size();
+      })->value;
+  const xla::Shape shape = ShapeOf(batch);
+  if (int(shape.dimensions().size()) <= sample_rank || !shape.is_dynamic_dimension(0)) return false;
+  for (Operand& operand : operands) {
+    if (ShapeOf(operand.value).is_static()) continue;
+    operand.value = xla::RemoveDynamicDimension(operand.value, 0);
+    const xla::Shape longest = ShapeOf(operand.value);
+    if (!longest.is_static() || longest.dimensions(0) != shape.dimensions(0)) return false;
+  }
+  std::vector<xla::XlaOp> outputs = LowerByStock(call, call.op_kernel().def(), operands);
+  for (xla::XlaOp& output : outputs) {
+    const Shape sizes = SizesOf(ShapeOf(output));
+    if (sizes.empty() || sizes[0] != shape.dimensions(0)) continue;  // It was not asked for.
+    output = xla::SetDimensionSize(output, xla::GetDimensionSize(batch, 0), 0);
+  }
+  SetOutputs(call, outputs);
   return true;
 }
 

@@ -1,6 +1,5 @@
 #include "xla/lowerings/rules.h"
 
-#include "plans/core/views.h"
 #include "runtime/dispatch/guard.h"
 #include "runtime/settings.h"
 #include "xla/lowerings/pieces.h"
@@ -23,17 +22,11 @@ bool HasLongAxis(const CallSizes& call, int first_axis) {
 
 bool Always(const CallSizes&) { return true; }
 
-constexpr int kSegmentIds = 1, kWeights = 2;
+constexpr int kSegmentIds = 1;
 
 bool HasLongRows(const CallSizes& call) { return HasLongAxis(call, call.rank(kSegmentIds)); }
 
-bool HasLongRowsOrInt32Totals(const CallSizes& call) {
-  return HasLongRows(call) ||
-         (call.size(kSegmentIds) > kStockLimit && call.input_type(0) == Type::kInt32);
-}
-
-bool CountsInInt32(const CallSizes& call) { return call.input_type(kWeights) == Type::kInt32; }
-
+bool FirstAxisIsLong(const CallSizes& call) { return call.dim(0, 0) > kStockLimit; }
 bool HasLongMatrices(const CallSizes& call) { return HasLongAxis(call, call.rank(0) - 2); }
 
 bool Failed(Context& context, const tf::TensorShape&) { return !context.status().ok(); }
@@ -49,37 +42,26 @@ bool LostParts(Context& context, const tf::TensorShape& data) {
   return parts != data.num_elements();
 }
 
-// The conditions of a forecast. Input 0 is large, but for Split.
+// The conditions of a forecast. Input 0 is large.
 bool AnyCall(const Call&) { return true; }
-bool AnyAxisIsLong(const Call& call) { return HasLongAxis(call, 0); }
-bool FirstAxisIsLong(const Call& call) { return call.dim(0, 0) > kStockLimit; }
-bool LastAxisIsLong(const Call& call) { return HasLongAxis(call, call.rank(0) - 1); }
+bool HasManyIds(const Call& call) { return call.size(kSegmentIds) > kStockLimit; }
 
-// Whether one of the axes that an input names is long.
-template <int kData, int kAxes>
-bool NamedAxisIsLong(const Call& call) {
-  const int rank = call.rank(kData);
-  for (int64_t i = 0; i < call.size(kAxes); ++i) {
-    if (call.dim(kData, (call.integer(kAxes, i) % rank + rank) % rank) > kStockLimit) return true;
-  }
-  return false;
-}
-
-bool IsLongIntegerMean(const Call& call) {
-  return IsInteger(call.input_type(0)) && NamedAxisIsLong<0, 1>(call);
-}
 bool IsLongInt32Position(const Call& call) {
-  return call.output_type() == Type::kInt32 && NamedAxisIsLong<0, 1>(call);
+  const int rank = call.rank(0);
+  return call.output_type() == Type::kInt32 &&
+         call.dim(0, (call.integer(1, 0) % rank + rank) % rank) > kStockLimit;
 }
 
-bool HasComputedInt32Start(const Call& call) {
-  constexpr int kBegin = 1;
-  return AnyAxisIsLong(call) && call.input_type(kBegin) == Type::kInt32 && !call.on_host(kBegin);
+bool HasComputedRange(const Call& call) {
+  enum { kInput, kBegin, kEnd };
+  return HasLongAxis(call, 0) && !(call.on_host(kBegin) && call.on_host(kEnd)) &&
+         !call.integer_attribute("shrink_axis_mask");
 }
 
-bool HasLargeChannel(const Call& call) {
-  return call.flag("is_training") &&
-         call.size(0) / call.dim(0, plans::ChannelAxis(call, call.rank(0))) > kStockLimit;
+bool ReducesLongAxis(const Call& call) {
+  const int rank = call.rank(0);
+  return call.dim(0, (call.integer_attribute("reduction_dimension") % rank + rank) % rank) >
+         kStockLimit;
 }
 
 absl::Status RequireSizeFits(Context& context) {
@@ -101,62 +83,88 @@ absl::Status RejectFloat16(Context& context) {
 
 std::map<std::string_view, XlaRule> MakeXlaRules() {
   std::map<std::string_view, XlaRule> rules;
-  const auto lower = [&](std::string_view op, std::string_view kind, Lowering lowering) {
-    rules[op].kind = kind;
-    rules[op].lowering = lowering;
+  const auto lower = [&](std::string_view ops, std::string_view kind, Lowering lowering) {
+    for (std::string_view op : Words(ops)) {
+      rules[op].kind = kind;
+      rules[op].lowering = lowering;
+    }
   };
-  lower("Mean", "reduce", LowerMean);
-  lower("TopKV2", "rows", LowerTopK);
-  lower("Softmax", "rows", LowerSoftmax);
+  lower("ApproxTopK", "rows", LowerApproximateTopK);
+  lower("Bincount DenseBincount", "accumulate", LowerBincount);
+  lower("DynamicPartition", "gather", LowerPartition);
   lower("LogSoftmax", "rows", LowerLogSoftmax);
+  lower("MatrixBandPart", "map", LowerBand);
+  lower("Mean", "reduce", LowerMean);
+  lower("Roll", "strided copy", LowerRoll);
+  lower("Slice", "strided copy", LowerSlice);
+  lower("Softmax", "rows", LowerSoftmax);
   lower("SoftmaxCrossEntropyWithLogits", "rows", LowerCrossEntropy);
   lower("SparseSoftmaxCrossEntropyWithLogits", "rows", LowerSparseCrossEntropy);
-  for (std::string_view op :
-       Words("FFT FFT2D FFT3D IFFT IFFT2D IFFT3D IRFFT IRFFT2D IRFFT3D RFFT RFFT2D RFFT3D")) {
-    lower(op, "fourier", LowerFourier);
-    rules[op].limit = kMaxWindowsPiece;
+  lower("Split", "strided copy", LowerSplit);
+  lower("SplitV", "strided copy", LowerUnevenSplit);
+  lower("StridedSlice", "strided copy", LowerComputedIndex);
+  lower("ToBool", "reduce", LowerToBool);
+  lower("UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd", "scatter",
+        LowerLongSegmentRows);
+  lower("UnsortedSegmentSum", "scatter", LowerSegmentSum);
+  rules["Split"].data_input = 1;
+  rules["Roll"].limit = rules["DynamicPartition"].limit = kStockLimit / 2;
+  rules["SoftmaxCrossEntropyWithLogits"].sample_rank = 1;
+  rules["SparseSoftmaxCrossEntropyWithLogits"].sample_rank = 1;
+  int rank = 1;
+  for (std::string_view ops :
+       {"FFT IFFT IRFFT RFFT", "FFT2D IFFT2D IRFFT2D RFFT2D", "FFT3D IFFT3D IRFFT3D RFFT3D"}) {
+    lower(ops, "fourier", LowerFourier);
+    for (std::string_view op : Words(ops)) {
+      rules[op].limit = kMaxWindowsPiece;
+      rules[op].sample_rank = rank;
+    }
+    ++rank;
   }
-  for (std::string_view op : Words("Cholesky MatrixInverse MatrixSolve MatrixTriangularSolve Qr "
-                                   "SelfAdjointEigV2 Svd TridiagonalSolve")) {
-    rules[op].whole_axes = 2;
-  }
-  for (std::string_view op :
-       Words("Betainc Bucketize Igamma IgammaGradA Igammac RandomGammaGrad")) {
-    rules[op].whole_axes = 0;
+
+  const auto cut = [&](std::string_view ops, int whole_axes) {
+    for (std::string_view op : Words(ops))
+      rules[op].whole_axes = rules[op].sample_rank = whole_axes;
+  };
+  cut("Cholesky MatrixInverse MatrixSolve MatrixTriangularSolve Qr SelfAdjointEigV2 Svd "
+      "TridiagonalSolve",
+      2);
+  cut("TopKV2", 1);  // XLA's top-k kernel and CUB's sort count the whole batch in an int.
+  cut("Betainc Bucketize Igamma IgammaGradA Igammac RandomGammaGrad", 0);
+
+  for (std::string_view op : Words("Dequantize Mod Qr RandomShuffle ToBool TruncateMod")) {
+    rules[op].is_checked = true;
   }
 
   rules["Size"].check = RequireSizeFits;
   rules["StatefulTruncatedNormal"].check = RejectFloat16;
 
-  rules["UnsortedSegmentSum"].cannot_lower = HasLongRowsOrInt32Totals;
-  rules["UnsortedSegmentProd"].cannot_lower = HasLongRows;
-  rules["UnsortedSegmentMin"].cannot_lower = HasLongRows;
-  rules["UnsortedSegmentMax"].cannot_lower = HasLongRows;
-  rules["DenseBincount"].cannot_lower = CountsInInt32;
-  rules["MatrixBandPart"].cannot_lower = HasLongMatrices;
-  rules["Where"].cannot_lower = Always;
-  rules["DynamicPartition"].cannot_lower = Always;
-  rules["DynamicPartition"].limit = kStockLimit / 2;  // It becomes a flat tensor of twice the size.
+  const auto refuse = [&](std::string_view ops, Condition condition, std::string_view fault = {}) {
+    for (std::string_view op : Words(ops)) {
+      rules[op].cannot_lower = condition;
+      if (!fault.empty()) rules[op].fault = fault;
+    }
+  };
+  refuse("UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum",
+         HasLongRows);
+  refuse("RandomShuffle", FirstAxisIsLong, "sorts its positions, and counts those in int32");
+  refuse("MatrixBandPart", HasLongMatrices);
+  refuse("DynamicPartition Unique UniqueWithCounts Where", Always,
+         "holds a length that depends on data in int32");
+  refuse("NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", Always,
+         "compares all pairs of boxes at once, which no card holds");
 
   rules["Mean"].went_wrong = FailedOnLongAxis;
-  rules["TopKV2"].went_wrong = FailedOnLongAxis;
-  rules["Split"].went_wrong = LostParts;
-  rules["Split"].data_input = 1;
-  rules["SplitV"].went_wrong = LostParts;
+  rules["Split"].went_wrong = rules["SplitV"].went_wrong = LostParts;
 
   const auto refused_later = [&](std::string_view ops, bool (*condition)(const Call&)) {
     for (std::string_view op : Words(ops)) rules[op].is_refused_later = condition;
   };
+  refused_later("ApproxTopK", ReducesLongAxis);
   refused_later("ArgMax ArgMin", IsLongInt32Position);
-  refused_later("FFT FFT2D FFT3D IFFT IFFT2D IFFT3D TopKV2", LastAxisIsLong);
-  refused_later("FusedBatchNormGradV3 FusedBatchNormV3", HasLargeChannel);
-  refused_later("Mean", IsLongIntegerMean);
-  refused_later("RandomShuffle", FirstAxisIsLong);
-  refused_later("Roll", NamedAxisIsLong<0, 2>);
-  refused_later("Split", NamedAxisIsLong<1, 0>);
-  refused_later("SplitV", NamedAxisIsLong<0, 2>);
-  refused_later("StridedSlice", HasComputedInt32Start);
-  refused_later("ToBool XlaSort XlaKeyValueSort XlaVariadicSort", AnyCall);
+  refused_later("DynamicPartition", HasManyIds);
+  refused_later("StridedSlice", HasComputedRange);
+  refused_later("XlaSort XlaKeyValueSort XlaVariadicSort", AnyCall);
   return rules;
 }
 
@@ -167,6 +175,12 @@ const XlaRule& XlaRuleOf(std::string_view op) {
   static const auto* rules = new auto(MakeXlaRules());
   const auto found = rules->find(op);
   return found == rules->end() ? kNone : found->second;
+}
+
+Decision DecideCompiledCall(const std::string& op, const CallSizes& call, int64_t largest) {
+  Decision decision = DecideCall(op, call, largest, Stage::kCompiled);
+  if (decision.route == Route::kRefusal && XlaRuleOf(op).is_checked) decision.route = Route::kPass;
+  return decision;
 }
 
 bool IsRefusedByXlaRule(const std::string& op, const CallSizes& call) {

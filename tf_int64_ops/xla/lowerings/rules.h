@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plans/core/call.h"
+#include "plans/core/decision.h"
 #include "plans/core/limits.h"
 #include "runtime/hook/hook.h"
 #include "xla/lowerings/large.h"
@@ -18,15 +19,26 @@ struct XlaRule {
   std::string_view kind;
   // If stock's is given a part of the batch at a time: how many last axes of each input stay whole.
   std::optional<int> whole_axes;
-  // Stock's would end the process, wrap with no trace, or fail only later. The call is refused.
+  // If its samples are independent, so that a batch may be taken at its longest: the rank of one.
+  std::optional<int> sample_rank;
+  // For an op without a plan, whose large calls are otherwise refused: a test shows them right.
+  bool is_checked = false;
+  // Stock's would end the process, wrap with no trace, or fail only later. The call is refused,
+  // unless ours has taken it.
   bool (*cannot_lower)(const CallSizes&) = nullptr;
+  // Why, as the error says it.
+  std::string_view fault = "counts a size of this call in 32 bits";
   // Asked after stock's, whose errors would speak of sizes that the caller never gave. Likewise.
   bool (*went_wrong)(tf::OpKernelContext&, const tf::TensorShape& data) = nullptr;
-  // For a forecast, which lowers nothing: whether `went_wrong` or a pass will refuse a large call.
+  // For a forecast, which lowers nothing: whether a large call will be refused, though the op
+  // has a lowering of ours or the refusal is that of `went_wrong` or of a pass.
   bool (*is_refused_later)(const Call&) = nullptr;
 };
 
 const XlaRule& XlaRuleOf(std::string_view op);
+
+// What the guard says of a compiled call whose largest tensor has that many elements.
+Decision DecideCompiledCall(const std::string& op, const CallSizes& call, int64_t largest);
 
 // By its `cannot_lower`, or for a matrix that is large by itself. The lowering and `check` both ask
 // this.

@@ -1,5 +1,7 @@
 // Batch normalization of a batch that is empty, or has more values than an int can count.
 #include "plans/core/limits.h"
+#include "release/xla.h"
+#include "runtime/settings.h"
 #include "xla/literal_util.h"
 #include "xla/passes/passes.h"
 
@@ -9,6 +11,11 @@ using xla::HloInstruction;
 using xla::HloOpcode;
 
 namespace {
+
+int64_t ValuesPerChannel(const HloInstruction& norm) {
+  const xla::Shape& x = norm.operand(0)->shape();
+  return xla::ShapeUtil::ElementsIn(x) / std::max<int64_t>(x.dimensions(norm.feature_index()), 1);
+}
 
 // XLA divides by the size of the batch.
 absl::Status ZeroGradients(HloInstruction* gradient) {
@@ -64,12 +71,69 @@ absl::Status CorrectVariance(HloInstruction* norm) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-int64_t ValuesPerChannel(const HloInstruction& norm) {
-  const xla::Shape& x = norm.operand(0)->shape();
-  return xla::ShapeUtil::ElementsIn(x) / std::max<int64_t>(x.dimensions(norm.feature_index()), 1);
+// Batch norm in training, or its gradient, as a computation of the same operands and results.
+absl::StatusOr<xla::XlaComputation> Formula(const HloInstruction& norm) {
+  using xla::XlaOp;
+  xla::XlaBuilder builder("batch_norm");
+  std::vector<XlaOp> in;
+  for (const HloInstruction* operand : norm.operands()) {
+    in.push_back(
+        xla::Parameter(&builder, in.size(), operand->shape(), absl::StrCat("p", in.size())));
+  }
+  const xla::Shape& shape = norm.operand(0)->shape();
+  const xla::PrimitiveType type = shape.element_type();
+  Shape others(shape.dimensions().size());
+  absl::c_iota(others, 0);
+  others.erase(others.begin() + norm.feature_index());
+  const auto sum = [&](XlaOp x) {
+    return xla::Reduce(x, xla::Zero(&builder, type),
+                       xla::CreateScalarAddComputation(type, &builder), others);
+  };
+  const auto spread = [&](XlaOp x) {
+    return xla::BroadcastInDim(x, shape.dimensions(), {norm.feature_index()});
+  };
+  const XlaOp x = in[0], scale = in[1], count = xla::ScalarLike(x, ValuesPerChannel(norm));
+  const bool is_gradient = norm.opcode() == HloOpcode::kBatchNormGrad;
+  const XlaOp mean = is_gradient ? in[2] : sum(x) / count, centred = x - spread(mean);
+  const XlaOp variance = is_gradient ? in[3] : sum(centred * centred) / count;
+  const XlaOp factor = xla::Rsqrt(variance + xla::ScalarLike(x, norm.epsilon()));
+  const XlaOp normal = centred * spread(factor);
+  if (is_gradient) {
+    const XlaOp dy = in[4], of_offset = sum(dy), of_scale = sum(dy * normal);
+    const XlaOp rest = dy - spread(of_offset / count) - normal * spread(of_scale / count);
+    xla::Tuple(&builder, {rest * spread(scale * factor), of_scale, of_offset});
+  } else {
+    xla::Tuple(&builder, {normal * spread(scale) + spread(in[2]), mean, variance});
+  }
+  return builder.Build();
 }
+
+// XLA's own expansion counts a channel's values in int32.
+absl::Status ExpandIfLarge(HloInstruction* norm) {
+  if ((norm->opcode() != HloOpcode::kBatchNormTraining &&
+       norm->opcode() != HloOpcode::kBatchNormGrad) ||
+      ValuesPerChannel(*norm) <= Lowered(kStockLimit)) {
+    return absl::OkStatus();
+  }
+  const xla::Shape& x = norm->operand(0)->shape();
+  if (!x.is_static()) {
+    if (ValuesPerChannel(*norm) <= kStockLimit) return absl::OkStatus();
+    return Refuse(*norm, x, "counts a channel's values in int32 if their number depends on data",
+                  "Turn jit_compile off");
+  }
+  TF_ASSIGN_OR_RETURN(const xla::XlaComputation formula, Formula(*norm));
+  TF_ASSIGN_OR_RETURN(const xla::ProgramShape signature, formula.GetProgramShape());
+  TF_ASSIGN_OR_RETURN(const auto made, xla::HloModule::CreateFromProto(
+                                           formula.proto(), xla::HloModuleConfig(signature)));
+  xla::HloCloneContext context(norm->GetModule());
+  xla::HloComputation* copy =
+      norm->GetModule()->DeepCloneComputation(made->entry_computation(), &context);
+  Record({OpOf(*norm), "reduce", {}, Text(x) + " under XLA"});
+  return norm->parent()->ReplaceWithNewInstruction(
+      norm, HloInstruction::CreateCall(norm->shape(), norm->operands(), copy));
+}
+
+}  // namespace
 
 absl::Status ZeroEmptyBatchNormGradients(xla::HloModule& module) {
   // An exempt op is not left out, since that is a choice about large calls.
@@ -83,6 +147,10 @@ absl::Status ZeroEmptyBatchNormGradients(xla::HloModule& module) {
 
 absl::Status CorrectBatchNormVariances(xla::HloModule& module) {
   return ForEachInstruction(module, CorrectVariance);
+}
+
+absl::Status ExpandLargeChannels(xla::HloModule& module) {
+  return ForEachInstruction(module, ExpandIfLarge);
 }
 
 }  // namespace tf_int64::passes

@@ -13,7 +13,8 @@ constexpr int64_t kNone = -1;
 // An axis to cut, as each tensor numbers it. Pieces of a result that lacks it are added.
 struct SharedAxis {
   int64_t images, filter, result;
-  int side = kNone;  // Which of the window's.
+  int side = kNone;    // Which of the window's.
+  int64_t groups = 0;  // If it is cut between groups, their number.
 };
 
 int64_t SizeOf(const HloInstruction* instruction) {
@@ -21,15 +22,32 @@ int64_t SizeOf(const HloInstruction* instruction) {
 }
 
 int64_t LengthOf(const HloInstruction& convolution, const SharedAxis& axis) {
+  if (axis.groups) return axis.groups;
   return axis.result != kNone ? convolution.shape().dimensions(axis.result)
                               : convolution.operand(1)->shape().dimensions(axis.filter);
+}
+
+// Cuts the filter together with the result: between groups if there are any, or else channels.
+std::optional<SharedAxis> ChannelsOfResult(const HloInstruction& convolution) {
+  const xla::ConvolutionDimensionNumbers& numbers = convolution.convolution_dimension_numbers();
+  SharedAxis axis{kNone, numbers.kernel_output_feature_dimension(),
+                  numbers.output_feature_dimension()};
+  if (convolution.feature_group_count() > 1) {
+    axis.images = numbers.input_feature_dimension();
+    axis.groups = convolution.feature_group_count();
+  } else if (convolution.batch_group_count() > 1) {
+    axis.images = numbers.input_batch_dimension();
+    axis.groups = convolution.batch_group_count();
+  }
+  return LengthOf(convolution, axis) > 1 ? std::optional(axis) : std::nullopt;
 }
 
 // The images can be cut along with either the result or the filter. The larger of those decides.
 std::optional<SharedAxis> ChooseAxis(const HloInstruction& convolution, int64_t limit) {
   const xla::ConvolutionDimensionNumbers& numbers = convolution.convolution_dimension_numbers();
   const int64_t filter = SizeOf(convolution.operand(1)), result = SizeOf(&convolution);
-  if (std::min(filter, result) > limit) return std::nullopt;  // No cut makes both smaller.
+  const std::optional<SharedAxis> channels = ChannelsOfResult(convolution);
+  if (channels && std::min(filter, result) > limit) return channels;
   const bool adds = filter > result;
   const SharedAxis batch =
       adds ? SharedAxis{numbers.input_feature_dimension(), numbers.kernel_input_feature_dimension(),
@@ -55,7 +73,8 @@ std::optional<SharedAxis> ChooseAxis(const HloInstruction& convolution, int64_t 
       best = adds ? taps : outputs;
     }
   }
-  return best;
+  return best || !channels || (!channels->groups && std::max(filter, result) <= limit) ? best
+                                                                                       : channels;
 }
 
 absl::StatusOr<HloInstruction*> Slice(HloInstruction* whole, int64_t axis, int64_t first,
@@ -72,13 +91,19 @@ absl::StatusOr<HloInstruction*> Slice(HloInstruction* whole, int64_t axis, int64
 absl::StatusOr<HloInstruction*> Piece(HloInstruction* whole, const SharedAxis& axis, int64_t first,
                                       int64_t end) {
   xla::Shape shape = whole->shape();
-  if (axis.result != kNone) shape.set_dimensions(axis.result, end - first);
-  TF_ASSIGN_OR_RETURN(HloInstruction * filter,
-                      Slice(whole->mutable_operand(1), axis.filter, first, end));
+  const int64_t count = end - first;
+  const auto per_place = [&](const HloInstruction* tensor, int64_t along) {
+    return axis.groups ? tensor->shape().dimensions(along) / axis.groups : 1;
+  };
+  const int64_t results = per_place(whole, axis.result),
+                inputs = per_place(whole->operand(0), axis.images);
+  if (axis.result != kNone) shape.set_dimensions(axis.result, count * results);
+  TF_ASSIGN_OR_RETURN(HloInstruction * filter, Slice(whole->mutable_operand(1), axis.filter,
+                                                     first * results, end * results));
   xla::Window window = whole->window();
   if (axis.side != kNone) {
     xla::WindowDimension& side = *window.mutable_dimensions(axis.side);
-    if (axis.filter != kNone) side.set_size(end - first);
+    if (axis.filter != kNone) side.set_size(count);
     // The first and last place that it reads, in the images with their dilation.
     const int64_t outputs = shape.dimensions(
         whole->convolution_dimension_numbers().output_spatial_dimensions(axis.side));
@@ -95,10 +120,12 @@ absl::StatusOr<HloInstruction*> Piece(HloInstruction* whole, const SharedAxis& a
     side.set_padding_high(to - (end - 1) * spacing);
   }
   TF_ASSIGN_OR_RETURN(HloInstruction * images,
-                      Slice(whole->mutable_operand(0), axis.images, first, end));
+                      Slice(whole->mutable_operand(0), axis.images, first * inputs, end * inputs));
   HloInstruction* piece =
       whole->AddInstruction(whole->CloneWithNewOperands(shape, {images, filter}));
   piece->set_window(window);
+  if (axis.groups && whole->feature_group_count() > 1) piece->set_feature_group_count(count);
+  if (axis.groups && whole->batch_group_count() > 1) piece->set_batch_group_count(count);
   return piece;
 }
 

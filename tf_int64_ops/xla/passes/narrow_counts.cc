@@ -39,22 +39,31 @@ bool Wraps(const HloInstruction& instruction) {
       return HasNarrowStart(instruction, instruction.shape(), 1);
     case HloOpcode::kDynamicUpdateSlice:
       return HasNarrowStart(instruction, instruction.operand(1)->shape(), 2);
-    case HloOpcode::kBatchNormTraining:
-    case HloOpcode::kBatchNormGrad:
-      return ValuesPerChannel(instruction) > kStockLimit;
     default:
       return false;
   }
 }
 
+bool HasLongDynamicSide(const xla::Shape& shape) {
+  for (size_t axis = 0; shape.IsArray() && axis < shape.dimensions().size(); ++axis) {
+    if (shape.is_dynamic_dimension(axis) && shape.dimensions(axis) > kStockLimit) return true;
+  }
+  return false;
+}
+
 absl::Status RefuseIfNarrow(HloInstruction* instruction) {
+  if (HasLongDynamicSide(instruction->shape())) {
+    return Refuse(*instruction, instruction->shape(),
+                  "holds a length that depends on data in int32",
+                  "Keep that axis shorter, or turn jit_compile off");
+  }
   if (Wraps(*instruction)) {
     const HloInstruction* large =
         instruction->operand_count() ? instruction->operand(0) : instruction;
     return Refuse(*instruction, large->shape(), "can't count this call's positions in int32",
                   "Use int64 indices if it takes any, or else turn jit_compile off");
   }
-  // What the lowering has not cut: one long axis, or a shape that depends on data.
+  // What the lowering has not cut: a length that is prime or depends on data.
   if (instruction->opcode() == HloOpcode::kFft) {
     const HloInstruction* larger =
         instruction->fft_type() == xla::RFFT ? instruction->operand(0) : instruction;

@@ -9,7 +9,7 @@ using xla::HloInstruction;
 
 absl::Status RunAll(xla::HloModule& module) {
   for (auto* pass : {ZeroEmptyBatchNormGradients, RefuseNarrowCounts, CutConvolutions,
-                     CorrectBatchNormVariances, WidenRollShifts, KeepLengthsOfEmptyTensors}) {
+                     CorrectBatchNormVariances, ExpandLargeChannels, KeepLengthsOfEmptyTensors}) {
     TF_RETURN_IF_ERROR(pass(module));
   }
   return absl::OkStatus();

@@ -8,13 +8,15 @@
 namespace tf_int64::passes {
 
 absl::Status RunAll(xla::HloModule& module);
+// The one that follows XLA's passes, since those make the instructions that it replaces.
+absl::Status WriteLargeDynamicResults(xla::HloModule& module);
 
 // In the order in which they run.
 absl::Status ZeroEmptyBatchNormGradients(xla::HloModule& module);
 absl::Status RefuseNarrowCounts(xla::HloModule& module);
 absl::Status CutConvolutions(xla::HloModule& module);
 absl::Status CorrectBatchNormVariances(xla::HloModule& module);
-absl::Status WidenRollShifts(xla::HloModule& module);
+absl::Status ExpandLargeChannels(xla::HloModule& module);
 absl::Status KeepLengthsOfEmptyTensors(xla::HloModule& module);
 
 // `visit` may replace its instruction. Those that come from an exempt op are left out.
@@ -24,9 +26,6 @@ absl::Status ForEachInstruction(xla::HloModule& module,
 // The TensorFlow op that an instruction came from.
 std::string OpOf(const xla::HloInstruction& instruction);
 std::string Text(const xla::Shape& shape);
-
-// Of a batch norm, or of its gradient.
-int64_t ValuesPerChannel(const xla::HloInstruction& norm);
 
 // The guard's error, unless `shape` is within its limit.
 absl::Status Refuse(const xla::HloInstruction& instruction, const xla::Shape& shape,

@@ -8,7 +8,6 @@ from ...comparison import Arrays, Call
 from ...data import Array
 from ...problem import Given, Maker, Problem
 from ...registry import case, fixed_case, hook_case
-from ..shared.empty import empty_case, ones
 
 
 @case("Relu")
@@ -200,9 +199,6 @@ def bias_of_first_version(make: Maker) -> Problem:
     return Problem({"value": x, "bias": b}, x.shape, lambda i, j: x.at(i, j) + b.at(j))
 
 
-empty_case("DebugNumericSummaryV2", input=ones(3, 2), tensor_debug_mode=3)
-
-
 @fixed_case("Relu", "nan", dtype="float16")
 @fixed_case("Elu", "nan", dtype="float16")
 def activation_of_nan(draw: Arrays) -> Call:
@@ -280,16 +276,6 @@ def bias_of_rank(draw: Arrays, shape: tuple[int, ...]) -> Call:
 @fixed_case("CheckNumericsV2", "finite")
 def finite_numbers(draw: Arrays) -> Call:
     return Call({"tensor": draw.normal(301), "message": ""})
-
-
-@fixed_case("DebugNumericSummaryV2", "curt-health", mode=2, needs_patches=True)
-@fixed_case("DebugNumericSummaryV2", "concise-health", mode=3, needs_patches=True)
-@fixed_case("DebugNumericSummaryV2", "full-health", mode=4, needs_patches=True)
-@fixed_case("DebugNumericSummaryV2", "three-slots", mode=8, needs_patches=True)
-def numeric_summary(draw: Arrays, mode: int) -> Call:
-    x = draw.normal(301)
-    x[-3:] = np.nan, np.inf, -np.inf
-    return Call({"input": x, "tensor_debug_mode": mode, "tensor_id": 1})
 
 
 @fixed_case("PopulationCount", "either-sign", dtype="int64")

@@ -39,6 +39,28 @@ for _version in 2, 3, 4:
     )
 
 
+@case_with_elements("GenerateBoundingBoxProposals", "large-output", dtypes=("float32",))
+def one_box_of_each_image(make: Maker) -> Problem:
+    """Each image moves the one anchor by its own number of pixels. The other boxes are zeros."""
+    kept, anchor = make.pick(2**20, 500), np.array([100, 100, 116, 116])
+    shifts = np.arange(make.count(kept, 4))
+    arrays = {
+        "scores": np.ones([shifts.size, 1, 1, 1]),
+        "bbox_deltas": np.outer(shifts / 16, [1, 1, 0, 0]).reshape(-1, 1, 1, 4),
+        "image_info": np.tile([4096, 4096, 1, 4096, 4096], [shifts.size, 1]),
+        "anchors": anchor.reshape(1, 1, 4),
+    }
+    arguments = {name: Given(values, make.dtype) for name, values in arrays.items()}
+    options = {"nms_threshold": 0.5, "pre_nms_topn": 1, "min_size": 1.0, "post_nms_topn": kept}
+    return Problem(
+        arguments | options,
+        (shifts.size, kept, 4),
+        lambda n, box, side: np.where(box == 0, anchor[side] + n, 0),
+        probes=list(shifts * kept * 4),
+        mostly_zero=True,
+    )
+
+
 @fixed_case("NonMaxSuppressionV4", "padded")
 def suppression(draw: Arrays) -> Call:
     return Call(
@@ -53,7 +75,7 @@ def suppression(draw: Arrays) -> Call:
     )
 
 
-@fixed_case("GenerateBoundingBoxProposals", "no-deltas", needs_patches=True)
+@fixed_case("GenerateBoundingBoxProposals", "no-deltas")
 def proposals(draw: Arrays) -> Call:
     """It has no CPU kernel. Without deltas, it gives the anchors that survive suppression."""
     corners = draw.uniform(64, 2, high=50)

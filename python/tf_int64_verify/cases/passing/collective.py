@@ -31,9 +31,11 @@ def _problem(result: str, program: tuple[str, ...], make: Maker) -> Problem:
     return Problem({"x": x, "y": y}, shape, oracle, program=program, copies=1)
 
 
-def _add(op: str, *, result: str, program: tuple[str, ...], needs_nccl: bool = False) -> None:
+def _add(
+    op: str, variant: str = "", *, result: str, program: tuple[str, ...], needs_nccl: bool = False
+) -> None:
     register = hook_case(
-        op, is_program=True, needs_two_gpus=program[0] != "compiled", needs_nccl=needs_nccl
+        op, variant, is_program=True, needs_two_gpus=program[0] != "compiled", needs_nccl=needs_nccl
     )
     register(partial(_problem, result, program))
 
@@ -52,7 +54,19 @@ for _op, _result in {"CollectiveReduceV3": "sum", "CollectiveAllToAllV3": "first
     _add(_op, result=_result, program=("by_communicator", _op))
 for _end in "Send", "Recv":
     for _version in "", "V2":
-        _add(f"CollectiveBcast{_end}{_version}", result="second", program=("broadcast", _version))
+        _add(
+            f"CollectiveBcast{_end}{_version}",
+            result="second",
+            program=("broadcast", _version, "ring"),
+        )
+        _add(
+            f"CollectiveBcast{_end}{_version}",
+            "nccl",
+            result="second",
+            program=("broadcast", _version, "nccl"),
+            needs_nccl=True,
+        )
+    _add(f"_NcclBroadcast{_end}", result="second", program=("nccl", "Broadcast"), needs_nccl=True)
     _add(f"_NcclReduce{_end}", result="sum", program=("nccl", "Reduce"), needs_nccl=True)
 _add("NcclAllReduce", result="sum", program=("nccl", "NcclAllReduce"), needs_nccl=True)
 for _op in "XlaLaunch", "_XlaRun":

@@ -1,23 +1,12 @@
+// Softmax and the cross-entropies of float16 rows that are so long that their sums may overflow.
 #include "xla/lowerings/large.h"
-
-#include "runtime/settings.h"
 
 namespace tf_int64 {
 namespace {
 
-using Translation = tensorflow::XlaOpKernelContext;
 using xla::XlaOp;
 
 constexpr int64_t kLargestHalf = 65504;
-
-Shape SizesOf(const xla::Shape& shape) {
-  return Shape(shape.dimensions().begin(), shape.dimensions().end());
-}
-
-XlaOp Sum(XlaOp x, xla::PrimitiveType type, absl::Span<const int64_t> axes) {
-  return xla::Reduce(x, xla::Zero(x.builder(), type),
-                     xla::CreateScalarAddComputation(type, x.builder()), axes);
-}
 
 // In float32.
 XlaOp LogSoftmax(XlaOp logits, int64_t last_axis) {
@@ -77,61 +66,6 @@ bool CrossEntropy(Translation& call, const xla::Shape& x, bool is_sparse) {
 }
 
 }  // namespace
-
-// Stock takes an axis's length as an int32.
-bool LowerMean(Translation& call, const xla::Shape& x) {
-  std::vector<int64_t> axes;
-  bool keeps = false;
-  if (!x.is_static() || !xla::ShapeUtil::ElementIsFloating(x) ||
-      !call.ConstantInputReshapedToIntVector(1, &axes).ok() ||
-      !TryGetNodeAttr(call.op_kernel().def(), "keep_dims", &keeps)) {
-    return false;
-  }
-  const int64_t rank = x.dimensions().size();
-  for (int64_t& axis : axes) axis += axis < 0 ? rank : 0;
-  std::vector<int64_t> reduced, result;
-  int64_t count = 1, longest = 0;
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    const int64_t length = x.dimensions(axis);
-    const bool is_reduced = absl::c_linear_search(axes, axis);
-    if (keeps || !is_reduced) result.push_back(is_reduced ? 1 : length);
-    if (!is_reduced) continue;
-    reduced.push_back(axis);
-    count *= length;
-    longest = std::max(longest, length);
-  }
-  if (longest <= Lowered(kStockLimit) || reduced.size() != axes.size()) return false;
-
-  const xla::PrimitiveType type = x.element_type() == xla::F64 ? xla::F64 : xla::F32;
-  const XlaOp sum = Sum(xla::ConvertElementType(call.Input(0), type), type, reduced);
-  const XlaOp mean = sum / xla::ScalarLike(sum, static_cast<double>(count));
-  call.SetOutput(0, xla::Reshape(xla::ConvertElementType(mean, x.element_type()), result));
-  return true;
-}
-
-// XLA's top-k kernel and CUB's sort count the whole batch in an int.
-bool LowerTopK(Translation& call, const xla::Shape& x) {
-  if (!x.is_static()) return false;
-  Shape sizes = SizesOf(x);
-  const int64_t width = sizes.back(), rows = xla::ShapeUtil::ElementsIn(x) / width;
-  int64_t k = 0;
-  if (width > kStockLimit || !call.ConstantInputAsIntScalar(1, &k).ok() || k < 0 || k > width) {
-    return false;
-  }
-  const XlaOp all = xla::Reshape(call.Input(0), {rows, width});
-  const int64_t step = std::max<int64_t>(PieceSize() / width, 1);
-  std::vector<XlaOp> parts[2];
-  for (int64_t first = 0; first < rows; first += step) {
-    const XlaOp piece = xla::SliceInDim(all, first, std::min(first + step, rows), 1, 0);
-    const XlaOp found = xla::TopK(piece, k, call.output_xla_type(1));
-    for (int i : {0, 1}) parts[i].push_back(xla::GetTupleElement(found, i));
-  }
-  sizes.back() = k;
-  for (int i : {0, 1}) {
-    call.SetOutput(i, xla::Reshape(xla::ConcatInDim(call.builder(), parts[i], 0), sizes));
-  }
-  return true;
-}
 
 bool LowerSoftmax(Translation& call, const xla::Shape& x) {
   if (!SumMayOverflow(x)) return false;
