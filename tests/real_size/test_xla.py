@@ -57,3 +57,163 @@ def test_a_refusal_can_be_caught_and_the_process_goes_on():
         assert tf.reduce_sum(compiled(tf.ones([8]))) in (1, 8)
     """
     simulate(script, "--memory=80")
+
+
+PRELUDE = """
+    import numpy as np, pytest, tensorflow as tf, tf_int64
+    raw, LONG = tf.raw_ops, 2**31 + 6
+
+    def ending(values, *shape, dtype=tf.int8):
+        "Zeros, but for the last elements."
+        before = tf.constant([[np.prod(shape) - len(values), 0]], tf.int64)
+        flat = tf.pad(tf.constant(values, dtype), before)
+        return tf.reshape(flat, tf.constant(shape, tf.int64))
+
+    def compiled(call, *inputs):
+        return tf.function(lambda *x: call(*x), jit_compile=True, autograph=False)(*inputs)
+
+    def ends_in(x, values, *shape):
+        assert x.shape == shape, x.shape
+        np.testing.assert_array_equal(tf.reshape(x, [-1])[-len(values):], values)
+
+    zero = lambda: tf.random.uniform([], 0, 1, tf.int32)  # XLA can't know it.
+"""
+MASK = """
+    rows = {}
+    y = compiled(tf.boolean_mask, ending([1, 2, 3], rows, 2**15), tf.range(rows) > 0)
+    ends_in(y, [0, 1, 2, 3], rows - 1, 2**15)
+    assert not np.any(y[:1000].numpy())
+"""
+
+
+def test_a_masked_result_above_2_gib():
+    simulate(PRELUDE + MASK.format(2**16 + 64), "--memory=80")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("disable", ["0", "1"], ids=["ours", "stock"])
+def test_stock_writes_the_sides_of_one_above_4_gib_among_its_elements(disable):
+    script = PRELUDE + MASK.format(2**17 + 64)
+    child = simulate(script, "--memory=80", check=False, TF_INT64_DISABLE=disable)
+    assert ("AssertionError" in child.stderr) == bool(child.returncode) == (disable == "1")
+
+
+#: Calls whose lowerings are ours, or that no case of `verify` can make under XLA.
+CALLS = {
+    "split": """
+    first, second = compiled(lambda x: tf.split(x, 2), ending([1, 2], 2 * LONG))
+    ends_in(first, [0, 0], LONG), ends_in(second, [0, 1, 2], LONG)
+    """,
+    "band": """
+    x, widths = ending([1, 2, 3], 1, LONG, dtype=tf.float16), tf.constant([0, LONG - 2], tf.int64)
+    y = compiled(tf.linalg.band_part, x, *widths)
+    ends_in(y, [1, 2, 0], 1, LONG)
+    """,
+    "roll": """
+    ends_in(compiled(lambda x: tf.roll(x, zero() - 2, 0), ending([1, 2], LONG)), [1, 2, 0, 0], LONG)
+    """,
+    "index": """
+    x = ending([1, 2], 2, LONG)
+    ends_in(compiled(lambda x: x[zero() + 1], x), [0, 1, 2], LONG)
+    ends_in(compiled(lambda x: x[:, zero() - 2], x), [0, 1], 2)
+    """,
+    "integer mean": """
+    x = ending([1, 2], LONG)
+    assert compiled(lambda x: tf.reduce_mean(tf.cast(x, tf.int64) * 2**40), x) == 3 * 2**40 // LONG
+    """,
+    "to bool": """
+    assert compiled(lambda x: raw.ToBool(input=x), ending([1], 2**16, 2**16))
+    """,
+    "segment's row": """
+    x = ending([1, 2], 1, LONG, dtype=tf.float16)
+    ends_in(compiled(lambda x: tf.math.unsorted_segment_sum(x, [0], 1), x), [0, 1, 2], 1, LONG)
+    """,
+    "int32 counts": """
+    def count(x, spread):
+        bins = tf.cast(x, tf.int32) + spread * tf.cast(tf.range(LONG, dtype=tf.int64) % 2, tf.int32)
+        return raw.Bincount(arr=bins, size=4, weights=tf.zeros([0], tf.int32))
+
+    x = ending([2, 2], LONG)
+    half = LONG // 2 - 1
+    np.testing.assert_array_equal(compiled(lambda x: count(x, 1), x), [half, half, 1, 1])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="can't hold 2,147,483,652"):
+        compiled(lambda x: count(x, 0), x)
+    """,
+    "partition": """
+    x, is_odd = ending([1, 2], 2**16 + 2, 2**15), tf.range(2**16 + 2) % 2
+    even, odd = compiled(lambda x, ids: tf.dynamic_partition(x, ids, 2), x, is_odd)
+    ends_in(even, [0, 0], 2**15 + 1, 2**15), ends_in(odd, [0, 1, 2], 2**15 + 1, 2**15)
+    """,
+    "batch norm": """
+    x = ending([1024, 1024], 2**27 + 1, 4, 4, 1, dtype=tf.float16)
+    y, mean, variance = compiled(lambda x: tf.compat.v1.nn.fused_batch_norm(x, [1.0], [0.0]), x)
+    np.testing.assert_allclose([mean[0], variance[0]], [2**-20, 2**-10], rtol=1e-5)
+    np.testing.assert_allclose(y[-1, -1, -1], 1024 / np.sqrt(2**-10 + 1e-3), rtol=1e-3)
+    """,
+    "shuffle": """
+    y = compiled(tf.random.shuffle, ending([1, 2], 2**16 + 2, 2**15))
+    last = y[:, -2:].numpy()
+    assert last[last.any(1)].tolist() == [[1, 2]]
+    """,
+    "remainders": """
+    x = tf.cast(ending([7, -7], LONG), tf.float16)
+    ends_in(compiled(lambda x: raw.Mod(x=x, y=np.float16(4)), x), [0, 3, -3], LONG)
+    ends_in(compiled(lambda x: raw.TruncateMod(x=x, y=np.float16(4)), x), [0, 3, -3], LONG)
+    """,
+    "dequantize": """
+    x = tf.bitcast(ending([1, 2], 2**16 + 2, 2**15), tf.quint8)
+    y = compiled(lambda x: tf.quantization.dequantize(x, 0.0, 255.0, dtype=tf.bfloat16), x)
+    ends_in(y, [0, 1, 2], 2**16 + 2, 2**15)
+    """,
+    "tensor arrays": """
+    x, rows = ending([1, 2], 2**16 + 2, 2**15, dtype=tf.float16), 2**16 + 2
+
+    def scatter_and_concat(x):
+        handle, flow = raw.TensorArrayV3(size=rows, dtype=x.dtype)
+        flow = raw.TensorArrayScatterV3(handle=handle, indices=tf.range(rows), value=x, flow_in=flow)
+        return raw.TensorArrayConcatV3(handle=handle, flow_in=flow, dtype=x.dtype)[0]
+
+    def split_and_gather(x):
+        handle, flow = raw.TensorArrayV3(size=2, dtype=x.dtype)
+        flow = raw.TensorArraySplitV3(handle=handle, value=x, lengths=[rows // 2] * 2, flow_in=flow)
+        return raw.TensorArrayGatherV3(
+            handle=handle, indices=[zero(), 1], flow_in=flow, dtype=x.dtype)
+
+    def write_and_read(x):
+        handle, flow = raw.TensorArrayV3(size=1, dtype=x.dtype)
+        flow = raw.TensorArrayWriteV3(handle=handle, index=zero(), value=x, flow_in=flow)
+        return raw.TensorArrayReadV3(handle=handle, index=zero(), flow_in=flow, dtype=x.dtype)
+
+    ends_in(compiled(scatter_and_concat, x), [0, 1, 2], rows * 2**15)
+    ends_in(compiled(split_and_gather, x), [0, 1, 2], 2, rows // 2, 2**15)
+    ends_in(compiled(write_and_read, x), [0, 1, 2], rows, 2**15)
+    """,
+    "all-reduce": """
+    group = dict(group_size=2, group_key=1, instance_key=1, communication_hint="nccl")
+    add = tf.function(
+        lambda x: raw.CollectiveReduceV2(
+            input=x, ordering_token=[], merge_op="Add", final_op="Id", **group),
+        jit_compile=True, autograph=False)
+
+    @tf.function(autograph=False)
+    def on_both(*inputs):
+        totals = []
+        for number, x in enumerate(inputs):
+            with tf.device(f"/GPU:{number}"):
+                totals.append(add(x))
+        return totals
+
+    inputs = []
+    for number in range(2):
+        with tf.device(f"/GPU:{number}"):
+            inputs.append(ending([1, 2 + number], LONG, dtype=tf.float16))
+    for total in on_both(*inputs):
+        ends_in(total, [0, 2, 5], LONG)
+    """,
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", CALLS)
+def test_a_call_is_right(name):
+    simulate(PRELUDE + CALLS[name], "--memory=80", "--gpus=2")

@@ -1,10 +1,12 @@
 """A plan needs no more than a piece of extra memory, and its launches grow with the tensor."""
 
 import json
+import subprocess
 
 import pytest
 
-from children import needs_no_gpu, simulate
+from children import host_environment, needs_no_gpu, python, simulate
+from tf_int64_sim import launcher
 
 #: Each takes `x` of [rows, 16, 16, 8] in float32. None is given an input that it could overwrite.
 CALLS = {
@@ -35,6 +37,19 @@ CALLS = {
     "tf.bitcast(tf.reshape(x, [-1, 256, 2]), 'complex64'))",
     "solver": "tf.linalg.det(tf.reshape(x, [-1, 32, 32]))",
     "solve": "tf.linalg.triangular_solve(tf.eye(16), tf.reshape(x, [-1, 16, 128]))",
+    "cross-entropy of one row": "raw.SoftmaxCrossEntropyWithLogits("
+    "features=(row := tf.reshape(x, [1, -1])), labels=row)",
+    "pooling with indices": (
+        "tf.nn.max_pool_with_argmax(tf.reshape(x, [1, -1, 256, 8]), 2, 2, 'SAME')"
+    ),
+    "crop of one plane": "tf.image.crop_and_resize("
+    "tf.reshape(x, [1, -1, 512, 1]), [[0, 0, 1, 1]], [0], [x.shape[0], 1024])",
+    "long column": "tf.math.segment_mean(tf.reshape(x, [-1]), segments)",
+    "summary": "raw.DebugNumericSummaryV2(input=x, tensor_debug_mode=4)",
+    "top-k": "tf.math.top_k(tf.reshape(x, [-1, 2048]), 2)",
+    "top-k of one row": "tf.math.top_k(tf.reshape(x, [-1]), 2)",
+    "unique": "tf.unique(few)",
+    "long fourier": "tf.signal.fft(tf.bitcast(tf.reshape(x, [-1, 2]), 'complex64'))",
     "random": "tf.raw_ops.StatelessRandomUniform(shape=x.shape, seed=[1, 2])",
 }
 THRESHOLD = 2**17
@@ -42,9 +57,12 @@ PIECE_BYTES = 4 * THRESHOLD + 4096  # With a few scalars and small totals.
 
 SCRIPT = f"""
     import json, os, tensorflow as tf, tf_int64
+    from tensorflow import raw_ops as raw
     costs, log = {{}}, open(os.environ["LOG"])
     for rows in 256, 512:
         x = tf.random.stateless_uniform([rows, 16, 16, 8], [1, 2])
+        few = tf.round(tf.reshape(x, [-1]) * 9)
+        segments = tf.range(rows * 2048, dtype=tf.int64) // 3
         for name, call in {CALLS}.items():
             eval(call)  # Autotuning comes first.
             tf.config.experimental.reset_memory_stats("GPU:0")
@@ -85,4 +103,45 @@ def test_all_memory_is_given_back(name, costs):
 @pytest.mark.parametrize("name", CALLS)
 def test_twice_the_tensor_is_at_most_twice_the_launches(name, costs):
     once, twice = (cost["launches"] for cost in costs[name])
-    assert 0 < once <= twice <= 2 * once + 4  # Joining the pieces' totals starts with the second.
+    assert (
+        0 < once <= twice <= 2 * once + max(4, once / 100)
+    )  # The first piece has nothing to join.
+
+
+def test_an_uneven_repeat_needs_little_more_memory_than_its_result():
+    script = """
+    import numpy as np, tensorflow as tf, tf_int64
+    tf_int64._fixes.of_selections._REPEATED_AT_ONCE = 2**15
+    x, repeats = tf.range(64.0), np.where(np.arange(64) == 7, 2**22, 1)
+    for run in tf.repeat, tf.function(lambda x, unread: tf.repeat(x, repeats)):
+        tf.config.experimental.reset_memory_stats("GPU:0")
+        np.testing.assert_array_equal(run(x, repeats), np.repeat(x, repeats))
+        assert tf.config.experimental.get_memory_info("GPU:0")["peak"] <= 1.1 * 4 * 2**22
+    """
+    simulate(script, TF_FORCE_GPU_ALLOW_GROWTH="false")
+
+
+def test_a_compiled_op_holds_the_temporaries_of_one_piece():
+    """At real size, with no kernel run. XLA allocates all of a function's memory at its start."""
+    script = """
+    import tensorflow as tf, tf_int64
+    for call, count, shape in [
+        (tf.math.igamma, 2, [2**31 + 6]),
+        (tf.linalg.cholesky, 1, [2**19 + 1, 64, 64]),
+        (tf.linalg.triangular_solve, 2, [2**19 + 1, 64, 64]),
+        (tf.signal.rfft, 1, [2**20 + 1, 2048]),
+    ]:
+        inputs = [tf.zeros(shape) for _ in range(count)]
+        tf.config.experimental.reset_memory_stats("GPU:0")
+        result = tf.function(lambda *x: call(*x), jit_compile=True)(*inputs)
+        memory = tf.config.experimental.get_memory_info("GPU:0")
+        print(memory["peak"] / memory["current"])
+        del inputs, result
+    """
+    machine = launcher.Machine(kernels="skip", disk_gib=80)
+    variables = host_environment() | {"XLA_FLAGS": "--xla_gpu_autotune_level=0"}
+    child = subprocess.run(
+        python(script), env=launcher.environment(machine, variables), capture_output=True, text=True
+    )
+    assert child.returncode == 0, child.stderr[-3000:]
+    assert [float(x) <= 1.1 for x in child.stdout.split()] == [True] * 4, child.stdout

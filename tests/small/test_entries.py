@@ -122,18 +122,3 @@ def test_uneven_repeats_and_their_gradient(mode, axis, monkeypatch):
     np.testing.assert_array_equal(y, np.repeat(x, repeats, axis))
     each = repeats.reshape({None: (6, 6), 0: (6, 1), -1: (1, 6)}[axis])
     np.testing.assert_array_equal(gradient, np.broadcast_to(each, x.shape))
-
-
-@pytest.mark.parametrize("in_function", [False, True])
-def test_an_uneven_repeat_needs_little_more_memory_than_its_result(in_function, monkeypatch):
-    monkeypatch.setattr(of_selections, "_REPEATED_AT_ONCE", 2**13)
-    repeats = np.ones(64, np.int64)
-    repeats[7] = 2**19
-    call = lambda x: tf.repeat(x, repeats)
-    with tf.device("/GPU:0"):
-        x = tf.range(64, dtype=tf.float32)
-        tf.config.experimental.reset_memory_stats("GPU:0")
-        before = tf.config.experimental.get_memory_info("GPU:0")["current"]
-        y = (tf.function(call) if in_function else call)(x)
-    assert tf.config.experimental.get_memory_info("GPU:0")["peak"] - before <= 1.1 * 4 * y.shape[0]
-    np.testing.assert_array_equal(y, np.repeat(x, repeats))
