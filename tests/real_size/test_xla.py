@@ -170,7 +170,8 @@ CALLS = {
 
     def scatter_and_concat(x):
         handle, flow = raw.TensorArrayV3(size=rows, dtype=x.dtype)
-        flow = raw.TensorArrayScatterV3(handle=handle, indices=tf.range(rows), value=x, flow_in=flow)
+        flow = raw.TensorArrayScatterV3(
+            handle=handle, indices=tf.range(rows), value=x, flow_in=flow)
         return raw.TensorArrayConcatV3(handle=handle, flow_in=flow, dtype=x.dtype)[0]
 
     def split_and_gather(x):
@@ -209,6 +210,10 @@ CALLS = {
             inputs.append(ending([1, 2 + number], LONG, dtype=tf.float16))
     for total in on_both(*inputs):
         ends_in(total, [0, 2, 5], LONG)
+    """,
+    "qr": """
+    x = ending([3, 0, 0, 4], 2**29 + 1, 2, 2, dtype=tf.float16)
+    ends_in(abs(compiled(lambda x: tf.linalg.qr(x).r, x)), [0, 3, 0, 0, 4], 2**29 + 1, 2, 2)
     """,
 }
 

@@ -132,6 +132,8 @@ def test_sparse_segments_of_long_columns_and_their_gradients(name, kind):
     check_plan(f"{op}Grad", 650, grad=gradient, output_dim0=50, **common)
     if not availability.obstacle(CASES[f"{op}GradV2/float16"]):
         check_plan(f"{op}GradV2", 650, grad=gradient, dense_output_dim0=50, **common)
+        common["indices"] *= 37
+        check_plan(f"{op}GradV2", 650, grad=gradient, dense_output_dim0=2000, **common)
 
 
 @pytest.mark.parametrize("adjoint_a", [False, True])

@@ -231,7 +231,8 @@ def test_an_op_that_has_not_been_checked_under_xla_raises_unless_it_is_exempt():
 def test_a_call_whose_count_xla_would_wrap_raises():
     script = """
     for op, call, shape in CALLS:
-        with pytest.raises(Exception, match=op + ": .* elements; .* turn jit_compile off"):
+        advice = "index_type=tf.int64" if "TopK" in op else "turn jit_compile off"
+        with pytest.raises(Exception, match=f"{op}: .* elements; .* {advice}"):
             compiled(call, shape, dtype=tf.float16)
     with pytest.raises(Exception, match="Size: int32 can't hold the 3,145,728,000 elements"):
         compiled(lambda x: tf.raw_ops.Size(input=x), wide, dtype=tf.float16)

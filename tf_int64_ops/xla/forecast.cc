@@ -36,7 +36,7 @@ Forecast UnderXla(const SketchCall& call) {
       call.input_count() && call.size(rule.data_input) > kStockLimit && !IsExempt(call.op());
   if (call.input_count() && ((!rule.lowering && IsRefusedByXlaRule(call.op(), call)) ||
                              (is_large && rule.is_refused_later && rule.is_refused_later(call)))) {
-    return {"guard", absl::StrCat("XLA ", rule.fault, ". Turn jit_compile off.")};
+    return {"guard", absl::StrCat("XLA ", rule.fault, ". ", rule.way_out, ".")};
   }
   Forecast found = OfRoute(DecideCompiledCall(call.op(), call, call.largest()).route);
   if (found.kind == "guard")

@@ -99,6 +99,10 @@ SIM_API CUresult cuDeviceCanAccessPeer(int* can, CUdevice, CUdevice) {
   return CUDA_SUCCESS;
 }
 
+SIM_API CUresult cuCtxEnablePeerAccess(CUcontext, unsigned) {
+  return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+}
+
 SIM_API cudaError_t cudaDriverGetVersion(int* version) {
   *version = kDriverVersion;
   return cudaSuccess;

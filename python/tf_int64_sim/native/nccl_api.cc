@@ -207,6 +207,27 @@ SIM_API Result ncclCommInitRank(ncclComm** made, int ranks, ncclUniqueId id, int
   return ncclSuccess;
 }
 
+SIM_API Result ncclCommInitRankConfig(ncclComm** made, int ranks, ncclUniqueId id, int rank,
+                                      ncclConfig_t*) {
+  return ncclCommInitRank(made, ranks, id, rank);
+}
+
+SIM_API Result ncclCommCount(ncclComm* c, int* ranks) {
+  *ranks = c->ranks;
+  return ncclSuccess;
+}
+
+SIM_API Result ncclCommUserRank(ncclComm* c, int* rank) {
+  *rank = c->rank;
+  return ncclSuccess;
+}
+
+// They are those of the API for device code, which is not simulated.
+SIM_API Result ncclCommQueryProperties(ncclComm*, void*) { return ncclInvalidUsage; }
+
+// Each call has ended when it returns.
+SIM_API Result ncclCommGetAsyncError(ncclComm*, Result* error) { return *error = ncclSuccess; }
+
 // A call of this rank may still be waiting, so the memory stays.
 SIM_API Result ncclCommAbort(ncclComm* c) {
   c->meeting->aborted = true;

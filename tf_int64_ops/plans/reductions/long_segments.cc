@@ -109,6 +109,33 @@ void ForEachSumByIndex(Call& call, Divisor divisor, int64_t step, Visit visit) {
   });
 }
 
+// Makes the gradient op's second output, by a mark for each of the `rows` that an index names.
+Tensor OutputDistinctIndices(Call& call, int64_t rows, int64_t step) {
+  using namespace sparse_segment_grad;
+  const Tensor indices = call.input(kIndices);
+  RequireInside(call, indices, {rows});
+  const Tensor marks = call.Temporary(Type::kInt8, {rows});
+  FillWith(call, marks, nullptr);
+  Scatter(call.queue(), marks, indices, RowsOf(marks, indices.size()),
+          Scalar(call, Type::kInt8, int8_t{1}), Combine::kAssign);
+  const auto for_each_stretch = [&](auto visit) {
+    ForEachBox(marks.shape, step, [&](const Box& box) {
+      const Tensor found = Apply(call, "Where", {marks.View(box.first, box.shape)}).Flat();
+      if (found.size()) visit(found, box.first);
+    });
+  };
+  int64_t count = 0, written = 0;
+  for_each_stretch([&](const Tensor& found, int64_t) { count += found.size(); });
+  call.SetOutputShape(kUniqueIndices, {count});
+  const Tensor out = call.AllocateOutput(kUniqueIndices);
+  for_each_stretch([&](const Tensor& found, int64_t first) {
+    Apply(call, "AddV2", {found, Scalar(call, Type::kInt64, first)}, found);
+    CastTo(call, found, out.dtype, out.View(written, found.shape));
+    written += found.size();
+  });
+  return out;
+}
+
 }  // namespace
 
 void SortedSegmentsOfLongColumns(Call& call, Combine combine, Divisor divisor, const Tensor& out) {
@@ -142,32 +169,24 @@ void SparseSegmentsOfLongColumns(Call& call, Divisor divisor, const Tensor& out)
              });
 }
 
-// The second version adds each stretch's sums to those so far, and declines if they are too many.
+// The second version has a row for each distinct index, whose place among those it looks up.
 void SparseGradientOfLongColumns(Call& call, Divisor divisor) {
   using namespace sparse_segment_grad;
   const int64_t step = RowsInStretch(call, AsMatrix(call.input(kGrad)).shape[1]);
-  if (call.output_count() == 1) {
-    const Tensor out = AllocateRows(call, call.integers(kOutputRows).at(0));
-    FillWith(call, out, nullptr);
-    RowTotals totals(call, out, Combine::kAdd, /*several=*/call.size(kIndices) > step);
-    ForEachSumByIndex(call, divisor, step,
-                      [&](const Tensor& sums, const Tensor& rows) { totals.Add(rows, sums); });
-    return totals.Finish();
-  }
-  Tensors all;
-  ForEachSumByIndex(call, divisor, step, [&](const Tensor& sums, const Tensor& rows) {
-    const auto joined = [&](int output, const Tensor& more) {
-      return all.empty() ? more : Concatenated(call, all[output], more);
-    };
-    const Tensor terms = joined(kOutput, sums), indices = joined(kUniqueIndices, rows);
-    if (terms.size() > kHalfLimit) throw Declined();
-    all = call.Run("SparseSegmentSumGradV2",
-                   {terms, indices, Counting(call, indices.size()), Own{kOutputRows}});
+  const int64_t most = call.integers(kOutputRows).at(0);
+  const Tensor distinct =
+      call.output_count() > 1 ? OutputDistinctIndices(call, most, step) : Tensor();
+  const Tensor out = AllocateRows(call, distinct.data ? distinct.size() : most);
+  FillWith(call, out, nullptr);
+  RowTotals totals(call, out, Combine::kAdd, /*several=*/call.size(kIndices) > step);
+  ForEachSumByIndex(call, divisor, step, [&](const Tensor& sums, Tensor rows) {
+    if (distinct.data) {
+      const Tensor wanted = CastTo(call, rows, distinct.dtype).View(0, {1, rows.size()});
+      rows = Apply(call, "LowerBound", {distinct.View(0, {1, distinct.size()}), wanted});
+    }
+    totals.Add(rows, sums);
   });
-  const Tensor rows = all.at(kUniqueIndices);
-  CastTo(call, all[kOutput], call.output_type(), AllocateRows(call, rows.size()));
-  call.SetOutputShape(kUniqueIndices, rows.shape);
-  CastTo(call, rows, call.output_type(kUniqueIndices), call.AllocateOutput(kUniqueIndices));
+  totals.Finish();
 }
 
 }  // namespace tf_int64::plans

@@ -41,9 +41,10 @@ absl::Status GuardUnderXla(tf::OpKernelContext* context) {
 void RefuseLowering(tf::OpKernelContext* context, const tf::TensorShape& shape) {
   const std::string& op = context->op_kernel().type_string();
   Record({op, "guard", {}, shape.DebugString() + " under XLA"});
-  const std::string message = absl::StrCat(
-      op, ": ", shape.DebugString(), " has ", WithCommas(shape.num_elements()), " elements; XLA ",
-      XlaRuleOf(op).fault, ". Work on a part at a time, or turn jit_compile off.");
+  const XlaRule& rule = XlaRuleOf(op);
+  const std::string message =
+      absl::StrCat(op, ": ", shape.DebugString(), " has ", WithCommas(shape.num_elements()),
+                   " elements; XLA ", rule.fault, ". ", rule.way_out, ".");
   ReplaceStatus(context, absl::ResourceExhaustedError(message));
 }
 

@@ -34,9 +34,10 @@ bool HasStaticInputs(Translation& call) {
 void LoopOverStock(Translation& call, const std::vector<int>& axes, int result_axis, int64_t length,
                    double load) {
   if (!HasStaticInputs(call)) {
-    Require(absl::ResourceExhaustedError(absl::StrCat(
-        call.op_kernel().type_string(), ": XLA must take this call in pieces, and a side other ",
-        "than its first depends on data. Turn jit_compile off.")));
+    Require(
+        absl::ResourceExhaustedError(absl::StrCat(call.op_kernel().type_string(),
+                                                  ": XLA must take this call in pieces, and its "
+                                                  "shape depends on data. Turn jit_compile off.")));
   }
   const double share = PieceSize() / kLoweringSpread / load;
   const Loop loop{length, std::max<int64_t>(length * share, 1), result_axis};

@@ -27,6 +27,7 @@ constexpr int kSegmentIds = 1;
 bool HasLongRows(const CallSizes& call) { return HasLongAxis(call, call.rank(kSegmentIds)); }
 
 bool FirstAxisIsLong(const CallSizes& call) { return call.dim(0, 0) > kStockLimit; }
+bool HasAnyLongAxis(const CallSizes& call) { return HasLongAxis(call, 0); }
 bool HasLongMatrices(const CallSizes& call) { return HasLongAxis(call, call.rank(0) - 2); }
 
 bool Failed(Context& context, const tf::TensorShape&) { return !context.status().ok(); }
@@ -126,9 +127,10 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
     for (std::string_view op : Words(ops))
       rules[op].whole_axes = rules[op].sample_rank = whole_axes;
   };
-  cut("Cholesky MatrixInverse MatrixSolve MatrixTriangularSolve Qr SelfAdjointEigV2 Svd "
-      "TridiagonalSolve",
-      2);
+  constexpr std::string_view kSolvers =
+      "Cholesky MatrixInverse MatrixSolve MatrixTriangularSolve Qr SelfAdjointEigV2 Svd "
+      "TridiagonalSolve";
+  cut(kSolvers, 2);
   cut("TopKV2", 1);  // XLA's top-k kernel and CUB's sort count the whole batch in an int.
   cut("Betainc Bucketize Igamma IgammaGradA Igammac RandomGammaGrad", 0);
 
@@ -148,11 +150,20 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
   refuse("UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum",
          HasLongRows);
   refuse("RandomShuffle", FirstAxisIsLong, "sorts its positions, and counts those in int32");
+  refuse("ApproxTopK", HasAnyLongAxis);
   refuse("MatrixBandPart", HasLongMatrices);
   refuse("DynamicPartition Unique UniqueWithCounts Where", Always,
          "holds a length that depends on data in int32");
   refuse("NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", Always,
          "compares all pairs of boxes at once, which no card holds");
+
+  for (std::string_view op : Words(kSolvers)) {
+    rules[op].fault = "would hand one large matrix to NVIDIA's solvers, which don't take it";
+    rules[op].way_out = "Run it under tf.device(\"/CPU:0\"), and turn jit_compile off";
+  }
+  rules["TopKV2"].fault = rules["ApproxTopK"].fault = "can't number a row's elements in int32";
+  rules["TopKV2"].way_out = rules["ApproxTopK"].way_out =
+      "Use tf.math.top_k with index_type=tf.int64";
 
   rules["Mean"].went_wrong = FailedOnLongAxis;
   rules["Split"].went_wrong = rules["SplitV"].went_wrong = LostParts;

@@ -26,8 +26,9 @@ struct XlaRule {
   // Stock's would end the process, wrap with no trace, or fail only later. The call is refused,
   // unless ours has taken it.
   bool (*cannot_lower)(const CallSizes&) = nullptr;
-  // Why, as the error says it.
+  // Why, and what to do, as the error says them.
   std::string_view fault = "counts a size of this call in 32 bits";
+  std::string_view way_out = "Work on a part at a time, or turn jit_compile off";
   // Asked after stock's, whose errors would speak of sizes that the caller never gave. Likewise.
   bool (*went_wrong)(tf::OpKernelContext&, const tf::TensorShape& data) = nullptr;
   // For a forecast, which lowers nothing: whether a large call will be refused, though the op
