@@ -1,4 +1,4 @@
-"""The ops whose plans leave some forms to the guard, by the rows of that table in docs/usage.md.
+"""The ops whose plans leave some forms to the guard, by the rows of those tables in docs/usage.md.
 
 No test is large enough for the other rows, whose limits a lowered threshold does not move.
 """
@@ -6,8 +6,9 @@ No test is large enough for the other rows, whose limits a lowered threshold doe
 import re
 
 _OPS_OF_ROW = {
-    "LSTM and GRU": r"CudnnRNN.*|BlockLSTM.*|(LSTM|GRU)BlockCell.*",
-    "The gradient of a crop's images": "CropAndResizeGradImage",
+    "The gradient of a crop's images, after `enable_op_determinism()`": "CropAndResizeGradImage",
+    "The block LSTM and GRU": "BlockLSTM.*|(LSTM|GRU)BlockCell.*",
+    "cuDNN's LSTM and GRU": "CudnnRNN.*",
 }
 ROWS = tuple(_OPS_OF_ROW)
 #: Tests of what the package does otherwise on purpose. docs/conformance.md gives the reasons.

@@ -58,7 +58,7 @@ def test_an_op_that_would_raise_is_not_ok():
         return tf.raw_ops.DenseToCSRSparseMatrix(dense_input=x, indices=[[0, 0]])
 
     report = tf_int64.check(compress, rows(2**20), batch=2048, backward=False, memory=80)
-    assert (report.ok, report.largest_batch, report.memory.largest_batch) == (False, 2047, 2032)
+    assert (report.ok, report.largest_batch, report.memory.largest_batch) == (False, 2047, 2047)
     verdict, cause = str(report).splitlines()[:2]
     assert "raises an error" in verdict and "raises ResourceExhaustedError" in cause
 
@@ -114,15 +114,13 @@ def test_a_compiled_op_that_the_runtime_refuses_is_foreseen():
 
 
 def test_so_is_a_form_that_xlas_own_table_refuses():
-    def totals(x):
-        return tf.math.unsorted_segment_sum(x, tf.zeros(x.shape, tf.int32), 1)
-
-    def kinds(dtype):
-        compiled = tf.function(totals, [tf.TensorSpec([4096, 2**20], dtype)], jit_compile=True)
+    def kinds(*shape):
+        spec = tf.TensorSpec(shape, tf.float16)
+        compiled = tf.function(lambda x: tf.random.shuffle(x), [spec], jit_compile=True)
         report = tf_int64.check(compiled, backward=False)
-        return [x.kind for x in report.crossings if x.op == "UnsortedSegmentSum"]
+        return [x.kind for x in report.crossings if x.op == "RandomShuffle"]
 
-    assert (kinds(tf.int32), kinds(tf.int64)) == (["guard"], ["xla"])
+    assert (kinds(2**32), kinds(4096, 2**20)) == (["guard"], ["xla"])
 
 
 def test_a_compiled_function_is_left_to_xla():

@@ -77,8 +77,8 @@ def test_an_op_that_nothing_accounts_for_is_an_error(monkeypatch):
 
 
 def test_a_plan_without_a_case_is_an_error():
-    with pytest.raises(LookupError, match="ApproxTopK has a GPU kernel"):
-        table.render(KNOWN, KINDS | {"ApproxTopK": "rows"}, {})
+    with pytest.raises(LookupError, match="XlaSort has a GPU kernel"):
+        table.render(KNOWN, KINDS | {"XlaSort": "rows"}, {})
 
 
 def test_one_wrong_run_takes_an_op_out_of_the_verified():

@@ -12,7 +12,7 @@ from . import containers
 from .operations import MOST_VALUES, Operation
 from .program import AFTER_LOOP, EITHER, Program, Shape, shape_of
 from .report import CheckError, first_line
-from .values import INT32, RESOURCE, Value, count_of, of_array
+from .values import INT32, RESOURCE, VARIANT, Value, count_of, of_array
 
 Values = tuple[Value, ...]
 
@@ -186,7 +186,9 @@ def _outputs(operation: Operation, inputs: Values, trips: int) -> Values:
     if found := containers.outputs(operation, inputs, trips):
         return found
     sketch = _runtime.Sketch(operation.definition, list(map(sketched, inputs)), [], False)
-    shapes = _runtime.shapes_of_outputs(sketch) or [None] * len(types)
+    # The shape function of an op on CSR matrices needs what a sketch lacks: their dense shapes.
+    takes_matrices = "SparseMatrix" in op_type and any(x.dtype == VARIANT for x in inputs)
+    shapes = ([] if takes_matrices else _runtime.shapes_of_outputs(sketch)) or [None] * len(types)
     outputs = tuple(
         Value(dtype, None if x is None else tuple(x))
         for dtype, x in zip(types, shapes, strict=True)

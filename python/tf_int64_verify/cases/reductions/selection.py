@@ -70,7 +70,7 @@ def approximate_top_k(make: Maker) -> Problem:
 
     def oracle(i: Array, j: Array) -> Array:
         rows, places = np.unique(i, return_inverse=True)
-        return np.sort(x.at(rows[:, None], np.arange(x.shape[1])))[places, -1 - j]
+        return np.asarray(np.sort(x.at(rows[:, None], np.arange(x.shape[1])))[places, -1 - j])
 
     return Problem({"input": x, "k": 2}, (x.shape[0], 2), oracle)
 
