@@ -211,6 +211,10 @@ CALLS = {
     for total in on_both(*inputs):
         ends_in(total, [0, 2, 5], LONG)
     """,
+    "igamma": """
+    y = compiled(lambda x: tf.math.igamma(1.0, x), ending([1, 2], LONG, dtype=tf.float32))
+    np.testing.assert_allclose(y[-3:], 1 - np.exp([0, -1, -2]), rtol=1e-5)
+    """,
     "qr": """
     x = ending([3, 0, 0, 4], 2**29 + 1, 2, 2, dtype=tf.float16)
     ends_in(abs(compiled(lambda x: tf.linalg.qr(x).r, x)), [0, 3, 0, 0, 4], 2**29 + 1, 2, 2)

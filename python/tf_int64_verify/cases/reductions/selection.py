@@ -49,6 +49,7 @@ hook_case("ArgMax", "long-axis")(partial(_extreme, 1))
 hook_case("ArgMin", "long-axis")(partial(_extreme, -1))
 
 
+@hook_case("ApproxTopK", dtypes=("float32",))
 @hook_case("TopKV2", dtypes=("float32",))
 @case("TopKV2")
 def top_k(make: Maker) -> Problem:
@@ -61,18 +62,6 @@ def top_k(make: Maker) -> Problem:
         return np.argsort(-first, axis=1, kind="stable")[np.arange(i.size), j]
 
     return Problem({"input": x, "k": k}, (x.shape[0], k), oracle, dtype="int32", output=1)
-
-
-@hook_case("ApproxTopK")
-def approximate_top_k(make: Maker) -> Problem:
-    """Its ties fall in no stated order, so the values are checked."""
-    x = make.batch(make.pick(2**15 + 1, 1025), striped=True)
-
-    def oracle(i: Array, j: Array) -> Array:
-        rows, places = np.unique(i, return_inverse=True)
-        return np.asarray(np.sort(x.at(rows[:, None], np.arange(x.shape[1])))[places, -1 - j])
-
-    return Problem({"input": x, "k": 2}, (x.shape[0], 2), oracle)
 
 
 class _Rare(Pattern):
