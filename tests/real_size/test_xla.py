@@ -117,6 +117,23 @@ CALLS = {
     ends_in(compiled(lambda x: x[zero() + 1], x), [0, 1, 2], LONG)
     ends_in(compiled(lambda x: x[:, zero() - 2], x), [0, 1], 2)
     """,
+    "masked reshape": """
+    rows = 2**16 + 64
+    regroup = lambda x, mask: tf.reshape(tf.boolean_mask(x, mask), [-1, 1024])
+    y = compiled(regroup, ending([1, 2], rows, 2**15), tf.range(rows) > 0)
+    ends_in(y, [0, 1, 2], 32 * (rows - 1), 1024)
+    """,
+    "masked gradient": """
+    def gradient(x, mask):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            mean = tf.reduce_mean(tf.cast(tf.boolean_mask(x, mask), tf.float32))
+        return tf.convert_to_tensor(tape.gradient(mean, x, 2.0**31 * tf.ones([])))
+
+    rows = 2**16 + 1
+    y = compiled(gradient, ending([1], rows, 2**15, dtype=tf.float16), tf.range(rows) != rows - 2)
+    np.testing.assert_array_equal(y[-3:, -1], [1, 0, 1])
+    """,
     "integer mean": """
     x = ending([1, 2], LONG)
     assert compiled(lambda x: tf.reduce_mean(tf.cast(x, tf.int64) * 2**40), x) == 3 * 2**40 // LONG

@@ -200,6 +200,7 @@ FAILING = """
         ("Unique", tf.unique, long),
         ("DynamicPartition", lambda x: tf.dynamic_partition(x, tf.cast(x, tf.int32), 2), long),
         ("Reshape", flat, wide),
+        ("Reshape", lambda x: tf.reshape(tf.boolean_mask(x, x[0] > 0, axis=1), [-1, 1024]), wide),
         ("TopKV2", lambda x: tf.math.top_k(x, 2), long),
         ("ApproxTopK", lambda x: tf.math.approx_max_k(x, 2), long),
         ("RandomShuffle", tf.random.shuffle, long),

@@ -152,6 +152,7 @@ def kept(x):
 #: Calls on a batch whose length depends on data.
 MASKED = {
     "_Retval": (lambda x: (x, tf.transpose(x, [1, 0, 2]), x[:0]), [30, 5, 6]),
+    "Reshape": (lambda x: (tf.reshape(x, [-1, 8]), tf.reshape(x, [1, -1, 2])), [30, 4, 6]),
     "RFFT": (tf.signal.rfft, [30, 32]),
     "TopKV2": (lambda x: tf.math.top_k(x, 3).values, [30, 32]),
     "MatrixInverse": (lambda x: tf.linalg.inv(x + 40 * tf.eye(4)), [50, 4, 4]),
@@ -169,6 +170,14 @@ MASKED = {
 def test_a_batch_whose_length_depends_on_data(op):
     call, shape = MASKED[op]
     compare(lambda x: call(kept(x)), tensor(shape), ops=op, tolerance=TOLERANCE["float16"])
+
+
+def test_such_a_batch_takes_an_int64_shape():
+    def regroup(x):
+        y = kept(x)
+        return tf.reshape(y, tf.stack([tf.shape(y, tf.int64)[0], 2, 3]))
+
+    compare(regroup, tensor([9, 6]), ops="")
 
 
 def test_a_convolution_of_such_a_batch():

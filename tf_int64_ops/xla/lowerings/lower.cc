@@ -4,6 +4,7 @@
 #include "runtime/dispatch/guard.h"
 #include "xla/lowerings/counts.h"
 #include "xla/lowerings/empty.h"
+#include "xla/lowerings/narrowed.h"
 #include "xla/lowerings/pieces.h"
 #include "xla/lowerings/rules.h"
 
@@ -109,6 +110,7 @@ void LowerOp(tf::Device* device, tf::OpKernelContext* context, absl::FunctionRef
       context->input_is_ref(0)) {
     return stock();
   }
+  if (LowerWithInt32Shape(device, context)) return;
   context->SetStatus(GuardUnderXla(context));
   if (context->status().ok()) LowerForGpu(context, stock);
   if (context->status().ok()) context->SetStatus(GuardUnderXla(context));

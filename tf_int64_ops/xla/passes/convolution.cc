@@ -2,8 +2,7 @@
 #include "runtime/settings.h"
 #include "xla/literal_util.h"
 #include "xla/passes/cut_convolution.h"
-#include "xla/passes/passes.h"
-#include "xla/service/hlo_creation_utils.h"
+#include "xla/passes/lengths.h"
 
 namespace tf_int64::passes {
 
@@ -12,20 +11,11 @@ using xla::HloOpcode;
 
 namespace {
 
-HloInstruction* LengthAlong(HloInstruction* x, int64_t axis) {
-  return x->AddInstruction(
-      HloInstruction::CreateGetDimensionSize(xla::ShapeUtil::MakeScalarShape(xla::S32), x, axis));
-}
-
 // `x` with `axis` at its longest, and zeros beyond the length that depends on data.
-absl::StatusOr<HloInstruction*> AtLongest(HloInstruction* x, int64_t axis) {
+absl::StatusOr<HloInstruction*> PaddedWithZeros(HloInstruction* x, int64_t axis) {
   if (!x->shape().is_dynamic_dimension(axis)) return x;
-  xla::Shape shape = x->shape();
-  shape.set_dynamic_dimension(axis, false);
-  HloInstruction* bound = xla::MakeR0ConstantHlo<int32_t>(x->parent(), shape.dimensions(axis));
-  HloInstruction* longest =
-      x->AddInstruction(HloInstruction::CreateSetDimensionSize(shape, x, bound, axis));
-  const xla::Shape places = xla::ShapeUtil::ChangeElementType(shape, xla::S32);
+  HloInstruction* longest = AtLongest(x, axis);
+  const xla::Shape places = xla::ShapeUtil::ChangeElementType(longest->shape(), xla::S32);
   TF_ASSIGN_OR_RETURN(
       HloInstruction * is_inside,
       xla::MakeCompareHlo(xla::ComparisonDirection::kLt,
@@ -54,8 +44,8 @@ absl::StatusOr<HloInstruction*> WithLongestBatch(HloInstruction* convolution) {
       (is_summed ? convolution->feature_group_count() : convolution->batch_group_count()) > 1) {
     return convolution;
   }
-  TF_ASSIGN_OR_RETURN(HloInstruction * all_images, AtLongest(images, of_images));
-  TF_ASSIGN_OR_RETURN(filter, AtLongest(filter, of_filter));
+  TF_ASSIGN_OR_RETURN(HloInstruction * all_images, PaddedWithZeros(images, of_images));
+  TF_ASSIGN_OR_RETURN(filter, PaddedWithZeros(filter, of_filter));
   HloInstruction* longest = convolution->AddInstruction(convolution->CloneWithNewOperands(
       xla::ShapeUtil::MakeStaticShape(convolution->shape()), {all_images, filter}));
   HloInstruction* result = is_summed

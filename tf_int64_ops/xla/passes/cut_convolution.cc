@@ -73,8 +73,9 @@ std::optional<SharedAxis> ChooseAxis(const HloInstruction& convolution, int64_t 
       best = adds ? taps : outputs;
     }
   }
-  return best || !channels || (!channels->groups && std::max(filter, result) <= limit) ? best
-                                                                                       : channels;
+  if (best || !channels) return best;
+  // Without groups, a cut of the result's channels leaves the images as large as they were.
+  return channels->groups || std::max(filter, result) > limit ? channels : std::nullopt;
 }
 
 absl::StatusOr<HloInstruction*> Slice(HloInstruction* whole, int64_t axis, int64_t first,

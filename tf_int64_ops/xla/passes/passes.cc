@@ -8,8 +8,9 @@ namespace tf_int64::passes {
 using xla::HloInstruction;
 
 absl::Status RunAll(xla::HloModule& module) {
-  for (auto* pass : {ZeroEmptyBatchNormGradients, RefuseNarrowCounts, CutConvolutions,
-                     CorrectBatchNormVariances, ExpandLargeChannels, KeepLengthsOfEmptyTensors}) {
+  for (auto* pass :
+       {ZeroEmptyBatchNormGradients, RefuseNarrowCounts, CorrectDynamicReshapes, CutConvolutions,
+        CorrectBatchNormVariances, ExpandLargeChannels, KeepLengthsOfEmptyTensors}) {
     TF_RETURN_IF_ERROR(pass(module));
   }
   return absl::OkStatus();

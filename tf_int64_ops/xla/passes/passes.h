@@ -14,6 +14,7 @@ absl::Status WriteLargeDynamicResults(xla::HloModule& module);
 // In the order in which they run.
 absl::Status ZeroEmptyBatchNormGradients(xla::HloModule& module);
 absl::Status RefuseNarrowCounts(xla::HloModule& module);
+absl::Status CorrectDynamicReshapes(xla::HloModule& module);
 absl::Status CutConvolutions(xla::HloModule& module);
 absl::Status CorrectBatchNormVariances(xla::HloModule& module);
 absl::Status ExpandLargeChannels(xla::HloModule& module);
