@@ -83,6 +83,9 @@ MASK = """
     y = compiled(tf.boolean_mask, ending([1, 2, 3], rows, 2**15), tf.range(rows) > 0)
     ends_in(y, [0, 1, 2, 3], rows - 1, 2**15)
     assert not np.any(y[:1000].numpy())
+    with pytest.raises(tf.errors.OpError, match="Prod: .* int32 can't hold"):
+        count = lambda x, mask: tf.reduce_prod(tf.shape(tf.boolean_mask(x, mask)))
+        compiled(count, y, tf.range(rows - 1) > 0)
 """
 
 

@@ -69,7 +69,9 @@ int64_t ElementsCounted(const Arithmetic& call) {
     case Form::kSum:
       return std::max(BehindDistinctive(a), BehindDistinctive(b));
     case Form::kRunProduct:
-      return a.least >= 0 ? BehindOperand(a) : 0;
+      // In a compiled function, the length that a mask leaves is not known, but the other sides
+      // are.
+      return a.least >= 0 ? std::max(BehindOperand(a), BehindValue(a.least)) : 0;
     case Form::kTotal:
       // A hash of each short row has terms of both signs.
       if (call.size > kStockLimit) {
