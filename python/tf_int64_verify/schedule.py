@@ -45,8 +45,12 @@ PASSING_FORMS = [
     "ResourceGather/int64/float16",
     "UnsortedSegmentSum/float16",
 ]
-#: XLA lacks explicit padding, and sorts float16 whole, which would take the simulator hours.
-_XLA_STAND_INS = {"MaxPool": "MaxPool/unpadded/float16", "TopKV2": "TopKV2/float32"}
+#: XLA lacks explicit padding and pivoting, and sorts float16 whole, which would take the simulator hours.
+_XLA_STAND_INS = {
+    "MaxPool": "MaxPool/unpadded/float16",
+    "TopKV2": "TopKV2/float32",
+    "TridiagonalSolve": "TridiagonalSolve/no-pivoting/float32",
+}
 
 
 def first_cases() -> dict[str, str]:

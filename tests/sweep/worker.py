@@ -2,6 +2,7 @@
 
 import faulthandler
 import json
+import os
 import re
 import sys
 import warnings
@@ -102,6 +103,9 @@ def judge(call):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    # LAPACK prints its complaints on standard output.
+    sys.stdout = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     for line in sys.stdin:
         faulthandler.dump_traceback_later(SECONDS_FOR_A_CALL, exit=True)
         drawn = draw_call(*json.loads(line))

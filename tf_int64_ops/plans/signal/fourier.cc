@@ -248,8 +248,11 @@ void Transform(Call& call, int rank, bool is_inverse) {
   const Shape lengths = call.input_count() > kLengths
                             ? call.integers(kLengths)
                             : Shape(in.shape.end() - rank, in.shape.end());
+  if (call.input_count() > kLengths && call.input(kLengths).shape != Shape{rank}) {
+    throw InvalidArgument("fft_length must have one length for each axis");
+  }
   const Type type = call.output_type();
-  if (lengths.size() != size_t(rank) || *std::min_element(lengths.begin(), lengths.end()) < 1 ||
+  if (*std::min_element(lengths.begin(), lengths.end()) < 1 ||
       ComplexBytes(type) != ComplexBytes(in.dtype)) {
     throw Declined();
   }

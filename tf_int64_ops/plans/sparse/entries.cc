@@ -85,8 +85,8 @@ void SliceEntries(Call& call) {
   using namespace sparse_slice;
   const Shape sides = call.integers(kShape), starts = call.integers(kStart);
   Shape sizes = call.integers(kSize);
-  if (starts.size() != sides.size() || sizes.size() != sides.size()) {
-    throw InvalidArgument("the shape, the start and the size differ in length");
+  if (starts.size() != sides.size() || sizes.size() != sides.size() || call.rank(kSize) != 1) {
+    throw InvalidArgument("the shape, the start and the size must be vectors of one length");
   }
   for (size_t axis = 0; axis < sides.size(); ++axis) {
     const int64_t start = starts[axis], side = sides[axis];

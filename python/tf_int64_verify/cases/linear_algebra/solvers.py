@@ -6,9 +6,9 @@ import numpy as np
 
 from ...comparison import Arrays, Call
 from ...data import Array, Pattern
-from ...problem import Given
-from ...registry import fixed_case
-from ..shared.by_sample import Samples, by_sample
+from ...problem import Given, Maker, Problem
+from ...registry import CASES, Case, fixed_case
+from ..shared.by_sample import Samples, by_sample, case_with_elements
 from ..shared.empty import empty_case, ones
 
 #: A prime, as a pattern's own period is.
@@ -43,6 +43,16 @@ for _op, _matrix, _sides in [
     ("TridiagonalSolve", {"diagonals": _regular(3, 40)}, Samples((None, 40, 300))),
 ]:
     by_sample(_op, inputs=_matrix | {"rhs": _sides}, result=_sides.sides, mostly_zero=True)
+
+
+@case_with_elements("TridiagonalSolve", "no-pivoting", dtypes=("float32",))
+def without_pivoting(make: Maker) -> Problem:
+    pivoting = CASES["TridiagonalSolve/by-sample/float32"]
+    assert isinstance(pivoting, Case)
+    problem = pivoting.build(make)
+    problem.arguments["partial_pivoting"] = False
+    return problem
+
 
 _SQUARES = Given(np.tile(np.eye(4), (3, 1, 1)), "float32")
 empty_case("Cholesky", "Lu", "SelfAdjointEigV2", "Svd", input=_SQUARES)
