@@ -45,7 +45,8 @@ PASSING_FORMS = [
     "ResourceGather/int64/float16",
     "UnsortedSegmentSum/float16",
 ]
-#: XLA lacks explicit padding and pivoting, and sorts float16 whole, which would take the simulator hours.
+#: XLA lacks explicit padding and pivoting. It sorts float16 whole, which would take the simulator
+#: hours.
 _XLA_STAND_INS = {
     "MaxPool": "MaxPool/unpadded/float16",
     "TopKV2": "TopKV2/float32",
