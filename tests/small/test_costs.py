@@ -50,6 +50,9 @@ CALLS = {
     "top-k of one row": "tf.math.top_k(tf.reshape(x, [-1]), 2)",
     "unique": "tf.unique(few)",
     "long fourier": "tf.signal.fft(tf.bitcast(tf.reshape(x, [-1, 2]), 'complex64'))",
+    "long real fourier": "tf.signal.rfft(tf.reshape(x, [-1]))",
+    "long inverse real fourier": "tf.signal.irfft(tf.bitcast(tf.reshape(x, [-1, 2]), 'complex64'),"
+    "[x.shape[0] * 2000])",
     "random": "tf.raw_ops.StatelessRandomUniform(shape=x.shape, seed=[1, 2])",
 }
 THRESHOLD = 2**17
@@ -106,6 +109,22 @@ def test_twice_the_tensor_is_at_most_twice_the_launches(name, costs):
     assert (
         0 < once <= twice <= 2 * once + max(4, once / 100)
     )  # The first piece has nothing to join.
+
+
+def test_unique_and_reorder_keep_no_second_copy_of_their_results():
+    script = """
+    import numpy as np, tensorflow as tf, tf_int64
+    numbers = np.random.default_rng(0).permutation(2**15 + 5)
+    x, places = tf.constant(numbers), tf.constant(np.stack(np.divmod(numbers, 256), 1))
+    sparse = tf.SparseTensor(places, x, [256, 256])
+    for call in lambda: tf.unique_with_counts(x), lambda: tf.sparse.reorder(sparse):
+        tf.config.experimental.reset_memory_stats("GPU:0")
+        result = call()
+        memory = tf.config.experimental.get_memory_info("GPU:0")
+        assert memory["peak"] - memory["current"] <= 4 * 2**15, memory
+        del result
+    """
+    simulate(script, TF_INT64_SPLIT_AT=str(2**15), TF_FORCE_GPU_ALLOW_GROWTH="false")
 
 
 def test_an_uneven_repeat_needs_little_more_memory_than_its_result():

@@ -26,6 +26,14 @@ def test_unique_of_nans_and_both_zeros():
     check_plan("UniqueWithCounts", 69, x=tf.constant(x, tf.float32))
 
 
+@pytest.mark.parametrize("zero", [0.0, -0.0])
+def test_unique_keeps_the_zero_that_comes_first(zero):
+    x = np.concatenate([[zero], *([-zero, new] for new in range(1, 100))])
+    with split_at(128):
+        values = tf.unique(tf.constant(x, tf.float32)).y.numpy()
+    assert values.tobytes() == np.float32([zero, *range(1, 100)]).tobytes()
+
+
 def entries(seed, shape, count, ordered=True):
     flat = draw(seed).choice(np.prod(shape), count, replace=False)
     indices = np.stack(np.unravel_index(np.sort(flat) if ordered else flat, shape), 1)
@@ -43,6 +51,21 @@ def test_reorder(ordered):
     check_plan(
         "SparseReorder", 500, input_indices=twice[0], input_values=twice[1], input_shape=shape
     )
+
+
+@pytest.mark.parametrize("among", [1, 3, 40, 10**6])
+@pytest.mark.parametrize("threshold", [700, 5000])
+def test_reorder_keeps_equal_indices_in_their_order(among, threshold):
+    flat = np.append(among, draw(0).integers(among, size=3000))
+    indices = np.stack(np.divmod(flat, 1000), 1)
+    with split_at(threshold) as events:
+        got = tf.raw_ops.SparseReorder(
+            input_indices=indices, input_values=np.arange(flat.size), input_shape=[1001, 1000]
+        )
+    assert [event.kind for event in events] == ["merge"]
+    order = np.argsort(flat, kind="stable")
+    np.testing.assert_array_equal(got.output_values, order)
+    np.testing.assert_array_equal(got.output_indices, indices[order])
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])

@@ -17,6 +17,9 @@ FORMS = {
     "one column": ([], [900, 1], 500),
     "long axis": ([2], [6 * 131], 500),
     "long odd axis": ([], [45 * 35], 500),
+    "long square axis": ([], [32 * 32], 500),
+    "long axis of odd and even factors": ([], [31 * 34], 500),
+    "twice a prime": ([], [2 * 521], 500),
     "long prime axis": ([], [1031], 500),
     "long first axis": ([], [1200, 4], 500),
 }
@@ -92,6 +95,18 @@ def test_more_axes_than_cufft_takes():
 def test_an_input_shorter_than_the_transform_is_rejected_as_on_stock():
     with split_at(100), pytest.raises(tf.errors.InvalidArgumentError, match="length of at least"):
         tf.raw_ops.RFFT(input=tf.ones([50, 8]), fft_length=[16])
+
+
+@pytest.mark.parametrize("others", [{"fft_length": [-4]}, {"Tcomplex": tf.complex128}])
+def test_an_invalid_transform_is_not_called_too_large(others):
+    with split_at(100), pytest.raises(tf.errors.InvalidArgumentError):
+        tf.raw_ops.RFFT(input=tf.ones([50, 8]), **{"fft_length": [8]} | others)
+
+
+@pytest.mark.parametrize(("lengths", "sides"), [([0, 8], [0, 5]), ([4, 0], [4, 0])])
+def test_a_length_of_zero_gives_no_points(lengths, sides):
+    with split_at(100):
+        assert tf.raw_ops.RFFT2D(input=tf.ones([50, 4, 8]), fft_length=lengths).shape[1:] == sides
 
 
 @pytest.mark.parametrize("jit_compile", [False, True])

@@ -37,7 +37,7 @@ def test_crops_of_a_batch_whose_channel_is_large():
     check_plan(
         "CropAndResizeGradImage", 1000, rounds=True, image_size=images.shape, T=tf.float32, **given
     )
-    with split_at(1000), pytest.raises(tf.errors.OpError, match="outside"):
+    with split_at(1000), pytest.raises(tf.errors.OutOfRangeError, match="outside"):
         tf.image.crop_and_resize(images, boxes[:1], [40], [3, 4])
 
 
@@ -46,10 +46,17 @@ def test_crops_of_a_batch_whose_channel_is_large():
     ("sides", "size", "dtype"),
     [((40, 31), (5, 1), "float32"), ((1, 1100), (3, 7), "float16"), ((6, 7), (30, 37), "float32")],
 )
-def test_crops_whose_planes_are_large(sides, size, dtype, method):
+@pytest.mark.parametrize("first_side", [0.1, np.nan])
+def test_crops_whose_planes_are_large(sides, size, dtype, method, first_side):
     images = tensor([3, *sides, 2], dtype)
-    boxes = tf.constant(np.random.default_rng(0).uniform(-0.2, 1.2, [3, 4]), tf.float32)
-    given = {"boxes": boxes, "box_ind": tf.constant([2, 0, 2]), "method": method, "rounds": True}
+    boxes = np.random.default_rng(0).uniform(-0.2, 1.2, [3, 4]).astype(np.float32)
+    boxes[1, 0] = first_side
+    given = {
+        "boxes": tf.constant(boxes),
+        "box_ind": tf.constant([2, 0, 2]),
+        "method": method,
+        "rounds": True,
+    }
     check_plan("CropAndResize", 1000, image=images, crop_size=size, extrapolation_value=7, **given)
     given["grads"] = tensor([3, *size, 2], seed=1)
     check_plan("CropAndResizeGradImage", 1000, image_size=images.shape, T=dtype, **given)

@@ -267,3 +267,18 @@ def test_box_proposals():
     options = {"nms_threshold": 0.4, "pre_nms_topn": 20, "min_size": 1.0, "post_nms_topn": 12}
     inputs = {name: tf.constant(x, tf.float32) for name, x in arrays.items()}
     check_plan("GenerateBoundingBoxProposals", 600, **inputs, **options)
+
+
+@pytest.mark.parametrize("among", [10**6, 40])
+def test_box_proposals_for_images_that_are_large_by_themselves(among):
+    draw = np.random.default_rng(0)
+    corners = draw.uniform(0, 50, [30, 20, 2, 2])
+    arrays = {
+        "scores": draw.integers(among, size=[2, 30, 20, 2]),
+        "bbox_deltas": draw.normal(0, 0.2, [2, 30, 20, 8]),
+        "image_info": draw.uniform(60, 90, [2, 5]) ** [1, 1, 0, 1, 1],
+        "anchors": np.concatenate([corners, corners + 20], -1).reshape(30, 20, 8),
+    }
+    options = {"nms_threshold": 0.4, "pre_nms_topn": 20, "min_size": 1.0, "post_nms_topn": 12}
+    inputs = {name: tf.constant(x, tf.float32) for name, x in arrays.items()}
+    check_plan("GenerateBoundingBoxProposals", 3000, **inputs, **options)

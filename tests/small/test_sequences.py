@@ -11,14 +11,21 @@ def normal(*shape, seed=0, dtype=tf.float32):
     return tf.constant(np.random.default_rng([seed, *shape]).normal(size=shape) / 3, dtype)
 
 
-def labelled(batch, steps, classes):
+def labelled(batch, steps, classes, most=4):
     draw = np.random.default_rng(0)
-    rows = [draw.integers(1, classes, draw.integers(1, 5)) for _ in range(batch)]
-    return tf.ragged.constant(rows, tf.int32).to_sparse(), draw.integers(9, steps + 1, batch)
+    counts = [most, *draw.integers(1, most + 1, batch - 1)]
+    rows = tf.ragged.constant([draw.integers(1, classes, n) for n in counts], tf.int32)
+    return rows.to_sparse(), draw.integers(steps - 3, steps + 1, batch)
 
 
-def test_the_ctc_loss_and_its_gradient_are_the_cpus():
-    logits, (labels, lengths) = normal(12, 37, 6), labelled(37, 12, 6)
+@pytest.mark.parametrize(
+    ("shape", "most", "threshold", "tolerance"),
+    [((12, 37, 6), 4, 2000, 1e-3), ((280, 3, 11777), 256, 2**24, 1e-2)],
+)
+def test_the_ctc_loss_and_its_gradient_are_the_cpus(shape, most, threshold, tolerance):
+    """cuDNN refuses more than 11,776 classes with more than 255 labels."""
+    steps, batch, classes = shape
+    logits, (labels, lengths) = normal(*shape), labelled(batch, steps, classes, most)
 
     def with_gradient():
         with tf.GradientTape() as tape:
@@ -28,11 +35,11 @@ def test_the_ctc_loss_and_its_gradient_are_the_cpus():
 
     with tf.device("/CPU:0"):
         expected = with_gradient()
-    with soft_placement(), split_at(2000) as events:
+    with soft_placement(), split_at(threshold) as events:
         got = with_gradient()
     assert ("CTCLossV2", "rows") in [(event.op, event.kind) for event in events]
     for ours, cpus in zip(got, expected, strict=True):
-        assert_close(ours, cpus, 1e-3)
+        assert_close(ours, cpus, tolerance)
 
 
 def ctc(logits, indices):
@@ -41,6 +48,21 @@ def ctc(logits, indices):
         return tf.raw_ops.CTCLossV2(
             inputs=logits, labels_indices=indices, labels_values=values, sequence_length=lengths
         )
+
+
+def test_many_classes_of_which_the_labels_take_all_the_probability():
+    """The second sample has no labels, and the third more than its steps can hold."""
+    few, values = normal(300, 3, 4) * 30, [*[3, 1] * 128, 2, 2]
+    labels = {"labels_indices": [*([0, i] for i in range(256)), [2, 0], [2, 1]]}
+    labels |= {"labels_values": values, "sequence_length": [300, 4, 2]}
+    with tf.device("/GPU:0"):
+        many = tf.pad(few, [[0, 0], [0, 0], [0, 12000]], constant_values=-np.inf)
+        expected, got = (tf.raw_ops.CTCLossV2(inputs=x, **labels) for x in (few, many))
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            tf.raw_ops.CTCLossV2(inputs=many, **labels | {"labels_values": [*values[1:], 12004]})
+    np.testing.assert_allclose(got.loss, expected.loss, rtol=1e-5)
+    np.testing.assert_allclose(got.gradient[..., :4], expected.gradient, atol=1e-5)
+    assert not got.gradient[..., 4:].numpy().any()
 
 
 def test_a_label_of_no_sample_is_rejected():

@@ -14,6 +14,11 @@ struct Overflow : std::overflow_error {
   using std::overflow_error::overflow_error;
 };
 
+// Thrown for an index where the stock kernel raises this kind of error.
+struct OutOfRange : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // Thrown where no kernel can run a call of this size. The op raises it as the guard would.
 struct TooLarge : std::runtime_error {
   using std::runtime_error::runtime_error;

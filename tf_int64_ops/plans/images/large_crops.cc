@@ -42,7 +42,7 @@ Shape OwnersOfBoxes(Call& call, const Tensor& indices, int64_t batch) {
   const Shape owners = DownloadIntegers(call, indices);
   if (std::any_of(owners.begin(), owners.end(),
                   [&](int64_t at) { return at < 0 || at >= batch; })) {
-    throw InvalidArgument("box_index has values outside [0, batch_size)");
+    throw OutOfRange("box_index has values outside [0, batch_size)");
   }
   return owners;
 }
@@ -80,8 +80,10 @@ LargeCrops::Taps LargeCrops::TapsAlong(int axis, int64_t box, const Box& pixels)
   for (int64_t i = pixels.origin[side]; i < pixels.origin[side] + pixels.shape[side]; ++i) {
     const float at =
         steps ? start * length + i * (end - start) * ratio : (start + end) / 2 * length;
-    const bool is_inside = at >= 0 && at <= length;
-    const float around[] = {is_bilinear_ ? std::floor(at) : std::round(at), std::ceil(at)};
+    // The stock kernel takes NaN for the first pixel, with a weight of NaN.
+    const bool is_inside = !(at < 0 || at > length);
+    const float place = std::isnan(at) ? 0 : at;
+    const float around[] = {is_bilinear_ ? std::floor(place) : std::round(place), std::ceil(place)};
     for (int tap : {0, 1}) {
       offsets[tap].push_back(is_inside ? first + std::min<int64_t>(around[tap], last) * stride
                                        : kOutside);

@@ -1,5 +1,8 @@
 // The CTC loss takes some samples at a time: TensorFlow gives cuDNN at most 4 GiB of workspace.
 
+#include <map>
+
+#include "kernels/indexed.h"
 #include "plans/core/cut.h"
 #include "plans/core/rule.h"
 
@@ -10,8 +13,9 @@ namespace ctc {
 enum Input { kLogits, kLabelsIndices, kLabelsValues, kLengths };
 enum Output { kLoss, kGradient };
 enum { kSteps, kBatch, kClasses };
-// What cuDNN takes. With more than 255 labels it has no deterministic method.
+// What cuDNN takes. TensorFlow tries both of its methods.
 constexpr int64_t kMostSteps = 65535, kMostLabels = 2047, kWorkspaceFloats = int64_t{1} << 30;
+constexpr int64_t kMostLabelsIfDeterministic = 255, kMostClassesOtherwise = 11776;
 }  // namespace ctc
 
 bool HasCtcRanks(const CallSizes& call) {
@@ -21,10 +25,13 @@ bool HasCtcRanks(const CallSizes& call) {
 }
 
 // cuDNN's, in floats, for each sample of a batch whose longest has so many labels.
-double CtcWorkspace(const CallSizes& call, double labels) {
+double CtcWorkspace(const CallSizes& call, double classes, double labels) {
+  return call.dim(ctc::kLogits, ctc::kSteps) * (classes + 4 * labels + 2) + 3 * labels + 5;
+}
+
+bool HasTooManyClasses(const CallSizes& call, int64_t labels) {
   using namespace ctc;
-  return call.dim(kLogits, kSteps) * (call.dim(kLogits, kClasses) + 4 * labels + 2) + 3 * labels +
-         5;
+  return labels > kMostLabelsIfDeterministic && call.dim(kLogits, kClasses) > kMostClassesOtherwise;
 }
 
 // The kernel also counts the labels of each sample without a look at that sample's number.
@@ -39,7 +46,82 @@ bool CtcMayFail(const CallSizes& call) {
     last = std::max(last, call.integer(kLabelsIndices, i + 1));
   }
   return last >= kMostLabels || call.dim(kLogits, kSteps) > kMostSteps ||
-         batch * CtcWorkspace(call, last + 1) > call.limit() / 2;
+         HasTooManyClasses(call, last + 1) ||
+         batch * CtcWorkspace(call, call.dim(kLogits, kClasses), last + 1) > call.limit() / 2;
+}
+
+// Some of the batch, in the form that the kernel takes.
+struct CtcSamples {
+  Tensor logits;
+  Shape counts, labels, lengths;
+
+  Tensors Run(Call& call, const Tensors& outs) const {
+    using namespace ctc;
+    HostArray indices{{static_cast<int64_t>(labels.size()), 2}, {}};
+    for (int64_t n = 0; n < logits.shape[kBatch]; ++n) {
+      for (int64_t i = 0; i < counts[n]; ++i) indices.values.insert(indices.values.end(), {n, i});
+    }
+    return call.RunStock({{kLogits, logits},
+                          {kLabelsIndices, indices},
+                          {kLabelsValues, labels},
+                          {kLengths, lengths}},
+                         outs);
+  }
+};
+
+// Gives each sample `kept` classes of its own: the blank, its labels, and any others to make up the
+// number. Returns their places in a step's logits, and turns the labels into their new numbers.
+Shape KeepClasses(CtcSamples& samples, int64_t kept) {
+  const int64_t classes = samples.logits.shape[ctc::kClasses];
+  Shape places;
+  auto label = samples.labels.begin();
+  for (size_t n = 0; n < samples.counts.size(); ++n) {
+    std::map<int64_t, int64_t> numbers;
+    const auto number_of = [&](int64_t old) {
+      const auto [found, is_new] = numbers.emplace(old, numbers.size());
+      if (is_new) places.push_back(n * classes + old);
+      return found->second;
+    };
+    number_of(0);
+    for (int64_t i = 0; i < samples.counts[n]; ++i, ++label) {
+      if (*label < 0 || *label >= classes)
+        throw InvalidArgument("a label is not among the classes");
+      *label = number_of(*label);
+    }
+    for (int64_t other = 1; int64_t(numbers.size()) < kept; ++other) number_of(other);
+  }
+  return places;
+}
+
+// The loss depends on the classes that a sample lacks only by their total probability, so cuDNN
+// gets them as one. They share its gradient in proportion to their own.
+void RunWithFewClasses(Call& call, CtcSamples samples, int64_t kept, const Tensors& outs) {
+  using namespace ctc;
+  constexpr float kLeastTotal = 1e-30f;  // Its logarithm is finite, and no sum in float32 shows it.
+  const Shape shape = samples.logits.shape;
+  const int64_t rows = Product(shape, kSteps, kClasses);
+  const Tensor places = Upload(call, Type::kInt64, KeepClasses(samples, kept));
+  const Lookup lookup{/*batch=*/1, shape[kSteps], places.size(), {Product(shape, kBatch)}};
+  const Tensor all = outs[kGradient].View(0, {rows, shape[kClasses]});
+  const Tensor own = call.Temporary(Type::kFloat32, {rows, kept});
+  Apply(call, "LogSoftmax", {samples.logits.View(0, all.shape)}, all);
+  Gather(call.queue(), all, places, lookup, own);
+  Apply(call, "Exp", {all}, all);
+  Scatter(call.queue(), all, places, lookup, Scalar(call, Type::kFloat32, 0.f), Combine::kAssign);
+  const Tensor total = Apply(call, "AddV2",
+                             {Apply(call, "Sum", {all, Shape{1}}).View(0, {rows, 1}),
+                              Scalar(call, Type::kFloat32, kLeastTotal)});
+
+  const Tensor few = call.Temporary(Type::kFloat32, {rows, kept + 1});
+  Write(call, own, few, {0, 0});
+  Write(call, Apply(call, "Log", {total}), few, {0, kept});
+  samples.logits = few.View(0, {shape[kSteps], shape[kBatch], kept + 1});
+  const Tensor gradient = samples.Run(call, {outs[kLoss]})[kGradient].View(0, few.shape);
+
+  const Tensor of_total = Read(call, gradient, {{0, kept}, total.shape});
+  Apply(call, "Mul", {all, Apply(call, "RealDiv", {of_total, total})}, all);
+  Scatter(call.queue(), all, places, lookup, Read(call, gradient, {{0, 0}, own.shape}),
+          Combine::kAssign);
 }
 
 void CtcLoss(Call& call) {
@@ -49,15 +131,17 @@ void CtcLoss(Call& call) {
   const Shape indices = call.integers(kLabelsIndices), values = call.integers(kLabelsValues),
               lengths = call.integers(kLengths);
   // The kernel takes the values in their order, and of the indices only each sample's count.
-  Shape starts(batch + 1);
+  Shape counts(batch), starts(batch + 1);
   for (size_t i = 0; i < indices.size(); i += 2) {
     if (indices[i] < 0 || indices[i] >= batch)
       throw InvalidArgument("a label's sample is not in the batch");
-    ++starts[indices[i] + 1];
+    ++counts[indices[i]];
   }
-  const int64_t longest = *std::max_element(starts.begin(), starts.end());
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  const double workspace = CtcWorkspace(call, longest);
+  const int64_t longest = *std::max_element(counts.begin(), counts.end());
+  std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
+  const bool has_too_many = HasTooManyClasses(call, longest);
+  const double workspace =
+      CtcWorkspace(call, has_too_many ? longest + 2 : call.dim(kLogits, kClasses), longest);
   if (longest > kMostLabels || call.dim(kLogits, kSteps) > kMostSteps ||
       workspace > kWorkspaceFloats) {
     throw TooLarge(
@@ -70,17 +154,12 @@ void CtcLoss(Call& call) {
       .Out(call.AllocateOutput(kGradient), ".n.");
   cut.Hidden({batch, 2 * int64_t(workspace)}, "n.").Run([&](Piece& piece) {
     const int64_t first = piece.origin('n'), end = first + piece.size('n');
-    HostArray own{{starts[end] - starts[first], 2}, {}};
-    for (int64_t n = first; n < end; ++n) {
-      for (int64_t i = 0; i < starts[n + 1] - starts[n]; ++i)
-        own.values.insert(own.values.end(), {n - first, i});
-    }
-    call.RunStock(
-        {{kLogits, piece.input(kLogits)},
-         {kLabelsIndices, own},
-         {kLabelsValues, Shape(values.begin() + starts[first], values.begin() + starts[end])},
-         {kLengths, Shape(lengths.begin() + first, lengths.begin() + end)}},
-        piece.outputs);
+    CtcSamples samples{piece.input(kLogits),
+                       {counts.begin() + first, counts.begin() + end},
+                       {values.begin() + starts[first], values.begin() + starts[end]},
+                       {lengths.begin() + first, lengths.begin() + end}};
+    if (has_too_many) return RunWithFewClasses(call, samples, longest + 1, piece.outputs);
+    samples.Run(call, piece.outputs);
   });
 }
 

@@ -1,4 +1,6 @@
 // Ops that pick elements by their values: the largest, the true ones, or those of a partition.
+#include "plans/reductions/selection.h"
+
 #include <cmath>
 
 #include "kernels/indexed.h"
@@ -32,27 +34,6 @@ void Choose(Call& call, const Tensor& candidates, const Tensor& chosen, const Te
          {/*batch=*/1, /*outer=*/1, /*entries=*/chosen.size(), /*bounds=*/{candidates.size()}},
          wide);
   CastTo(call, wide, out.dtype, out);
-}
-
-// Each of a row's top k is among the top k of its stretch. Those candidates are kept in their
-// order, so that their own top k breaks ties as one run would. A stretch has at least 2k elements,
-// so that there are fewer candidates than elements. Declines if there are still too many.
-void TopOfLongRow(Call& call, const Tensor& row, const Tensor& values, const Tensor& indices) {
-  const int64_t k = values.size(), step = std::max(call.queue().piece() / kSortSpread, 2 * k);
-  const int64_t count = row.size() / step * k + std::min(row.size() % step, k);
-  if (std::max(count, step) > kSafeLimit) throw Declined();
-  const Tensor best = call.Temporary(row.dtype, {count});
-  const Tensor places = call.Temporary(Type::kInt64, {count});
-  const auto top = [&](const Tensor& in, const Tensor& out) {
-    return call.Run("TopKV2", {in, out.size()}, {out})[top_k::kIndices];
-  };
-  for (int64_t first = 0; first < row.size(); first += step) {
-    const int64_t length = std::min(step, row.size() - first), at = first / step * k;
-    const Shape kept = {std::min(length, k)};
-    Shifted(call, top(row.View(first, {length}), best.View(at, kept)), first,
-            places.View(at, kept));
-  }
-  Choose(call, places, top(best, values), indices);
 }
 
 void TopK(Call& call) {
@@ -166,6 +147,27 @@ void SearchSorted(Call& call) {
 }
 
 }  // namespace
+
+// Each of a row's top k is among the top k of its stretch. Those candidates are kept in their
+// order, so that their own top k breaks ties as one run would. A stretch has at least 2k elements,
+// so that there are fewer candidates than elements.
+void TopOfLongRow(Call& call, const Tensor& row, const Tensor& values, const Tensor& indices) {
+  const int64_t k = values.size(), step = std::max(call.queue().piece() / kSortSpread, 2 * k);
+  const int64_t count = row.size() / step * k + std::min(row.size() % step, k);
+  if (std::max(count, step) > kSafeLimit) throw Declined();
+  const Tensor best = call.Temporary(row.dtype, {count});
+  const Tensor places = call.Temporary(Type::kInt64, {count});
+  const auto top = [&](const Tensor& in, const Tensor& out) {
+    return call.Run("TopKV2", {in, out.size()}, {out})[top_k::kIndices];
+  };
+  for (int64_t first = 0; first < row.size(); first += step) {
+    const int64_t length = std::min(step, row.size() - first), at = first / step * k;
+    const Shape kept = {std::min(length, k)};
+    Shifted(call, top(row.View(first, {length}), best.View(at, kept)), first,
+            places.View(at, kept));
+  }
+  Choose(call, places, top(best, values), indices);
+}
 
 void AddSelectionRules(RuleTable& table) {
   table.For("TopKV2").Plan("rows", TopK);

@@ -7,6 +7,7 @@
 #include "plans/core/cut.h"
 #include "plans/core/rule.h"
 #include "plans/core/views.h"
+#include "plans/signal/half_spectrum.h"
 
 namespace tf_int64::plans {
 namespace {
@@ -123,42 +124,87 @@ class Fourier {
       const Tensor y = out.View(row * out.shape[1], {out.shape[1]});
       if (x.dtype == y.dtype) {
         ByFactors(x, y, factor);
-        continue;
+      } else if (is_inverse_) {
+        ToRealByFactors(x, y.View(0, {length / factor, factor}));
+      } else {
+        FromRealByFactors(x.View(0, {length / factor, factor}), y);
       }
-      // A real transform goes through the complex one, and takes two temporaries of its length.
-      const Tensor whole = call_.Temporary(complex_, {length});
-      ByFactors(is_inverse_ ? WithMirrorImage(x, length) : CastInPieces(call_, x, complex_), whole,
-                factor);
-      Place(call_, whole.data, y.shape, whole.strides(), y, {0});
     }
-  }
-
-  // The whole spectrum of a real signal, from its first half.
-  Tensor WithMirrorImage(const Tensor& half, int64_t length) {
-    const Tensor whole = call_.Temporary(complex_, {length});
-    const Tensor rest = whole.View(half.size(), {length - half.size()});
-    Write(call_, half, whole, {0});
-    Place(call_, half.View(rest.size(), {}).data, rest.shape, {-half.element_bytes}, rest, {0});
-    MapInPieces(call_, "Conj", rest, rest);
-    return whole;
   }
 
   // Cooley and Tukey's step. The input is taken as a matrix of `rows` rows. The transforms of its
   // columns become the output's rows, each turned by its number, and then go through that one's.
   void ByFactors(const Tensor& in, const Tensor& out, int64_t rows) {
     const int64_t columns = in.size() / rows;
-    const double turn = (is_inverse_ ? 2 : -2) * M_PI / in.size();
-    const Tensor angles = Steps(0, turn, {1, rows});
     ForEachLanes(in.View(0, {1, rows, columns}), [&](const Box& box, const Tensor& results) {
       const int64_t first = box.origin[around::kInner];
-      const Tensor by = Apply(call_, "Mul", {Steps(first, 1, {results.shape[0], 1}), angles});
-      const Tensor turns =
-          call_.Run("Complex", {Apply(call_, "Cos", {by}), Apply(call_, "Sin", {by})}, {},
-                    {{"Tout", Type::kComplex128}})[0];
-      Apply(call_, "Mul", {results, CastTo(call_, turns, complex_)},
-            out.View(first * rows, results.shape));
+      Turn(results, {first, 0}, in.size(), out.View(first * rows, results.shape));
     });
     AlongOtherAxes(out.View(0, {columns, rows}), 0);
+  }
+
+  // The same for a real matrix, whose columns' transforms are half as long. Between the two steps,
+  // the output has no room for the first and the last point of each.
+  void FromRealByFactors(const Tensor& in, const Tensor& out) {
+    const int64_t rows = in.shape[0], columns = in.shape[1], last = rows / 2;
+    const HalfSpectrum spectrum(call_, out, columns, rows);
+    const Tensor firsts = call_.Temporary(complex_, {columns, 1});
+    const Tensor lasts = TemporaryLike(call_, firsts);
+    ForEachLanes(in.View(0, {1, rows, columns}), [&](const Box& box, const Tensor& results) {
+      const Shape origin = {box.origin[around::kInner], 0}, edge = {results.shape[0], 1};
+      Turn(results, origin, in.size(), results);
+      Copy(call_, results, {{0, 0}, edge}, firsts, origin);
+      Copy(call_, results, {{0, last}, edge}, lasts, origin);
+      spectrum.Store(results, origin);
+    });
+    ForEachBox({last + 1}, InOnePiece(columns), [&](const Box& box) {
+      const Tensor block = spectrum.Columns(box.first, box.shape[0]);
+      if (!box.first) Write(call_, firsts, block, {0, 0});
+      if (box.first + box.shape[0] > last) Write(call_, lasts, block, {0, last - box.first});
+      AlongOtherAxes(block, 0);
+      spectrum.Store(block, {0, box.first});
+    });
+  }
+
+  // Those steps in reverse. Between them, each column of the output holds the real and imaginary
+  // parts of its own transform, but for the last point.
+  void ToRealByFactors(const Tensor& in, const Tensor& out) {
+    const int64_t rows = out.shape[0], columns = out.shape[1], last = rows / 2;
+    const int64_t bytes = out.element_bytes;
+    const HalfSpectrum spectrum(call_, in, columns, rows);
+    const Tensor lasts = call_.Temporary(complex_, {columns, 1});
+    ForEachBox({last + 1}, InOnePiece(columns), [&](const Box& box) {
+      const int64_t count = box.shape[0], kept = std::min(count, last - box.first);
+      const Tensor block = spectrum.Columns(box.first, count);
+      AlongOtherAxes(block, 0);
+      Turn(block, {0, box.first}, out.size(), block);
+      if (kept < count) Copy(call_, block, {{0, kept}, lasts.shape}, lasts, {0, 0});
+      if (!kept) return;
+      Place(call_, block.data, {2 * kept, columns}, {bytes, 2 * count * bytes}, out,
+            {2 * box.first, 0});
+    });
+    ForEachBox({columns}, InOnePiece(rows), [&](const Box& box) {
+      const int64_t count = box.shape[0];
+      const Tensor spectra = call_.Temporary(complex_, {count, last + 1});
+      Place(call_, out.View(box.first, {}).data, {count, 2 * last}, {bytes, columns * bytes},
+            spectra.Parts().View(0, {count, 2 * last + 2}), {0, 0});
+      Write(call_, lasts.View(box.first, {count, 1}), spectra, {0, last});
+      const Tensor signals = call_.Temporary(out.dtype, {count, rows});
+      AlongRows(spectra, signals, rows);
+      Place(call_, signals.data, {rows, count}, {bytes, rows * bytes}, out, {0, box.first});
+    });
+  }
+
+  // Multiplies a block of a matrix by the twiddle factors of a transform of this length.
+  void Turn(const Tensor& block, const Shape& origin, int64_t length, const Tensor& out) {
+    const double turn = (is_inverse_ ? 2 : -2) * M_PI / length;
+    const Tensor by = Apply(call_, "Mul",
+                            {Steps(origin[0], 1, {block.shape[0], 1}),
+                             Steps(origin[1] * turn, turn, {1, block.shape[1]})});
+    const Tensor turns =
+        call_.Run("Complex", {Apply(call_, "Cos", {by}), Apply(call_, "Sin", {by})}, {},
+                  {{"Tout", Type::kComplex128}})[0];
+    Apply(call_, "Mul", {block, CastTo(call_, turns, complex_)}, out);
   }
 
   Tensor Steps(double start, double step, const Shape& shape) {
@@ -175,8 +221,9 @@ class Fourier {
     const Shape strides = x.strides();
     ForEachBox({x.shape[kOuter], 1, x.shape[kInner]}, InOnePiece(length), [&](const Box& box) {
       const Shape lanes = {box.shape[kOuter], box.shape[kInner], length};
-      const Tensor rows = call_.Temporary(complex_, {Product(box.shape), length});
-      const Tensor results = TemporaryLike(call_, rows);
+      const Tensor rows = call_.Temporary(x.dtype, {Product(box.shape), length});
+      const Tensor results =
+          call_.Temporary(complex_, {rows.shape[0], IsComplex(x.dtype) ? length : length / 2 + 1});
       Place(call_, x.data + Dot(box.origin, strides), lanes,
             {strides[kOuter], strides[kInner], strides[kAlong]}, rows.View(0, lanes), {0, 0, 0});
       AlongRows(rows, results, length);
@@ -252,19 +299,24 @@ void Transform(Call& call, int rank, bool is_inverse) {
     throw InvalidArgument("fft_length must have one length for each axis");
   }
   const Type type = call.output_type();
-  if (*std::min_element(lengths.begin(), lengths.end()) < 1 ||
-      ComplexBytes(type) != ComplexBytes(in.dtype)) {
-    throw Declined();
+  if (*std::min_element(lengths.begin(), lengths.end()) < 0) {
+    throw InvalidArgument("fft_length must not be negative");
+  }
+  if (ComplexBytes(type) != ComplexBytes(in.dtype)) {
+    throw InvalidArgument("the input and the output must have the same precision");
   }
   Shape shape = in.shape;
   std::copy(lengths.begin(), lengths.end(), shape.end() - rank);
   Shape used = shape;
-  if (type != in.dtype) (is_inverse ? used : shape).back() = lengths.back() / 2 + 1;
+  if (type != in.dtype && lengths.back()) {
+    (is_inverse ? used : shape).back() = lengths.back() / 2 + 1;
+  }
   if (!std::equal(used.begin(), used.end(), in.shape.begin(), std::less_equal<>())) {
     throw InvalidArgument("the input is shorter than the transform");
   }
   call.SetOutputShape(0, shape);
-  Fourier(call, is_inverse).Run(in, call.AllocateOutput(), lengths);
+  const Tensor out = call.AllocateOutput();
+  if (out.size()) Fourier(call, is_inverse).Run(in, out, lengths);
 }
 
 // The stock kernel also overruns an array with more axes than cuFFT takes.

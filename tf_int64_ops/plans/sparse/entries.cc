@@ -6,22 +6,13 @@
 #include "plans/core/rule.h"
 #include "plans/reductions/cub.h"
 #include "plans/sparse/arguments.h"
+#include "plans/sparse/ordering.h"
 
 namespace tf_int64::plans {
 namespace {
 
 // Each coordinate has 8 bytes, and a sort keeps several copies of its keys and positions.
 constexpr int64_t kEntriesSpread = 16;
-
-struct Entries {
-  Tensor indices, values;
-
-  int64_t size() const { return values.size(); }
-  Entries Part(int64_t first, int64_t count) const {
-    const int64_t rank = indices.shape[1];
-    return {indices.View(first * rank, {count, rank}), values.View(first, {count})};
-  }
-};
 
 Entries EntriesIn(Call& call, int indices, int values) {
   const Entries entries{call.input(indices), call.input(values)};
@@ -136,60 +127,17 @@ void ReshapeEntries(Call& call) {
   SetHostOutput(call, kOutputShape, shape);
 }
 
-// Keeps the entries that it has been given in row-major order, in the op's outputs, and equal ones
-// in the order of their coming. A new stretch is sorted, and then merged with those before it, from
-// the last, for as long as it is out of order with them. So n stretches take n sorts if they come
-// in order, and n^2 / 2 at worst.
-class OrderedEntries {
- public:
-  OrderedEntries(Call& call, const Shape& dense_shape)
-      : call_(call),
-        out_{call.AllocateOutput(sparse_op::kOutputIndices),
-             call.AllocateOutput(sparse_op::kOutputValues)},
-        dense_shape_(Upload(call, Type::kInt64, dense_shape)) {}
+void AddStretches(Call& call, const Entries& all, const Shape& shift,
+                  std::vector<EntriesStretch>& stretches) {
+  ForEachBox({all.size()}, EntriesInPiece(call, all), [&](const Box& box) {
+    stretches.push_back({all.Part(box.first, box.shape[0]), shift});
+  });
+}
 
-  void Append(const Entries& stretch) {
-    Put(stretch, filled_);
-    filled_ += stretch.size();
-  }
-
-  void Insert(const Entries& stretch) {
-    const int64_t count = stretch.size();
-    Entries least = Sorted(stretch);
-    int64_t end = filled_;
-    while (end > 0 && FirstIndex(least) < FirstIndex(out_.Part(end - 1, 1))) {
-      const int64_t width = std::min(end, EntriesInPiece(call_, out_));
-      const Entries before = out_.Part(end -= width, width);
-      const Entries merged = Sorted({Concatenated(call_, before.indices, least.indices),
-                                     Concatenated(call_, before.values, least.values)});
-      Put(merged.Part(count, width), end + count);
-      least = merged.Part(0, count);
-    }
-    Put(least, end);
-    filled_ += count;
-  }
-
- private:
-  Entries Sorted(const Entries& entries) {
-    const Tensors sorted =
-        call_.Run("SparseReorder", {entries.indices, entries.values, dense_shape_});
-    return {sorted[sparse_op::kOutputIndices], sorted[sparse_op::kOutputValues]};
-  }
-
-  Shape FirstIndex(const Entries& entries) {
-    return Download<int64_t>(call_, entries.Part(0, 1).indices);
-  }
-
-  void Put(const Entries& entries, int64_t at) {
-    Write(call_, entries.indices, out_.indices, {at, 0});
-    Write(call_, entries.values, out_.values, {at});
-  }
-
-  Call& call_;
-  const Entries out_;
-  const Tensor dense_shape_;
-  int64_t filled_ = 0;
-};
+Entries AllocateEntries(Call& call) {
+  using namespace sparse_op;
+  return {call.AllocateOutput(kOutputIndices), call.AllocateOutput(kOutputValues)};
+}
 
 // The GPU sorts by each entry's flat index, in an int64. The CPU compares coordinates.
 void ReorderEntries(Call& call) {
@@ -201,9 +149,9 @@ void ReorderEntries(Call& call) {
     throw InvalidArgument("the indices and the shape differ in rank");
   const Shape dense_shape = DownloadIntegers(call, call.input(kDenseShape));
   if (!FitsInt64(dense_shape)) return call.RunOnHost();
-  OrderedEntries ordered(call, dense_shape);
-  ForEachBox({all.size()}, EntriesInPiece(call, all),
-             [&](const Box& box) { ordered.Insert(all.Part(box.first, box.shape[0])); });
+  std::vector<EntriesStretch> stretches;
+  AddStretches(call, all, /*shift=*/{}, stretches);
+  OrderEntries(call, stretches, dense_shape, AllocateEntries(call));
 }
 
 // Along the first axis, the kernel keeps the entries in the order in which they come.
@@ -221,17 +169,14 @@ void ConcatEntries(Call& call) {
     }
   }
   call.SetOutputShape(kOutputShape, {static_cast<int64_t>(joined.size())});
-  OrderedEntries ordered(call, joined);
+  std::vector<EntriesStretch> stretches;
   Shape shift(joined.size());
   for (int i = 0; i < count; ++i) {
-    const Entries all = EntriesIn(call, i, count + i);
-    ForEachBox({all.size()}, EntriesInPiece(call, all), [&](const Box& box) {
-      Entries part = all.Part(box.first, box.shape[0]);
-      part.indices = Apply(call, "AddV2", {part.indices, Upload(call, Type::kInt64, shift)});
-      axis ? ordered.Insert(part) : ordered.Append(part);
-    });
+    AddStretches(call, EntriesIn(call, i, count + i), shift, stretches);
     shift[axis] += call.integer(FirstConcatShape(call) + i, axis);
   }
+  const Entries out = AllocateEntries(call);
+  axis ? OrderEntries(call, stretches, joined, out) : JoinEntries(call, stretches, out);
   SetHostOutput(call, kOutputShape, joined);
 }
 

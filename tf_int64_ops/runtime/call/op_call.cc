@@ -156,6 +156,8 @@ absl::StatusOr<bool> OpCall::RunPlan(std::string_view kind, const Plan& plan) {
     return false;
   } catch (const Overflow& error) {
     return absl::InvalidArgumentError(absl::StrCat(op, ": ", error.what()));
+  } catch (const OutOfRange& error) {
+    return absl::OutOfRangeError(absl::StrCat(op, ": ", error.what()));
   } catch (const Failure& failure) {
     return failure.status;
   } catch (const std::logic_error& error) {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...data import Array, Pattern
-from ...problem import Given, Maker, Problem
+from ...problem import Given, Maker, Output, Problem
 from ..shared.by_sample import case_with_elements
 from ..shared.empty import integers
 
@@ -79,22 +79,35 @@ def gradient_of_a_diagonal(make: Maker) -> Problem:
 
 
 @_case("SparseReorder")
-def equal_indices_keep_their_order(make: Maker) -> Problem:
-    indices, values = _entries(make, scale=0)
+def first_entries_go_last(make: Maker) -> Problem:
+    """All others are at the origin, and keep their order."""
+    count, moved = make.count(_RANK), np.arange(_SIDE - 1)
+    falling_rows = {
+        "sparse_indices": integers(np.stack([moved, 0 * moved], 1)),
+        "output_shape": integers([count, _RANK]),
+        "sparse_values": integers(_SIDE - 1 - moved),
+        "default_value": integers(0),
+    }
+    values = make.tensor(count)
+    indices = Output("SparseToDense", falling_rows)
+
+    def oracle(n: Array) -> Array:
+        return values.at(np.where(n < count - moved.size, n + moved.size, count - 1 - n))
+
     arguments = {"input_indices": indices, "input_values": values, "input_shape": _SHAPE}
-    return Problem(arguments, values.shape, values.at, output=1, copies=1)
+    return Problem(arguments, values.shape, oracle, unseen=count * _RANK, output=1, copies=4)
 
 
 @_case("SparseConcat")
-def after_one_entry(make: Maker) -> Problem:
+def before_one_entry(make: Maker) -> Problem:
     indices, values = _entries(make)
     arguments = {
-        "indices": [integers([[0, 0]]), indices],
-        "values": [Given(np.array([0]), make.dtype), values],
+        "indices": [indices, integers([[0, 0]])],
+        "values": [values, Given(np.array([0]), make.dtype)],
         "shapes": [_SHAPE] * 2,
         "concat_dim": 0,
     }
-    return Problem(arguments, (values.size + 1,), lambda n: values.at(n - 1), output=1, copies=8)
+    return Problem(arguments, (values.size + 1,), values.at, output=1, copies=1)
 
 
 def _filled(is_ragged: bool, make: Maker) -> Problem:
