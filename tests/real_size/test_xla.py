@@ -126,6 +126,19 @@ CALLS = {
     y = compiled(regroup, ending([1, 2], rows, 2**15), tf.range(rows) > 0)
     ends_in(y, [0, 1, 2], 32 * (rows - 1), 1024)
     """,
+    "masked transpose": """
+    rows = 2**16 + 64
+    ends = lambda x, mask: tf.transpose(tf.boolean_mask(x, mask))
+    y = compiled(ends, ending([1, 2], rows, 2**15), tf.range(rows) > 0)
+    ends_in(y, [0, 2], 2**15, rows - 1)
+    """,
+    "masked sum": """
+    rows = 2**16 + 64
+    x = ending([1, 2] + [0] * (2**15 - 2) + [4] * 2**15, rows, 2**15, dtype=tf.float16)
+    sums = lambda x, mask: tf.reduce_sum(tf.transpose(tf.boolean_mask(x, mask)), 1)
+    y = compiled(sums, x, tf.range(rows) > 0)
+    np.testing.assert_array_equal(y, [5, 6] + [4] * (2**15 - 2))
+    """,
     "masked gradient": """
     def gradient(x, mask):
         with tf.GradientTape() as tape:

@@ -9,12 +9,14 @@ from sweep import calls, supervisor
 
 #: Draws that once showed a fault.
 IN_CI = [
+    ["BlockLSTMGrad/by-sample/float32", 1],
     ["BroadcastTo/float16", 1],
     ["Concat/float16", 1],
     ["DepthToSpace/NCHW/float16", 2],
     ["DepthwiseConv2dNativeBackpropFilter/float16", 2],
     ["FusedBatchNormV3/inference/float16", 1],
     ["FusedBatchNormV3/variance/float16", 0],
+    ["IRFFT/by-sample/complex64", 2],
     ["InvGrad/formula/float16", 1],
     ["ResourceApplyAddSign/float16", ["sign_decay", [1]]],
     ["ResourceScatterMax/int32/float16", 3],

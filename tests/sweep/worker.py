@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import tensorflow as tf
@@ -69,12 +69,27 @@ def difference(call, got, expected):
     for index, (ours, right) in enumerate(zip(got.outputs, expected.outputs, strict=True)):
         if re.fullmatch(RANDOM, call.op) and ours.shape == right.shape:
             continue
+        if "FFT" in call.op:  # Whether infinities give NaN depends on the order of the sums.
+            ours, right = (np.where(np.isfinite(x), x, np.nan) for x in (ours, right))
         tolerance = max(TOLERANCE.get(name, 0) for name in [right.real.dtype.name, *names])
         try:
             assert_close(ours, right, tolerance)
         except AssertionError as error:
             return f"output {index} differs: {' '.join(str(error).split())[:300]}"
     return None
+
+
+def agrees_in_float32(call, got):
+    """A plan may run the float32 kernel for float16, and so round less than stock does."""
+
+    def widen(x):
+        return x.astype(np.float32) if x.dtype == np.float16 else x
+
+    wide = observe(replace(call, inputs=tf.nest.map_structure(widen, call.inputs)), "/GPU:0")
+    if got.error or wide.error:
+        return False
+    wide.outputs = [x.astype(y.dtype) for x, y in zip(wide.outputs, got.outputs, strict=True)]
+    return not difference(call, got, wide)
 
 
 def judge(call):
@@ -98,6 +113,8 @@ def judge(call):
     cpu = observe(call, "/CPU:0")
     if not stock.error and got.error == cpu.error and (got.error or not difference(call, got, cpu)):
         return "as on the CPU", ""
+    if not stock.error and agrees_in_float32(call, got):
+        return "as in float32", ""
     return "fault", f"{fault}; the CPU gives {cpu}"
 
 
