@@ -20,7 +20,7 @@ PRELUDE = """
 
 
 def check(script):
-    simulate(PRELUDE + script, "--memory=80", TF_FORCE_GPU_ALLOW_GROWTH="false")
+    simulate(PRELUDE + script, "--memory=32", TF_FORCE_GPU_ALLOW_GROWTH="false")
 
 
 @pytest.mark.parametrize("inverse", [False, True])
@@ -32,7 +32,7 @@ def test_a_real_transform_of_nearly_the_longest_length(inverse):
     kind = "complex64" if {inverse} else "float32"
     x, (places,), values = marked(sizes[:1], kind, draw.integers(1, sizes[0] - 1, 20))
     y = within_a_tenth(lambda: (tf.signal.irfft if {inverse} else tf.signal.rfft)(x, [length]))
-    at = np.array([0, 1, sizes[1] - 1, *draw.integers(sizes[1], size=500)])
+    at = np.unique([0, 1, sizes[1] - 1, *draw.integers(sizes[1], size=500)])
     waves = np.exp(-2j * np.pi * (np.outer(at, places) % length) / length) @ values
     got = read(y, [at]) * (length / 2 if {inverse} else 1)
     np.testing.assert_allclose(got, waves.real if {inverse} else waves, atol=1e-3)

@@ -68,6 +68,11 @@ def test_reorder_keeps_equal_indices_in_their_order(among, threshold):
     np.testing.assert_array_equal(got.output_indices, indices[order])
 
 
+def test_reorder_of_a_vector():
+    indices, values, shape = entries(0, [900], 700, ordered=False)
+    check_plan("SparseReorder", 500, input_indices=indices, input_values=values, input_shape=shape)
+
+
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_concat(axis):
     parts = [entries(seed, SHAPE, count) for seed, count in enumerate([70, 0, 90])]

@@ -29,8 +29,8 @@ class SampleSort {
       : call_(call),
         stretches_(stretches),
         out_(out),
-        dense_shape_(Upload(call, Type::kInt64, dense_shape)),
-        strides_(Upload(call, Type::kInt64, DenseStrides(dense_shape, 1))) {
+        sides_(dense_shape),
+        dense_shape_(Upload(call, Type::kInt64, dense_shape)) {
     for (const EntriesStretch& stretch : stretches) {
       starts_.push_back(starts_.back() + stretch.entries.size());
       longest_ = std::max(longest_, stretch.entries.size());
@@ -58,8 +58,17 @@ class SampleSort {
   // An entry's flat index, its stretch and its place in that once sorted. No two are equal.
   using Sample = std::tuple<int64_t, size_t, int64_t>;
 
+  // Column by column: a stock sum would spend a warp on each entry.
   Tensor Keys(const Entries& entries) {
-    return Apply(call_, "Sum", {Apply(call_, "Mul", {entries.indices, strides_}), Shape{1}});
+    const auto column = [&](int64_t axis) {
+      return Read(call_, entries.indices, {{0, axis}, {entries.size(), 1}}).Flat();
+    };
+    Tensor keys = column(0);
+    for (size_t axis = 1; axis < sides_.size(); ++axis) {
+      keys = Apply(call_, "Mul", {keys, Scalar(call_, Type::kInt64, sides_[axis])});
+      Apply(call_, "AddV2", {keys, column(axis)}, keys);
+    }
+    return keys;
   }
 
   bool IsOrdered(const Entries& entries) {
@@ -150,7 +159,8 @@ class SampleSort {
   Call& call_;
   const std::vector<EntriesStretch>& stretches_;
   const Entries out_;
-  const Tensor dense_shape_, strides_;
+  const Shape sides_;
+  const Tensor dense_shape_;
   Shape starts_ = {0};
   int64_t longest_ = 1, spacing_;
 };
