@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <string>
 
 #include "kernels/tensor.h"
@@ -51,6 +52,8 @@ class CallSizes {
   // What a forecast from shapes alone can't know.
   // Whether the program wants the same bits in every run.
   virtual bool deterministic() const { return false; }
+  // What the device's allocator may still hand out, though not as one block.
+  virtual double free_bytes() const { return std::numeric_limits<double>::infinity(); }
   // The size of each element of the tensor array that is input 0.
   virtual Shape array_sizes() const { return {}; }
   // The shape of the variable that is input 0.

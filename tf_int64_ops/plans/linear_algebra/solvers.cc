@@ -1,4 +1,8 @@
 // Solvers and factorizations take some matrices at a time. k labels a solve's right-hand sides.
+//
+// A stock kernel ends the process if there is no room for its workspace, or for its arrays of
+// pointers and statuses. So a call of any size takes its plan when the card is nearly full. The
+// pieces are then as small as the room demands, and the room for each is tried first.
 
 #include "plans/core/cut.h"
 #include "plans/core/rule.h"
@@ -20,6 +24,11 @@ constexpr int64_t kMostSides = 524280;
 // cuSPARSE counts a tridiagonal solve's buffer in 32 bits. It is at most this many times its
 // diagonals and sides, or with one side this many numbers for each row.
 constexpr int64_t kBufferCopies = 4, kBufferPerRow = 16;
+// Free memory lies in several blocks, so only a part of it is counted on.
+constexpr int64_t kRoomMargin = 2;
+// In bytes: what a piece takes whatever its matrices' size, and the room that a small call needs to
+// go without a plan.
+constexpr int64_t kSmallArrays = 4 << 20, kAmpleRoom = 256 << 20;
 }  // namespace solver
 
 // Of input 0, or 0 if that has no matrices.
@@ -39,8 +48,45 @@ void RequireMatrixFits(int64_t size) {
                  ". Run it under tf.device(\"/CPU:0\").");
 }
 
-// The first `outputs` have a part for each matrix. A kernel ends the process if there is no room
-// for its workspace, so that room, of `copies` times a piece, is tried first.
+// For one matrix of the batch, with its sides or its singular vectors.
+double RoomForOne(const CallSizes& call) {
+  double elements = 0;
+  for (int i = 0; i < call.input_count(); ++i) {
+    const int rank = call.rank(i);
+    if (rank < 2) continue;
+    const double rows = call.dim(i, rank - 2), columns = call.dim(i, rank - 1);
+    elements += call.flag("full_matrices") ? rows * rows + columns * columns : rows * columns;
+  }
+  return elements * BytesOf(call.input_type(0)) * solver::kSpread * solver::kRoomMargin;
+}
+
+bool IsShortOfRoom(const CallSizes& call) {
+  double count = 1;  // Of the batch that the inputs broadcast to.
+  for (int from_end = 3; from_end <= std::max(call.rank(0), call.rank(call.input_count() - 1));
+       ++from_end) {
+    int64_t side = 1;
+    for (int i = 0; i < call.input_count(); ++i) {
+      if (from_end <= call.rank(i)) side = std::max(side, call.dim(i, call.rank(i) - from_end));
+    }
+    count *= side;
+  }
+  return count * RoomForOne(call) + solver::kAmpleRoom > call.free_bytes();
+}
+
+int64_t MostInRoom(const CallSizes& call, int64_t most) {
+  return std::clamp<double>(call.free_bytes() / RoomForOne(call), 1, most);
+}
+
+// Raises unless the card can hold tensors like these as well.
+void RunIfRoom(Call& call, Piece& piece, Tensors room) {
+  for (Tensor& tensor : room) tensor = TemporaryLike(call, tensor);
+  room.push_back(call.Temporary(Type::kUint8, {solver::kSmallArrays}));
+  room.clear();
+  call.RunStock(piece.inputs, piece.outputs);
+}
+
+// The first `outputs` have a part for each matrix. The kernel takes `copies` of its input, and one
+// of its singular vectors.
 void FactorizeSome(Call& call, int outputs, int64_t most, int copies) {
   if (!call.size(0)) throw Declined();
   const Tensor in = call.input(0);
@@ -55,12 +101,10 @@ void FactorizeSome(Call& call, int outputs, int64_t most, int copies) {
     const Tensor out = is_in_place ? call.AllocateOutput(i, {0}) : call.AllocateOutput(i);
     cut.Out(out.View(0, {count, out.size() / count}), "r.");
   }
-  cut.AtMost('r', StepWithin(most)).Run([&](Piece& piece) {
-    Tensors room;
-    std::generate_n(std::back_inserter(room), copies,
-                    [&] { return TemporaryLike(call, piece.input(0)); });
-    room.clear();
-    call.RunStock(piece.inputs, piece.outputs);
+  cut.AtMost('r', StepWithin(MostInRoom(call, most))).Run([&](Piece& piece) {
+    Tensors room(copies, piece.input(0));
+    if (call.flag("compute_uv")) room.insert(room.end(), {piece.outputs[1], piece.outputs[2]});
+    RunIfRoom(call, piece, room);
   });
 }
 
@@ -74,13 +118,14 @@ void Eigenvalues(Call& call) {
   if (!call.flag("compute_v")) Zeros(call, 1, {});
 }
 
-bool HoldsManyWorkspaces(const CallSizes& call, int64_t most) {
+bool MayLackWorkspaces(const CallSizes& call, int64_t most) {
   constexpr int64_t kLargeMatrixShare = 128;
-  return MatrixCount(call) > most || MatrixSize(call) > call.limit() / kLargeMatrixShare;
+  return MatrixCount(call) > most || MatrixSize(call) > call.limit() / kLargeMatrixShare ||
+         IsShortOfRoom(call);
 }
 
 bool EigenvaluesMayAbort(const CallSizes& call) {
-  return HoldsManyWorkspaces(call, solver::kMostInLoop);
+  return MayLackWorkspaces(call, solver::kMostInLoop);
 }
 
 int64_t MostInSvd(const CallSizes& call) {
@@ -93,7 +138,7 @@ int64_t MostInSvd(const CallSizes& call) {
   return is_batched ? kMostInBatch : kMostInLoop;
 }
 
-bool SvdMayAbort(const CallSizes& call) { return HoldsManyWorkspaces(call, MostInSvd(call)); }
+bool SvdMayAbort(const CallSizes& call) { return MayLackWorkspaces(call, MostInSvd(call)); }
 
 void SingularValues(Call& call) {
   const int outputs = call.flag("compute_uv") ? 3 : 1;
@@ -101,8 +146,9 @@ void SingularValues(Call& call) {
   for (int i = outputs; i < call.output_count(); ++i) Zeros(call, i, {0});
 }
 
-// Only a triangular solve broadcasts its batch.
-void SolveSome(Call& call, bool broadcasts, int64_t spread) {
+// Only a triangular solve broadcasts its batch. The kernel takes `copies` of its matrices, and then
+// one of its sides.
+void SolveSome(Call& call, bool broadcasts, int64_t spread, int copies) {
   using namespace solver;
   const Shape matrix = call.input(kMatrix).shape, sides = call.input(kSides).shape;
   if (!call.size(kMatrix) || !call.size(kSides) || std::min(matrix.size(), sides.size()) < 2)
@@ -119,16 +165,21 @@ void SolveSome(Call& call, bool broadcasts, int64_t spread) {
   };
   // An array that is full with the most matrices that a piece may have.
   Shape weights(out.shape.begin(), out.shape.end() - 2);
-  weights.push_back(DivideUp(call.queue().piece() / spread, kMostInBatch));
+  weights.push_back(DivideUp(call.queue().piece() / spread, MostInRoom(call, kMostInBatch)));
   Cut cut(call, spread);
   cut.In(kMatrix, labels(matrix.size(), "..")).In(kSides, labels(sides.size(), ".k"));
   cut.Out(out, labels(out.rank(), ".k")).Hidden(weights, batch + ".");
-  cut.AtMost('k', StepWithin(kMostSides)).Run();
+  cut.AtMost('k', StepWithin(kMostSides)).Run([&](Piece& piece) {
+    Tensors room(copies, piece.input(kMatrix));
+    if (copies) room.push_back(piece.input(kSides));
+    RunIfRoom(call, piece, room);
+  });
 }
 
-bool HasTooManySides(const CallSizes& call) {
+bool TriangularSolveMayFail(const CallSizes& call) {
   using namespace solver;
-  return call.rank(kSides) && call.dim(kSides, call.rank(kSides) - 1) > kMostSides;
+  return (call.rank(kSides) && call.dim(kSides, call.rank(kSides) - 1) > kMostSides) ||
+         IsShortOfRoom(call);
 }
 
 bool MayOverflowBuffer(const CallSizes& call) {
@@ -142,7 +193,7 @@ void SolveTridiagonal(Call& call) {
   using namespace solver;
   const int64_t bytes = BytesOf(call.input_type(kMatrix)), rows = MatrixSize(call) / 3;
   if (rows * kBufferPerRow * bytes > 2 * call.limit()) return call.RunOnHost();
-  SolveSome(call, /*broadcasts=*/false, /*spread=*/kBufferCopies * bytes);
+  SolveSome(call, /*broadcasts=*/false, /*spread=*/kBufferCopies * bytes, /*copies=*/0);
 }
 
 }  // namespace
@@ -154,11 +205,14 @@ void AddSolversRules(RuleTable& table) {
       .Plan("rows", With(Factorize, /*copies=*/2));
   table.For("SelfAdjointEigV2").Plan("rows", Eigenvalues).Hazard(EigenvaluesMayAbort);
   table.For("Svd").Plan("rows", SingularValues).Hazard(SvdMayAbort);
-  table.For("MatrixSolve").Plan("rows", With(SolveSome, /*broadcasts=*/false, kSpread));
+  table.For("MatrixSolve")
+      .Plan("rows", With(SolveSome, /*broadcasts=*/false, kSpread, /*copies=*/2));
   table.For("MatrixTriangularSolve")
-      .Plan("rows", With(SolveSome, /*broadcasts=*/true, kSpread))
-      .Hazard(HasTooManySides);
+      .Plan("rows", With(SolveSome, /*broadcasts=*/true, kSpread, /*copies=*/0))
+      .Hazard(TriangularSolveMayFail);
   table.For("TridiagonalSolve").Plan("rows", SolveTridiagonal).Hazard(MayOverflowBuffer);
+  table.For("Cholesky LogMatrixDeterminant Lu MatrixDeterminant MatrixInverse MatrixSolve")
+      .Hazard(IsShortOfRoom);
   // Each has a loop over all elements that wraps just under 2^31.
   table.For("Cholesky Lu MatrixInverse MatrixSolve SelfAdjointEigV2 Svd").FailsEarly();
   table.For("Lu").WhenEmpty(AllZeros);

@@ -44,6 +44,11 @@ class OpSizes : public Interface {
 
   std::optional<Inputs> described_inputs() const final { return DescribeInputs(context_); }
   bool deterministic() const final { return tf::OpDeterminismRequired(); }
+  double free_bytes() const final {
+    const auto stats = context_->device()->GetAllocator({})->GetStats();
+    if (!stats || !stats->bytes_limit) return CallSizes::free_bytes();
+    return *stats->bytes_limit - stats->bytes_in_use;
+  }
   Type input_type(int input) const final { return TypeOf(tensor(input).dtype()); }
   Shape array_sizes() const final { return ArraySizes(context_); }
   Shape variable_shape() const final { return VariableShape(context_); }
