@@ -198,6 +198,40 @@ CALLS = {
     y = compiled(lambda x: tf.quantization.dequantize(x, 0.0, 255.0, dtype=tf.bfloat16), x)
     ends_in(y, [0, 1, 2], 2**16 + 2, 2**15)
     """,
+    "product with a hint of zeros": """
+    x, y = ending([1, 2], 2**27 + 1, 16, dtype=tf.bfloat16), tf.ones([16, 1], tf.bfloat16)
+    ends_in(compiled(lambda *x: tf.matmul(*x, a_is_sparse=True), x, y), [0, 3], 2**27 + 1, 1)
+    """,
+    "unravel": """
+    x = ending([5, 7], LONG // 2, dtype=tf.int32)
+    y = compiled(lambda x: tf.cast(tf.unravel_index(x, [3, 4]), tf.int8), x)
+    np.testing.assert_array_equal(y[:, -3:], [[0, 1, 1], [0, 1, 3]])
+    """,
+    "truncated normal": """
+    parameters = [tf.constant(x, tf.float16) for x in (3, 1, 2, 4)]
+    draw = tf.random.stateless_parameterized_truncated_normal
+    y = compiled(lambda seed: draw([2**16 + 1, 2**15], seed, *parameters), tf.constant([1, 2]))
+    first, last = y[0].numpy().astype(float), y[-1].numpy().astype(float)
+    assert np.mean(first == last) < 0.1 and 2 <= last.min() and last.max() <= 4
+    np.testing.assert_allclose([last.mean(), last.std()], [3, 0.54], atol=0.02)
+    """,
+    "proximal descent": """
+    x, (one, nothing) = ending([2, 4], LONG, dtype=tf.float16), tf.constant([1, 0], tf.float16)
+    weights = tf.Variable(x)
+    step = raw.ResourceApplyProximalGradientDescent
+    compiled(lambda x: step(var=weights.handle, alpha=2 * one, l1=nothing, l2=one / 2, delta=x), x)
+    ends_in(weights, [0, -1, -2], LONG)
+    """,
+    "dual averaging": """
+    x, (one, nothing) = ending([1, 3], LONG, dtype=tf.float16), tf.constant([1, 0], tf.float16)
+    weights, sums, squares = (tf.Variable(tf.zeros_like(x)) for _ in range(3))
+    step = lambda x: raw.ResourceApplyAdagradDA(
+        var=weights.handle, gradient_accumulator=sums.handle,
+        gradient_squared_accumulator=squares.handle,
+        grad=x, lr=one, l1=nothing, l2=one, global_step=np.int64(1))
+    compiled(step, x)
+    ends_in(weights, [0, -0.5, -0.75], LONG), ends_in(squares, [0, 1, 9], LONG)
+    """,
     "tensor arrays": """
     x, rows = ending([1, 2], 2**16 + 2, 2**15, dtype=tf.float16), 2**16 + 2
 

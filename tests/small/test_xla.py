@@ -220,11 +220,12 @@ def check_compiling(script, **variables):
 
 def test_an_op_that_has_not_been_checked_under_xla_raises_unless_it_is_exempt():
     script = r"""
-    dense = lambda x: tf.raw_ops.SparseMatMul(a=x, b=x[:8], transpose_b=True)
-    with pytest.raises(Exception, match=r"SparseMatMul: input .* under XLA .* jit_compile off"):
-        compiled(dense, wide, dtype=tf.float32)
-    tf_int64.exempt("SparseMatMul")
-    assert compiled(dense, wide, dtype=tf.float32)
+    sums = lambda x: tf.raw_ops.SegmentSumV2(
+        data=x, segment_ids=tf.zeros(x.shape[0], tf.int32), num_segments=1)
+    with pytest.raises(Exception, match=r"SegmentSumV2: input .* under XLA .* jit_compile off"):
+        compiled(sums, wide, dtype=tf.float32)
+    tf_int64.exempt("SegmentSumV2")
+    assert compiled(sums, wide, dtype=tf.float32)
     """
     check_compiling(script)
 

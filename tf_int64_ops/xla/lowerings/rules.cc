@@ -134,7 +134,10 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
   cut("TopKV2", 1);  // XLA's top-k kernel and CUB's sort count the whole batch in an int.
   cut("Betainc Bucketize Igamma IgammaGradA Igammac RandomGammaGrad", 0);
 
-  for (std::string_view op : Words("Dequantize Mod Qr RandomShuffle ToBool TruncateMod")) {
+  for (std::string_view op :
+       Words("Dequantize Mod Qr RandomShuffle ResourceApplyAdagradDA "
+             "ResourceApplyProximalGradientDescent SparseMatMul "
+             "StatelessParameterizedTruncatedNormal ToBool TruncateMod UnravelIndex")) {
     rules[op].is_checked = true;
   }
 
