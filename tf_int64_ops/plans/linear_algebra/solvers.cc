@@ -26,9 +26,10 @@ constexpr int64_t kMostSides = 524280;
 constexpr int64_t kBufferCopies = 4, kBufferPerRow = 16;
 // Free memory lies in several blocks, so only a part of it is counted on.
 constexpr int64_t kRoomMargin = 2;
-// In bytes: what a piece takes whatever its matrices' size, and the room that a small call needs to
-// go without a plan.
-constexpr int64_t kSmallArrays = 4 << 20, kAmpleRoom = 256 << 20;
+// The pointers and statuses take at most a byte for this many elements of a full piece.
+constexpr int64_t kElementsPerStatusByte = 256;
+// The free bytes that even the smallest call needs to go without a plan.
+constexpr int64_t kAmpleRoom = 256 << 20;
 }  // namespace solver
 
 // Of input 0, or 0 if that has no matrices.
@@ -80,7 +81,8 @@ int64_t MostInRoom(const CallSizes& call, int64_t most) {
 // Raises unless the card can hold tensors like these as well.
 void RunIfRoom(Call& call, Piece& piece, Tensors room) {
   for (Tensor& tensor : room) tensor = TemporaryLike(call, tensor);
-  room.push_back(call.Temporary(Type::kUint8, {solver::kSmallArrays}));
+  const int64_t statuses = DivideUp(call.queue().piece(), solver::kElementsPerStatusByte);
+  room.push_back(call.Temporary(Type::kUint8, {statuses}));
   room.clear();
   call.RunStock(piece.inputs, piece.outputs);
 }
