@@ -36,6 +36,7 @@ class OnCard:
     def __init__(self) -> None:
         self._memory: list[device.Allocation] = []
         self._outputs: list[tuple[int, int, int, str]] = []
+        self._overwritten: list[tuple[int, int, str, float]] = []
         self._calls: list[Callable[[], None]] = []
 
     def _filled(self, size: int, byte: int) -> int:
@@ -49,6 +50,12 @@ class OnCard:
     def output(self, samples: int, sample_size: int, dtype: str) -> c_void_p:
         address = self._filled(samples * sample_size * item_bytes(dtype), _NAN)
         self._outputs.append((address, samples, sample_size, dtype))
+        return c_void_p(address)
+
+    def overwritten(self, count: int, dtype: str, result: float) -> c_void_p:
+        """An input, which must begin and end in `result` after the call."""
+        address = self._filled(count * item_bytes(dtype), _SMALL)
+        self._overwritten.append((address, count, dtype, result))
         return c_void_p(address)
 
     def scratch(self, size: int) -> c_void_p:
@@ -73,6 +80,10 @@ class OnCard:
             values = device.read_at(address, ends, dtype)
             if not np.isclose(values[0], values[-1], rtol=2**-5, atol=0):
                 return f"the first sample ends in {values[0]:g}, and the last in {values[-1]:g}"
+        for address, count, dtype, result in self._overwritten:
+            values = device.read_at(address, np.unique([0, count - 1]), dtype)
+            if not np.allclose(values, result):
+                return f"the result goes from {values[0]:g} to {values[-1]:g}, and not {result:g}"
         return None
 
     def free(self) -> None:

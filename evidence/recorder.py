@@ -29,6 +29,7 @@ from .steps import LIBRARY_CALLS, Reader
 # What the simulated card holds beside a call's pieces.
 _MOST_BYTES = 70 * 2**30
 _LONGEST_UPLOAD = 2**20
+_TIMED_WHEN_SMALL = 2**20
 
 
 class _Recorder:
@@ -137,7 +138,9 @@ def _shortened(step: dict[str, Any]) -> dict[str, Any]:
 
 def _restart_on_simulator(record: Path, group: str, size: str) -> None:
     record.write_text("")
-    threshold = SMALL_THRESHOLD if size == "small" else None
+    # A timed op is cut as it is at real size: in a few pieces, and with its filter whole.
+    lowered = _TIMED_WHEN_SMALL // 2 if group == "cuts" else SMALL_THRESHOLD
+    threshold = lowered if size == "small" else None
     base = _host.child_variables(stock=group == "stock", threshold=threshold)
     base |= {"TF_GPU_ALLOCATOR": "cuda_malloc", "TF_CPP_MIN_LOG_LEVEL": "3"}
     base.pop("CUDA_VISIBLE_DEVICES", None)
@@ -150,7 +153,7 @@ def main(folder: Path, group: str, size: str, is_simulated: bool) -> None:
     if not is_simulated:
         _restart_on_simulator(record, group, size)
     recorder = _Recorder(Bundle(folder), record, size)
-    elements = 2**20 if size == "small" else 2**32
+    elements = _TIMED_WHEN_SMALL if size == "small" else 2**32
     work: dict[str, Callable[[], None]] = {
         "ours": partial(recorder.checked, group, cases.OURS),
         "stock": lambda: recorder.checked(group, cases.named(cases.STOCK_WRONG)),

@@ -71,7 +71,7 @@ def triangular_solve(operands: OnCard, sides: int) -> None:
     """Two systems of one row, as TensorFlow's kernel states them."""
     api, handle = with_handle("cublasCreate_v2", "libcublas.so.13", "libcublas.so.12")
     a = _pointers(operands, operands.input(2, "float32"), 2, 1)
-    b = _pointers(operands, operands.input(2 * sides, "float32"), 2, sides)
+    b = _pointers(operands, operands.overwritten(2 * sides, "float32", result=1), 2, sides)
     form = _RIGHT, _UPPER, 0, 0, sides, 1, byref(c_float(1))
     _run(operands, api.cublasStrsmBatched, handle, *form, a, 1, b, sides, 2)
 

@@ -218,17 +218,24 @@ CALLS = {
     "proximal descent": """
     x, (one, nothing) = ending([2, 4], LONG, dtype=tf.float16), tf.constant([1, 0], tf.float16)
     weights = tf.Variable(x)
-    step = raw.ResourceApplyProximalGradientDescent
-    compiled(lambda x: step(var=weights.handle, alpha=2 * one, l1=nothing, l2=one / 2, delta=x), x)
+
+    def step(x):
+        raw.ResourceApplyProximalGradientDescent(
+            var=weights.handle, alpha=2 * one, l1=nothing, l2=one / 2, delta=x)
+
+    compiled(step, x)
     ends_in(weights, [0, -1, -2], LONG)
     """,
     "dual averaging": """
     x, (one, nothing) = ending([1, 3], LONG, dtype=tf.float16), tf.constant([1, 0], tf.float16)
     weights, sums, squares = (tf.Variable(tf.zeros_like(x)) for _ in range(3))
-    step = lambda x: raw.ResourceApplyAdagradDA(
-        var=weights.handle, gradient_accumulator=sums.handle,
-        gradient_squared_accumulator=squares.handle,
-        grad=x, lr=one, l1=nothing, l2=one, global_step=np.int64(1))
+
+    def step(x):
+        raw.ResourceApplyAdagradDA(
+            var=weights.handle, gradient_accumulator=sums.handle,
+            gradient_squared_accumulator=squares.handle,
+            grad=x, lr=one, l1=nothing, l2=one, global_step=np.int64(1))
+
     compiled(step, x)
     ends_in(weights, [0, -0.5, -0.75], LONG), ends_in(squares, [0, 1, 9], LONG)
     """,

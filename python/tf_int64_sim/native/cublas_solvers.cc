@@ -3,6 +3,7 @@
 
 #include "gemm.h"
 #include "lapack.h"
+#include "machine.h"
 
 using namespace sim;
 
@@ -49,11 +50,12 @@ cublasStatus_t SolveTriangular(const char* name, cublasHandle_t handle, Triangle
                                const void* alpha_at, const void* a_at, int lda, void* b_at, int ldb,
                                std::optional<int> count) {
   const T alpha = *static_cast<const T*>(alpha_at);
+  const bool is_left = form.side == CUBLAS_SIDE_LEFT;
+  if (count && (is_left ? n : m) > kMostRightHandSides) {
+    return Refuse(CUBLAS_STATUS_EXECUTION_FAILED, name,
+                  ": more than 524,280 right-hand sides in a batch");
+  }
   return RunBlasCall(name, handle->stream, [=] {
-    const bool is_left = form.side == CUBLAS_SIDE_LEFT;
-    if (count && (is_left ? n : m) > kMostRightHandSides) {
-      throw Refusal{Refusal::kFailed, "more than 524,280 right-hand sides in a batch"};
-    }
     const auto batch = count ? Batch<T>::Listed : Batch<T>::Spaced;
     const Batch<T> a = batch(a_at, is_left ? m : n, is_left ? m : n, lda, count.value_or(1));
     const Batch<T> b = batch(b_at, m, n, ldb, a.count());
