@@ -23,11 +23,14 @@ def check(script):
     simulate(PRELUDE + script, "--memory=32", TF_FORCE_GPU_ALLOW_GROWTH="false")
 
 
-@pytest.mark.parametrize("inverse", [False, True])
-def test_a_real_transform_of_nearly_the_longest_length(inverse):
-    """`fft_length` is an int32. The input is a few points, and so the result a few waves."""
+@pytest.mark.parametrize(("inverse", "root"), [(False, 46080), (True, 34560)])
+def test_a_real_transform_of_over_2_to_the_30_points(inverse, root):
+    """`fft_length` is an int32. The input is a few points, and so the result a few waves.
+
+    The inverse writes by columns, so its result must fit the simulator's share of the host.
+    """
     check(f"""
-    length, draw = 46080**2, np.random.default_rng(0)
+    length, draw = {root}**2, np.random.default_rng(0)
     sizes = [length, length // 2 + 1][:: -1 if {inverse} else 1]
     kind = "complex64" if {inverse} else "float32"
     x, (places,), values = marked(sizes[:1], kind, draw.integers(1, sizes[0] - 1, 20))
