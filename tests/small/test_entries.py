@@ -150,3 +150,19 @@ def test_uneven_repeats_and_their_gradient(mode, axis, monkeypatch):
     np.testing.assert_array_equal(y, np.repeat(x, repeats, axis))
     each = repeats.reshape({None: (6, 6), 0: (6, 1), -1: (1, 6)}[axis])
     np.testing.assert_array_equal(gradient, np.broadcast_to(each, x.shape))
+
+
+@pytest.mark.parametrize("op", ["SparseFillEmptyRowsGrad", "RaggedFillEmptyRowsGrad"])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+def test_the_default_values_gradient_is_not_lost_in_a_running_sum(op, dtype):
+    """Added one by one, ones stop counting once the sum is 2^8, 2^11 or 2^24."""
+    gradients = np.ones(5000)
+    gradients[0] = 2**24 if dtype == "float32" else 1
+    places = draw(0).permutation(np.arange(1, 5000))[:903]
+    gradients[places] = np.arange(903) % 100
+    given = {"reverse_index_map": places, "grad_values": tf.constant(gradients, dtype)}
+    with split_at(1000) as events:
+        of_values, of_default = getattr(tf.raw_ops, op)(**given)
+    assert [event.op for event in events] == [op]
+    np.testing.assert_array_equal(of_values.numpy().astype(float), gradients[places])
+    assert float(of_default) - gradients[0] == pytest.approx(4096, abs=16)

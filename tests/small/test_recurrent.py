@@ -66,6 +66,35 @@ def test_the_plan_equals_the_stock_kernel(cell, time_major, threshold):
         assert_close(ours, stock, 2**-9)
 
 
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+@pytest.mark.parametrize("threshold", [None, 2000, 300])
+def test_gradients_in_bfloat16(cell, threshold):
+    """The stock kernel computes them from unwritten memory."""
+    call, inputs = network(cell, time_major=True, dtype="bfloat16")
+    with split_at(threshold):
+        got, _ = with_gradients(call, inputs)
+    with tf.device("/GPU:0"):
+        wide = [tf.cast(x, "float32") for x in inputs]
+        expected, _ = with_gradients(network(cell, time_major=True)[0], wide)
+    for ours, right in zip(got, expected, strict=True):
+        assert_close(tf.cast(ours, "float32"), right, 2**-4)
+
+
+@pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
+def test_an_lstm_layer_learns_in_mixed_bfloat16(library):
+    def gradient(policy):
+        weights = {
+            f"{x}_initializer": library.initializers.GlorotUniform(1)
+            for x in ("kernel", "recurrent")
+        }
+        layer = library.layers.LSTM(UNITS, dtype=policy, **weights)
+        with soft_placement(), tf.GradientTape() as tape:
+            y = layer(tf.constant(normal(0, BATCH, STEPS, INPUTS), "float32"), training=True)
+        return tape.gradient(y, layer.trainable_variables[0])
+
+    assert_close(gradient("mixed_bfloat16"), gradient("float32"), 2**-3)
+
+
 @pytest.mark.parametrize("directions", [1, 2])
 @pytest.mark.parametrize(
     ("cell", "time_major", "dtype"),

@@ -167,13 +167,36 @@ int64_t StepsOf(const CallSizes& call) {
 
 bool HasTooManySteps(const CallSizes& call) { return StepsOf(call) > kMaxSteps; }
 
+// The stock kernels compute these in float32, and so does the reserve hold them. The gradient's
+// kernel does not pass the reserve on: it gives cuDNN unwritten memory, at any size.
+bool IsBfloat16(const CallSizes& call) { return call.input_type(kSequences) == Type::kBfloat16; }
+
 // The kernel would hide it if the guard stopped the allocation of its reserve.
 double ReserveBound(const CallSizes& call) {
   if (!StepsOf(call) || !call.flag("is_training")) return 0;
-  return 1. * StepsOf(call) * call.size(kHidden) * kReserved + kReserveHeader;
+  const double numbers = 1. * StepsOf(call) * call.size(kHidden) * kReserved + kReserveHeader;
+  return IsBfloat16(call) ? 2 * numbers : numbers;
 }
 
-bool ForwardWasCut(const CallSizes& call) { return !call.size(kReserve); }
+bool CannotUseReserve(const CallSizes& call) { return !call.size(kReserve) || IsBfloat16(call); }
+
+// The float32 kernel gets the reserve's bytes as they are. From the second version of the op on,
+// one more input follows the reserve.
+void BackwardInFloat32(Call& call, int reserve_from_end) {
+  const int place = call.input_count() - reserve_from_end;
+  for (int i = 0; i <= place; ++i) {
+    if (call.size(i) > call.limit()) throw Declined();
+  }
+  if (!call.size(place)) throw Declined();
+  Tensor reserve = call.input(place);
+  reserve.dtype = Type::kFloat32, reserve.element_bytes = sizeof(float);
+  reserve.shape = {call.size(place) / 2};
+  const Tensors wide = call.RunStock({{place, reserve}}, {});
+  for (int i = 0; i < call.output_count(); ++i) {
+    call.SetOutputShape(i, wide[i].shape);
+    CastTo(call, wide[i], Type::kBfloat16, call.AllocateOutput(i));
+  }
+}
 
 }  // namespace
 }  // namespace rnn
@@ -184,7 +207,15 @@ void AddCudnnRnnRules(RuleTable& table) {
       .WorkBound(rnn::ReserveBound)
       .Hazard(rnn::HasTooManySteps)
       .WhenEmpty(rnn::Recur, /*inputs=*/4);
-  table.For("CudnnRNNBackpropV3").Plan("rows", rnn::RecurBackward).Hazard(rnn::ForwardWasCut);
+  table.For("CudnnRNNBackpropV3")
+      .Plan("rows", rnn::RecurBackward)
+      .Hazard(rnn::CannotUseReserve, With(rnn::BackwardInFloat32, /*reserve_from_end=*/2));
+  table.For("CudnnRNNBackpropV2")
+      .Hazard(rnn::IsBfloat16, With(rnn::BackwardInFloat32, /*reserve_from_end=*/2))
+      .FailsEarly();
+  table.For("CudnnRNNBackprop")
+      .Hazard(rnn::IsBfloat16, With(rnn::BackwardInFloat32, /*reserve_from_end=*/1))
+      .FailsEarly();
   table.For("CudnnRNN CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNV2")
       .WhenEmpty(rnn::EmptyOlderRecurrence, /*inputs=*/4);
 }

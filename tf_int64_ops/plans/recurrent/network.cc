@@ -260,7 +260,9 @@ void Forward(Call& call, const Shape& lengths, const Signals& in, const Signals&
 void Backward(Call& call, const Shape& lengths, const Signals& in, const Signals& of_out,
               const Signals& of_in, const Tensor& of_weights) {
   Timeline timeline(call, lengths, in);
-  const Type type = timeline.is_cut() ? PartialType(of_weights.dtype) : of_weights.dtype;
+  // The stock kernel of the gradient is wrong in bfloat16.
+  const bool widens = timeline.is_cut() || of_weights.dtype == Type::kBfloat16;
+  const Type type = widens ? PartialType(of_weights.dtype) : of_weights.dtype;
   // A long sequence is converted one stretch at a time.
   const size_t first = timeline.is_cut() ? kHidden : kSequences;
   const Signals wide_in = Converted(call, in, first, type),

@@ -4,6 +4,8 @@
 #include "plans/core/cut.h"
 #include "plans/core/picks.h"
 #include "plans/core/rule.h"
+#include "plans/core/totals.h"
+#include "plans/core/updates.h"
 #include "plans/reductions/cub.h"
 #include "plans/sparse/arguments.h"
 #include "plans/sparse/ordering.h"
@@ -180,6 +182,40 @@ void ConcatEntries(Call& call) {
   SetHostOutput(call, kOutputShape, joined);
 }
 
+// The default value's gradient is the sum of those that no entry takes. The CPU adds them one by
+// one, in their own type, which is right only for integers.
+void FillGradient(Call& call) {
+  enum { kReverseIndexMap, kGradValues };
+  enum { kOfValues, kOfDefaultValue };
+  const Tensor places = call.input(kReverseIndexMap), gradients = call.input(kGradValues);
+  if (IsInteger(gradients.dtype) || gradients.dtype == Type::kBool) return OnHostAtAnySize(call);
+  if (places.rank() != 1 || gradients.rank() != 1) {
+    throw InvalidArgument("the map and the gradients must be vectors");
+  }
+  call.SetOutputShape(kOfValues, places.shape);
+  call.SetOutputShape(kOfDefaultValue, {});
+  Gather(call.queue(), gradients, places, RowsOf(gradients, places.size()),
+         call.AllocateOutput(kOfValues));
+  const Type wide = PartialType(gradients.dtype);
+  const int64_t step = DivideUp(call.queue().piece(), kEntriesSpread);
+  const Tensor zeros = call.Temporary(wide, {std::min(step, places.size())});
+  FillWith(call, zeros, nullptr);
+  Total total;
+  ForEachBox(gradients.shape, DivideUp(call.queue().piece(), 4), [&](const Box& box) {
+    const Tensor rest = call.Temporary(wide, box.shape),
+                 part = gradients.View(box.first, box.shape);
+    CastTo(call, part, wide, rest);
+    const Tensor first = Scalar(call, Type::kInt64, box.first);
+    ForEachBox(places.shape, step, [&](const Box& some) {
+      const Tensor within = Apply(call, "Sub", {places.View(some.first, some.shape), first});
+      Scatter(call.queue(), rest, within, RowsOf(rest, within.size()), zeros.View(0, some.shape),
+              Combine::kAssign);
+    });
+    total.Add(call, Apply(call, "Sum", {rest, Shape{0}}));
+  });
+  total.Finish(call, call.AllocateOutput(kOfDefaultValue).Flat());
+}
+
 }  // namespace
 
 void AddEntriesRules(RuleTable& table) {
@@ -190,10 +226,8 @@ void AddEntriesRules(RuleTable& table) {
   table.For("SparseReorder").Plan("merge", ReorderEntries);
   table.For("SparseConcat").Plan("merge", ConcatEntries);
   // Each entry's place depends on all rows before it, and the entries may come in any order.
-  table
-      .For(
-          "RaggedFillEmptyRows RaggedFillEmptyRowsGrad SparseFillEmptyRows SparseFillEmptyRowsGrad")
-      .Plan("host", OnHostAtAnySize);
+  table.For("RaggedFillEmptyRows SparseFillEmptyRows").Plan("host", OnHostAtAnySize);
+  table.For("RaggedFillEmptyRowsGrad SparseFillEmptyRowsGrad").Plan("host", FillGradient);
   // These sort, scan or sum with CUB.
   table
       .For(

@@ -75,7 +75,7 @@ def suppression(draw: Arrays) -> Call:
     )
 
 
-@fixed_case("GenerateBoundingBoxProposals", "no-deltas")
+@fixed_case("GenerateBoundingBoxProposals", "no-deltas", needs_patches=True)
 def proposals(draw: Arrays) -> Call:
     """It has no CPU kernel. Without deltas, it gives the anchors that survive suppression."""
     corners = draw.uniform(64, 2, high=50)
