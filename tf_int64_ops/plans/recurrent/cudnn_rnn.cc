@@ -189,7 +189,8 @@ void BackwardInFloat32(Call& call, int reserve_from_end) {
   }
   if (!call.size(place)) throw Declined();
   Tensor reserve = call.input(place);
-  reserve.dtype = Type::kFloat32, reserve.element_bytes = sizeof(float);
+  reserve.dtype = Type::kFloat32;
+  reserve.element_bytes = sizeof(float);
   reserve.shape = {call.size(place) / 2};
   const Tensors wide = call.RunStock({{place, reserve}}, {});
   for (int i = 0; i < call.output_count(); ++i) {
