@@ -154,7 +154,7 @@ def counts(_: int) -> Section:
 
 def measured_peak(script: str, *arguments: str) -> int:
     """On the simulator no kernel runs, which leaves the allocations as they are."""
-    environment = _environment(launcher.Machine(kernels="skip", disk_gib=80))
+    environment = _environment(launcher.Machine(kernels="skip"))
     peak: int = _run("peak", environment, Path(__file__).parents[1] / script, *arguments)[0]
     return peak
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from ctypes import c_void_p
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -28,6 +28,16 @@ class Operands(Protocol):
     def run(self, call: Callable[[], None]) -> None: ...
 
 
+class _Result(NamedTuple):
+    """Two elements that must be equal, and their value if it is known."""
+
+    address: int
+    dtype: str
+    first: int
+    last: int
+    expected: float | None = None
+
+
 class OnCard:
     """All inputs are one number, so the last sample of an output must end as its first does."""
 
@@ -35,8 +45,7 @@ class OnCard:
 
     def __init__(self) -> None:
         self._memory: list[device.Allocation] = []
-        self._outputs: list[tuple[int, int, int, str]] = []
-        self._overwritten: list[tuple[int, int, str, float]] = []
+        self._results: list[_Result] = []
         self._calls: list[Callable[[], None]] = []
 
     def _filled(self, size: int, byte: int) -> int:
@@ -49,13 +58,13 @@ class OnCard:
 
     def output(self, samples: int, sample_size: int, dtype: str) -> c_void_p:
         address = self._filled(samples * sample_size * item_bytes(dtype), _NAN)
-        self._outputs.append((address, samples, sample_size, dtype))
+        self._results.append(_Result(address, dtype, sample_size - 1, samples * sample_size - 1))
         return c_void_p(address)
 
     def overwritten(self, count: int, dtype: str, result: float) -> c_void_p:
         """An input, which must begin and end in `result` after the call."""
         address = self._filled(count * item_bytes(dtype), _SMALL)
-        self._overwritten.append((address, count, dtype, result))
+        self._results.append(_Result(address, dtype, 0, count - 1, result))
         return c_void_p(address)
 
     def scratch(self, size: int) -> c_void_p:
@@ -75,15 +84,12 @@ class OnCard:
             call()
 
     def find_error(self) -> str | None:
-        for address, samples, size, dtype in self._outputs:
-            ends = np.unique([size - 1, samples * size - 1])
-            values = device.read_at(address, ends, dtype)
+        for address, dtype, first, last, expected in self._results:
+            values = device.read_at(address, np.unique([first, last]), dtype)
             if not np.isclose(values[0], values[-1], rtol=2**-5, atol=0):
                 return f"the first sample ends in {values[0]:g}, and the last in {values[-1]:g}"
-        for address, count, dtype, result in self._overwritten:
-            values = device.read_at(address, np.unique([0, count - 1]), dtype)
-            if not np.allclose(values, result):
-                return f"the result goes from {values[0]:g} to {values[-1]:g}, and not {result:g}"
+            if expected is not None and not np.allclose(values, expected):
+                return f"the result goes from {values[0]:g} to {values[-1]:g}, and not {expected:g}"
         return None
 
     def free(self) -> None:

@@ -11,12 +11,13 @@ from .environment import Environment
 
 _PYTEST = "pytest", "-q", "-p", "no:cacheprovider"
 _VERIFY = "tf-int64", "verify", "--mode=eager"
+_CORRECTIONS = "tests/small/test_fixes.py", "tests/small/test_recurrent_bfloat16.py"
 #: By their names in `release_table.COLUMNS`.
 _COMMANDS = {
     "small": (*_VERIFY, "--size=small"),
     "empty": (*_VERIFY, "--size=empty"),
     "xla": (*_PYTEST, "tests/small/test_xla.py"),
-    "python": (*_PYTEST, "tests/small/test_fixes.py", "tests/real_size/test_own_counts.py"),
+    "python": (*_PYTEST, *_CORRECTIONS, "tests/real_size/test_own_counts.py"),
     "replicas": (*_PYTEST, "-m", "long", "tests/small/test_replicas.py", "-k", "two_gpus"),
     "demo": ("tf-int64", "demo"),
     "large": (*_PYTEST, "tests/real_size/test_cases.py"),

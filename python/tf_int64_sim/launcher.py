@@ -79,7 +79,10 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
         raise Unavailable("counting registers needs ptxas: pip install nvidia-cuda-nvcc-cu12")
     blas = toolchain.package("scipy_openblas32") / "lib" / "libscipy_openblas.so"
     home = library.folder()
-    allowed = allowance.find(machine.most_host_memory_gib, machine.disk_gib)
+    kernels = "skip" if machine.record else machine.kernels
+    # Where kernels write next to nothing, the host's free memory must not limit what is allocated.
+    disk_gib = machine.disk_gib if kernels == "run" else machine.gpus * machine.memory_gib
+    allowed = allowance.find(machine.most_host_memory_gib, disk_gib)
     settings = {
         "GPUS": machine.gpus,
         "MEMORY": int(machine.memory_gib * GIB),
@@ -90,7 +93,7 @@ def environment(machine: Machine, base: Mapping[str, str] = os.environ) -> dict[
         "CUDNN_TAKES_LARGE": int(machine.cudnn_takes_large),
         "CUDNN_WORKSPACE": int(machine.cudnn_workspace_gib * GIB),
         "LOCKSTEP_AFTER": machine.lockstep_after,
-        "KERNELS": "skip" if machine.record else machine.kernels,
+        "KERNELS": kernels,
         "RECORD": machine.record or "",
         "LOG": machine.log.absolute() if machine.log else "",
         "CACHE": _kernel_cache(),

@@ -38,6 +38,19 @@ def test_a_large_input_or_output_without_a_plan_raises():
     """)
 
 
+def test_a_bfloat16_gradient_with_dropout_and_a_reserve_just_under_the_limit_raises():
+    """The stock kernel would compute it from unwritten memory."""
+    check(r"""
+    x, state, weights = (tf.ones(x, "bfloat16") for x in ([3, 2, 1], [2, 2, 1], [32]))
+    given = dict(input=x, input_h=state, input_c=state, params=weights, sequence_lengths=[3, 3],
+                 dropout=0.5)
+    for name, value in ("output", x), ("output_h", state), ("output_c", state):
+        given |= {name: value, f"{name}_backprop": value}
+    gradient = lambda x: tf.raw_ops.CudnnRNNBackpropV3(**given, reserve_space=x, host_reserved=[])
+    refused("CudnnRNNBackpropV3", gradient, tf.bitcast(empty(2**31 - 8), "bfloat16"))
+    """)
+
+
 def test_forms_that_no_plan_or_pass_covers_raise():
     check(r"""
     convolve = lambda x: tf.nn.conv2d(x, tf.reshape(x, [2, -1, 1, 1]), 1, "VALID")

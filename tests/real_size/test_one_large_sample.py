@@ -56,3 +56,28 @@ def test_box_proposals_for_one_image():
     np.testing.assert_array_equal(boxes, [[[20, 0, 40, 30], [0, 0, 8, 6], [0] * 4]])
     np.testing.assert_array_equal(chances, [[2, 1, 0]])
     """)
+
+
+def test_the_gradient_of_filled_rows_in_floats():
+    check("""
+    places = [3, 2**31 - 1, 2**31 + 5]
+    gradients = marked([2**31 + 9], "float16", [0, *places, 2**31 + 8], [1, 2, 4, 8, 16])[0]
+    of_values, of_default = tf.raw_ops.SparseFillEmptyRowsGrad(
+        reverse_index_map=places[::-1], grad_values=gradients)
+    assert list(of_values.numpy()) == [8, 4, 2] and of_default == 17
+    """)
+
+
+def test_one_row_of_int64_is_scattered_into_a_tensor_array():
+    script = """
+    @tf.function(autograph=False)
+    def through_an_array(x):
+        array, flow = tf.raw_ops.TensorArrayV3(size=1, dtype=x.dtype)
+        flow = tf.raw_ops.TensorArrayScatterV3(handle=array, indices=[0], value=x, flow_in=flow)
+        return tf.raw_ops.TensorArrayReadV3(handle=array, index=0, flow_in=flow, dtype=x.dtype)
+
+    places, values = [0, 2**31 - 1, 2**31 + 8], [1, 2, 3]
+    row = through_an_array(marked([1, 2**31 + 9], "int64", places, values)[0])
+    np.testing.assert_array_equal(read(row, [np.array(places)]), values)
+    """
+    simulate(PRELUDE + script, "--memory=80", "--disk=80", TF_GPU_ALLOCATOR="cuda_malloc")

@@ -60,6 +60,17 @@ def test_values_and_gradients(call, ops):
     assert planned == [f"TensorArray{op}V3" for op in ops]
 
 
+@pytest.mark.parametrize("threshold", [500, 100], ids=["many rows", "large rows"])
+def test_a_scatter_of_int64(threshold):
+    def call(x):
+        parts = tf.TensorArray(tf.int64, 5).scatter([4, 0, 2, 1, 3], tf.cast(x, tf.int64) + 2**40)
+        return [parts.read(i) for i in (4, 0, 2, 1, 3)]
+
+    with split_at(threshold) as events:
+        np.testing.assert_array_equal(run(call), VALUES + 2**40)
+    assert "TensorArrayScatterV3" in {event.op for event in events}
+
+
 @pytest.mark.parametrize(
     "call",
     [

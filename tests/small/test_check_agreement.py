@@ -95,7 +95,7 @@ EXPECTED = {
 
 @pytest.fixture(scope="module")
 def verdicts():
-    machine = launcher.Machine(kernels="skip", disk_gib=80)
+    machine = launcher.Machine(kernels="skip")
     environment = launcher.environment(
         machine, host_environment() | {"XLA_FLAGS": "--xla_gpu_autotune_level=0"}
     )

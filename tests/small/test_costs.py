@@ -157,7 +157,7 @@ def test_a_compiled_op_holds_the_temporaries_of_one_piece():
         print(memory["peak"] / memory["current"])
         del inputs, result
     """
-    machine = launcher.Machine(kernels="skip", disk_gib=80)
+    machine = launcher.Machine(kernels="skip")
     variables = host_environment() | {"XLA_FLAGS": "--xla_gpu_autotune_level=0"}
     child = subprocess.run(
         python(script), env=launcher.environment(machine, variables), capture_output=True, text=True

@@ -3,7 +3,7 @@
 import pytest
 
 from children import COMMAND, host_environment, python, run
-from tf_int64_sim import launcher
+from tf_int64_sim import allowance, launcher
 
 PEAK = """
     import re
@@ -113,3 +113,10 @@ def test_memory_that_is_never_written_may_exceed_the_share():
     assert read(Size(memory.value + 2**32 - 4), 1) == [0]
     """
     assert peak_gib(ADD_TO_PAGES + script, "--host-memory=1", "--disk=0")[0] < 0.5
+
+
+@pytest.mark.parametrize("kernels", ["skip", "count"])
+def test_a_machine_that_computes_nothing_can_fill_its_card_on_any_host(kernels, monkeypatch):
+    monkeypatch.setattr(allowance, "spare_disk", lambda: 0)
+    environment = launcher.environment(launcher.Machine(kernels=kernels), host_environment())
+    run(*python(ADD_TO_PAGES + "    allocate(2**36)"), **environment)

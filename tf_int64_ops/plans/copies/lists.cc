@@ -163,19 +163,6 @@ void ScatterToArray(Call& call) {
   const Tensor value = call.input(kValue);
   const Shape indices = call.integers(kIndices), each(value.shape.begin() + 1, value.shape.end());
   if (call.size(kIndices) != value.shape[0]) throw InvalidArgument("each row must have one index");
-  if (value.dtype == Type::kInt64) {  // This op alone writes them to an array on a GPU.
-    if (Product(each) > kSafeLimit) throw Declined();
-    const int64_t rows = std::max<int64_t>(call.queue().piece() / Product(each), 1);
-    ForEachBox({value.shape[0]}, rows, [&](const Box& box) {
-      const auto first = indices.begin() + box.first;
-      Shape shape = value.shape;
-      shape[0] = box.shape[0];
-      call.RunStock({{kIndices, Shape(first, first + shape[0])},
-                     {kValue, value.View(box.first * Product(each), shape)}},
-                    {});
-    });
-    return call.AliasOutput(0, kFlowIn, /*first=*/0);
-  }
   for (size_t i = 0; i < indices.size(); ++i) {
     call.containers().WriteToArray(indices[i], value.View(i * Product(each), each));
   }

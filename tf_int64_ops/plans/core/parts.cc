@@ -157,10 +157,14 @@ void MapInPieces(Call& call, const char* op, const Tensor& in, const Tensor& out
 
 void OnHostAtAnySize(Call& call) { call.RunOnHost(); }
 
-void RunSmallOnHost(Call& call) {
+void DeclineLargeInputs(const Call& call) {
   for (int i = 0; i < call.input_count(); ++i) {
     if (call.size(i) > call.limit()) throw Declined();
   }
+}
+
+void RunSmallOnHost(Call& call) {
+  DeclineLargeInputs(call);
   call.RunOnHost();
 }
 

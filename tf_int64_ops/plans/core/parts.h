@@ -82,7 +82,9 @@ void MapInPieces(Call& call, const char* op, const Tensor& in, const Tensor& out
 
 // The plan of kind "host": the op's CPU kernel, which counts in 64 bits.
 void OnHostAtAnySize(Call& call);
-// The same as a detour, which leaves a call with a large input to the op's plan or the guard.
+// For a detour: leaves a call with a large input to the op's plan or the guard.
+void DeclineLargeInputs(const Call& call);
+// The CPU kernel as a detour.
 void RunSmallOnHost(Call& call);
 
 // Throws Overflow unless a result of `type` can hold this count or index.

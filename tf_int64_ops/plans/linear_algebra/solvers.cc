@@ -51,12 +51,13 @@ void RequireMatrixFits(int64_t size) {
 
 // For one matrix of the batch, with its sides or its singular vectors.
 double RoomForOne(const CallSizes& call) {
+  const bool has_full_vectors = call.flag("compute_uv") && call.flag("full_matrices");
   double elements = 0;
   for (int i = 0; i < call.input_count(); ++i) {
     const int rank = call.rank(i);
     if (rank < 2) continue;
     const double rows = call.dim(i, rank - 2), columns = call.dim(i, rank - 1);
-    elements += call.flag("full_matrices") ? rows * rows + columns * columns : rows * columns;
+    elements += has_full_vectors ? rows * rows + columns * columns : rows * columns;
   }
   return elements * BytesOf(call.input_type(0)) * solver::kSpread * solver::kRoomMargin;
 }

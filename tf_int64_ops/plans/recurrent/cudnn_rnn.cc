@@ -184,9 +184,7 @@ bool CannotUseReserve(const CallSizes& call) { return !call.size(kReserve) || Is
 // one more input follows the reserve.
 void BackwardInFloat32(Call& call, int reserve_from_end) {
   const int place = call.input_count() - reserve_from_end;
-  for (int i = 0; i <= place; ++i) {
-    if (call.size(i) > call.limit()) throw Declined();
-  }
+  DeclineLargeInputs(call);
   if (!call.size(place)) throw Declined();
   Tensor reserve = call.input(place);
   reserve.dtype = Type::kFloat32;
@@ -212,11 +210,11 @@ void AddCudnnRnnRules(RuleTable& table) {
       .Plan("rows", rnn::RecurBackward)
       .Hazard(rnn::CannotUseReserve, With(rnn::BackwardInFloat32, /*reserve_from_end=*/2));
   table.For("CudnnRNNBackpropV2")
-      .Hazard(rnn::IsBfloat16, With(rnn::BackwardInFloat32, /*reserve_from_end=*/2))
-      .FailsEarly();
+      .Hazard(rnn::IsBfloat16, With(rnn::BackwardInFloat32, /*reserve_from_end=*/2));
   table.For("CudnnRNNBackprop")
-      .Hazard(rnn::IsBfloat16, With(rnn::BackwardInFloat32, /*reserve_from_end=*/1))
-      .FailsEarly();
+      .Hazard(rnn::IsBfloat16, With(rnn::BackwardInFloat32, /*reserve_from_end=*/1));
+  // A call in bfloat16 that is too large for the detour must not reach the stock kernel.
+  table.For("CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3").FailsEarly();
   table.For("CudnnRNN CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNV2")
       .WhenEmpty(rnn::EmptyOlderRecurrence, /*inputs=*/4);
 }

@@ -15,6 +15,8 @@ namespace {
 
 // Each coordinate has 8 bytes, and a sort keeps several copies of its keys and positions.
 constexpr int64_t kEntriesSpread = 16;
+// A copy of gradients in a wider type has up to this many times their bytes.
+constexpr int64_t kWidenedSpread = 4;
 
 Entries EntriesIn(Call& call, int indices, int values) {
   const Entries entries{call.input(indices), call.input(values)};
@@ -198,18 +200,16 @@ void FillGradient(Call& call) {
          call.AllocateOutput(kOfValues));
   const Type wide = PartialType(gradients.dtype);
   const int64_t step = DivideUp(call.queue().piece(), kEntriesSpread);
-  const Tensor zeros = call.Temporary(wide, {std::min(step, places.size())});
-  FillWith(call, zeros, nullptr);
   Total total;
-  ForEachBox(gradients.shape, DivideUp(call.queue().piece(), 4), [&](const Box& box) {
+  ForEachBox(gradients.shape, DivideUp(call.queue().piece(), kWidenedSpread), [&](const Box& box) {
     const Tensor rest = call.Temporary(wide, box.shape),
                  part = gradients.View(box.first, box.shape);
     CastTo(call, part, wide, rest);
     const Tensor first = Scalar(call, Type::kInt64, box.first);
+    const Tensor zero = Element(call, rest, nullptr);
     ForEachBox(places.shape, step, [&](const Box& some) {
       const Tensor within = Apply(call, "Sub", {places.View(some.first, some.shape), first});
-      Scatter(call.queue(), rest, within, RowsOf(rest, within.size()), zeros.View(0, some.shape),
-              Combine::kAssign);
+      Scatter(call.queue(), rest, within, RowsOf(rest, within.size()), zero, Combine::kAssign);
     });
     total.Add(call, Apply(call, "Sum", {rest, Shape{0}}));
   });

@@ -79,6 +79,10 @@ void OpCall::WriteToArray(int64_t index, const Tensor& value) {
   Require(
       context_->OpKernelContext::allocate_temp(type, tf::TensorShape(value.shape), &own, {}, {}));
   if (value.size()) CopyBytes(Describe(own).data, value.data, value.bytes());
+  if (type == tf::DT_INT64) {  // The write op has no GPU kernel for it, though the scatter has.
+    return Require(
+        ArrayOf(context_)->WriteOrAggregate<Eigen::GpuDevice, int64_t>(context_, index, &own));
+  }
   tf::NodeDef node;
   node.set_name("write"), node.set_op("TensorArrayWriteV3");
   tf::AddNodeAttr("T", type, &node);
