@@ -2,7 +2,8 @@
 
 import pytest
 
-from children import simulate
+from children import host_environment, needs_no_gpu, python, run, simulate
+from tf_int64_sim import launcher
 
 PRELUDE = """
     import numpy as np, pytest, tensorflow as tf, tf_int64
@@ -136,3 +137,22 @@ def test_a_tensor_that_does_not_fit_the_card_raises():
         tf.tile(empty(1024, 1024), [1024, 1024])
     assert tf.reduce_sum(tf.ones([5])) == 5
     """)
+
+
+@needs_no_gpu
+@pytest.mark.parametrize(
+    "step",
+    [
+        "tf.gradients(tf.reduce_mean(tf.square(x)), x)[0]",
+        "x + tf.broadcast_to(tf.cast(tf.range(1024), x.dtype), x.shape)",
+    ],
+)
+def test_a_large_tensor_that_depends_only_on_constants_is_not_computed_on_the_host(step):
+    script = f"""
+    import resource
+    x = empty(2**21 + 1, 1024)
+    assert tf.function(lambda x: {step}, autograph=False)(x).shape == x.shape
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2**21, "over 2 GiB"
+    """
+    environment = launcher.environment(launcher.Machine(kernels="skip"), host_environment())
+    run(*python(PRELUDE + script), **environment)

@@ -1,5 +1,8 @@
 #include "runtime/hook/allocations.h"
 
+#include <cstring>
+#include <typeinfo>
+
 #include "release/framework.h"
 #include "runtime/call/piece.h"
 #include "runtime/counts/count_hooks.h"
@@ -16,6 +19,14 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool IsOrdinary(const tf::TensorShape& shape
   return ABSL_PREDICT_TRUE(shape.num_elements() <= Lowered(kHalfLimit) && !Piece::AnyIsRunning());
 }
 
+// Before a graph first runs, TensorFlow computes all that depends only on constants, on one core of
+// the host, and drops each result above 10 MiB. The gradient of a mean is such a tensor. An error
+// ends that pass and leaves the graph as it was. The device's class is not exported.
+bool IsFoldingConstants(const Context* context) {
+  const tf::DeviceBase* device = context->device();
+  return device && std::strstr(typeid(*device).name(), "SingleThreadedCpuDevice");
+}
+
 ABSL_ATTRIBUTE_NOINLINE absl::Status AllocateOtherOutput(Context* context, int index,
                                                          const tf::TensorShape& shape,
                                                          tf::Tensor** out,
@@ -26,6 +37,11 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status AllocateOtherOutput(Context* context, int i
   }
   if (shape.num_elements() > Lowered(kHalfLimit)) {
     LearnShapeOf(shape);
+    if (shape.num_elements() > kHalfLimit && IsFoldingConstants(context)) {
+      return absl::CancelledError(
+          "This is harmless: tf_int64 stopped the folding of a large constant on the host. The "
+          "graph computes it when it runs.");
+    }
     TF_RETURN_IF_ERROR(AdmitOutput(context, shape, attributes));
   }
   return context->Context::allocate_output(index, shape, out, attributes);
