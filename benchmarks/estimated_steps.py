@@ -1,5 +1,5 @@
-"""`python estimated_steps.py NAME BATCH [--no-xla]` trains the demo, a Keras application, a
-transformer or a recurrent layer."""
+"""`python estimated_steps.py NAME BATCH [--no-xla] [--bfloat16]` trains the demo, a Keras
+application, a transformer or a recurrent layer."""
 
 import sys
 from typing import Any
@@ -46,4 +46,6 @@ def main(name: str, batch: int, jit_compile: bool | str) -> None:
 
 
 if __name__ == "__main__":
+    if "--bfloat16" in sys.argv:
+        keras.mixed_precision.set_global_policy("mixed_bfloat16")
     main(sys.argv[1], int(sys.argv[2]), False if "--no-xla" in sys.argv else "auto")

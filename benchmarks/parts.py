@@ -25,20 +25,25 @@ CUT_TARGET = 0.97
 ESTIMATE_TARGET = 0.15
 _EXAMPLES = "embedding gaussian_processes language_model sparse_features speech transducer unet_3d"
 _APPLICATIONS = "ResNet50", "MobileNetV2", "VGG16", "DenseNet121"
+_STEPS = "benchmarks/estimated_steps.py"
 #: Each is a script and its arguments.
 ESTIMATED = {
-    "The demo at batch 1024": ["benchmarks/estimated_steps.py", "demo", "1024"],
+    "The demo at batch 1024": [_STEPS, "demo", "1024"],
     **{name: [f"examples/{name}.py"] for name in _EXAMPLES.split()},
     **{
-        f"{name} at batch 128, {how}": ["benchmarks/estimated_steps.py", name, "128", *options]
+        f"{name} at batch 128, {how}": [_STEPS, name, "128", *options]
         for name in _APPLICATIONS
         for how, options in [("with XLA", []), ("without", ["--no-xla"])]
     },
     **{
-        f"{name} at batch {batch}": ["benchmarks/estimated_steps.py", name, batch, "--no-xla"]
+        f"{name} at batch {batch}": [_STEPS, name, batch, "--no-xla"]
         for name, batch in [("SimpleRNN", "512"), ("LSTM", "512"), ("LSTM", "6000")]
     },
-    "Transformer at batch 512, with XLA": ["benchmarks/estimated_steps.py", "Transformer", "512"],
+    **{
+        f"LSTM at batch {batch}, in bfloat16": [_STEPS, "LSTM", batch, "--no-xla", "--bfloat16"]
+        for batch in ("512", "6000")
+    },
+    "Transformer at batch 512, with XLA": [_STEPS, "Transformer", "512"],
 }
 _TRIAL_ELEMENTS = 2**20
 _TRIAL = " (a trial on the simulator, which says nothing of speed)"

@@ -192,6 +192,27 @@ def test_a_model_that_is_not_compiled_gets_the_mode_that_it_would(keras):
         assert foreseen == bool(model.jit_compile)
 
 
+@pytest.mark.parametrize("dtype", [tf.bfloat16, tf.dtypes.experimental.float8_e4m3fn])
+def test_scalars_of_a_type_that_numpy_lacks(dtype):
+    """NumPy can't convert such a tensor itself."""
+    captured = tf.cast(2.0, dtype)
+
+    def call(x):
+        return x * tf.cast(captured, x.dtype) * tf.cast(tf.cast(3.0, dtype), x.dtype)
+
+    assert tf_int64.check(call, rows(2**20), batch=8).largest_batch == 2047
+
+
+@pytest.mark.parametrize("policy", ["mixed_bfloat16", "mixed_float16"])
+def test_a_model_in_mixed_precision(keras, policy):
+    layers = (
+        keras.layers.Dense(2**10, dtype=policy),
+        keras.layers.GlobalAveragePooling1D(dtype=policy),
+    )
+    model = keras.Sequential([keras.Input((2**10, 8)), *layers])
+    assert tf_int64.check(model, batch=2).largest_batch == 2047
+
+
 def test_a_function_that_needs_its_batch_is_traced_at_each():
     report = tf_int64.check(lambda x: tf.reshape(x, [x.shape[0] * 2, -1]) + 1, rows(2**20), batch=8)
     assert report.largest_batch == 2047

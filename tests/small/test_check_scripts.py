@@ -98,6 +98,7 @@ def test_a_script_that_cant_be_checked_gets_the_cause(body, words, check):
                 "VGG16 at batch 128, with XLA",
                 "SimpleRNN at batch 512",
                 "LSTM at batch 6000",
+                "LSTM at batch 512, in bfloat16",
             )
         ),
     ],

@@ -128,7 +128,7 @@ def _run(operation: Operation, inputs: Values, in_float64: bool = False) -> list
         results = execute.quick_execute(
             operation.type.encode(), len(operation.output_types), given, flat, context.context()
         )
-    return [np.asarray(x) for x in results]
+    return [np.asarray(x.numpy()) for x in results]
 
 
 def true_result(operation: Operation, inputs: Values) -> Any:

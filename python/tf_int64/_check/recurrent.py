@@ -1,8 +1,10 @@
 """The memory that cuDNN's recurrent networks take beside their tensors, for one layer."""
 
+import tensorflow as tf
+
 from .counts import LIMIT
 from .program import Node
-from .values import Value, item_bytes
+from .values import Value
 
 FORWARD, BACKWARD = "CudnnRNNV3", "CudnnRNNBackpropV3"
 #: The forward op's output that keeps each step's gates for the gradient.
@@ -30,8 +32,24 @@ def _trains(node: Node) -> bool:
     return node.operation.type == BACKWARD or bool(node.operation.node.attr["is_training"].b)
 
 
+def _is_widened(value: Value) -> bool:
+    """The kernels give cuDNN float32 copies of bfloat16."""
+    return bool(value.dtype == tf.bfloat16.as_datatype_enum)
+
+
+def _bytes_in_cudnn(value: Value) -> int:
+    return value.size_in_bytes * (2 if _is_widened(value) else 1)
+
+
+def _copies_bytes(node: Node, values: list[Value]) -> int:
+    """Of the sequences and the result, and in the backward op of their gradients too."""
+    both = values[node.inputs[0]], _result(node, values)
+    copies = 2 if node.operation.type == BACKWARD else 1
+    return copies * sum(_bytes_in_cudnn(x) for x in both if _is_widened(x))
+
+
 def reserve_bytes(node: Node, values: list[Value]) -> int:
-    return _KEPT_FOR_EACH_OUTPUT * _result(node, values).size_in_bytes * _trains(node)
+    return _KEPT_FOR_EACH_OUTPUT * _bytes_in_cudnn(_result(node, values)) * _trains(node)
 
 
 def workspace_bytes(node: Node, values: list[Value]) -> int:
@@ -40,9 +58,10 @@ def workspace_bytes(node: Node, values: list[Value]) -> int:
     if not (result.shape and result.elements):
         return 0
     steps = result.shape[0 if attributes["time_major"].b else 1]
-    gates = _GATES.get(attributes["rnn_mode"].s, 1) * result.size_in_bytes
-    sequences = values[node.inputs[0]].size_in_bytes + result.size_in_bytes
-    return (4 if _trains(node) else 1) * sequences + gates * min(steps, _STEPS_AT_ONCE) // steps
+    gates = _GATES.get(attributes["rnn_mode"].s, 1) * _bytes_in_cudnn(result)
+    sequences = _bytes_in_cudnn(values[node.inputs[0]]) + _bytes_in_cudnn(result)
+    own = (4 if _trains(node) else 1) * sequences + gates * min(steps, _STEPS_AT_ONCE) // steps
+    return own + _copies_bytes(node, values)
 
 
 def piece_bytes(node: Node, values: list[Value]) -> int:
@@ -50,5 +69,6 @@ def piece_bytes(node: Node, values: list[Value]) -> int:
     result = _result(node, values)
     whole = _PLANNED_WORKSPACE * (values[node.inputs[0]].elements + result.elements)
     workspace = min(whole, LIMIT)
-    reserve = reserve_bytes(node, values) * workspace // max(whole, 1)
-    return workspace * item_bytes(result.dtype) + reserve * (node.operation.type == BACKWARD)
+    reserve = reserve_bytes(node, values) * (node.operation.type == BACKWARD)
+    share = (reserve + _copies_bytes(node, values)) * workspace // max(whole, 1)
+    return workspace * _bytes_in_cudnn(result._replace(shape=())) + share

@@ -78,4 +78,4 @@ def of_tensor(x: Any) -> Value:
         held = handle_data_util.get_resource_handle_data(x).shape_and_type[:1]
         return value._replace(held=Value(held[0].dtype, shape_of(held[0].shape)) if held else None)
     is_followed = hasattr(x, "_numpy") and value.size_in_bytes > 0 and value.elements <= MOST_VALUES
-    return of_array(np.asarray(x), value.dtype) if is_followed else value
+    return of_array(np.asarray(x.numpy()), value.dtype) if is_followed else value

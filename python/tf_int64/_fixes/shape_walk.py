@@ -35,7 +35,7 @@ def _run(op: Any, values: list[Any], wide: bool = False) -> list[Any]:
     for name, argument in zip(names, definition.input_arg, strict=False):
         count = op.get_attr(argument.number_attr) if argument.number_attr else None
         arguments[name] = given.pop(0) if count is None else [given.pop(0) for _ in range(count)]
-    return [np.asarray(x) for x in tf.nest.flatten(call(**arguments, **attributes))]
+    return [np.asarray(x.numpy()) for x in tf.nest.flatten(call(**arguments, **attributes))]
 
 
 def _infer(op: Any, shapes: ByName, values: ByName) -> list[Any]:
