@@ -12,6 +12,7 @@ from .fix import Edit, Fix, Wrapper, wraps
 Gradient = Callable[..., Any]
 
 _OF_ARRAYS, _OF_MATH, _OF_NN = (f"tensorflow.python.ops.{x}_grad" for x in ("array", "math", "nn"))
+_OF_VARIABLES = "tensorflow.python.ops.resource_variable_ops"
 #: float32 holds every whole number up to this.
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -38,6 +39,29 @@ FIXES: list[Fix] = [
                 "indices = math_ops.cast(indices, 'int64') "
                 "if batch_dims and _wide.may_be_large(params) else indices; {}"
             ),
+        },
+    ),
+    Edit(
+        _OF_VARIABLES,
+        "variable_shape",
+        first="if _wide.held_shape_type(handle) == dtypes.int64: out_type = dtypes.int64",
+    ),
+    Edit(
+        _OF_VARIABLES,
+        "_GatherGrad",
+        {
+            "variable_shape(handle": "{}, _wide.size_type(indices)",
+            "array_ops.size(indices": "{}, out_type=params_shape.dtype",
+        },
+    ),
+    Edit(
+        _OF_ARRAYS,
+        "_ResourceGatherNdGrad",
+        {
+            "indices = op.inputs[1]": (
+                "{}; indices = math_ops.cast(indices, 'int64') "
+                "if _wide.held_shape_type(ref) == 'int64' else indices"
+            )
         },
     ),
     Edit(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.ops import handle_data_util
 
 from .. import _runtime
 
@@ -60,6 +61,13 @@ def shape_type(*tensors: Any) -> Any:
     return type_of(*(side for shape in shapes if shape.rank for side in shape.as_list()))
 
 
+def held_shape_type(handle: Any) -> Any:
+    """The same for the variable behind a handle."""
+    known = handle_data_util.get_handle_data(handle)
+    held = known.shape_and_type[:1] if known else []
+    return type_of(*(side.size for x in held for side in x.shape.dim))
+
+
 def has_long_axis(x: Any, axis: Any) -> bool:
     """Whether these axes of `x`, or all if they are None, are known to be long together."""
     if not isinstance(x, _DENSE) or not x.shape.rank:
@@ -80,6 +88,11 @@ def gather_type(params: Any, indices: Any) -> Any:
     """A program can see this type in a sparse gradient, so only known sizes widen it."""
     is_long = getattr(params, "_may_be_long", False) or _overflows([_count(indices)])
     return tf.int64 if is_long else shape_type(params)
+
+
+def size_type(x: Any) -> Any:
+    """int64 if `x` is known to be large, or else None, for TensorFlow's default."""
+    return tf.int64 if _overflows([_count(x)]) else None
 
 
 def entries(indices: Any, batch_axes: int, dtype: Any) -> Any:

@@ -7,6 +7,7 @@
 #include "plans/rules.h"
 #include "release/framework.h"
 #include "runtime/call/describe.h"
+#include "runtime/call/variables.h"
 #include "runtime/counts/known_counts.h"
 #include "runtime/counts/true_results.h"
 #include "runtime/dispatch/guard.h"
@@ -64,14 +65,16 @@ ABSL_ATTRIBUTE_NOINLINE void ComputeWithCheck(Compute stock, tf::OpKernel* kerne
   stock(kernel, context);
 }
 
-// Stock's words name neither the value nor the cure. Grappler makes a size of a shape's product.
-absl::Status RequireShapeFits(const tf::OpKernel& kernel, const tf::Tensor& x) {
-  const auto sides = x.shape().dim_sizes();
+// Stock's words name neither the value nor the cure, and a variable's shape it wraps. Grappler
+// makes a size of a shape's product.
+absl::Status RequireShapeFits(const tf::OpKernel& kernel, const tf::TensorShape& shape) {
+  if (!shape.dims()) return absl::OkStatus();
+  const auto sides = shape.dim_sizes();
   const bool is_size = kernel.type_string() == "Size";
-  const int64_t value = is_size ? x.NumElements() : *absl::c_max_element(sides);
+  const int64_t value = is_size ? shape.num_elements() : *absl::c_max_element(sides);
   if (value <= kStockLimit) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
-      kernel.type_string(), ": ", is_size ? "the size" : "a side", " of ", x.shape().DebugString(),
+      kernel.type_string(), ": ", is_size ? "the size" : "a side", " of ", shape.DebugString(),
       " is ", WithCommas(value), ", which int32 can't hold. Use out_type=tf.int64",
       is_size ? " in tf.size or tf.shape." : ", or give that axis a length in the trace."));
 }
@@ -79,11 +82,14 @@ absl::Status RequireShapeFits(const tf::OpKernel& kernel, const tf::Tensor& x) {
 // For the kernels that give a shape, or make one that no allocation has had.
 void ComputeAndLearn(Compute stock, tf::OpKernel* kernel, tf::OpKernelContext* context) {
   for (const tf::TensorValue& input : context->params()->inputs) {
-    if (ABSL_PREDICT_TRUE(input->NumElements() <= kStockLimit)) continue;
+    const bool is_variable =
+        input->dtype() == tf::DT_RESOURCE && kernel->type_string() == "VariableShape";
+    if (ABSL_PREDICT_TRUE(input->NumElements() <= kStockLimit && !is_variable)) continue;
     if (AnswersSelfTest()) return;
-    LearnShapeOf(input->shape());
+    const auto shape = is_variable ? tf::TensorShape(VariableShape(context)) : input->shape();
+    LearnShapeOf(shape);
     if (kernel->type_string() != "Reshape" && kernel->output_type(0) == tf::DT_INT32) {
-      context->SetStatus(RequireShapeFits(*kernel, *input.tensor));
+      context->SetStatus(RequireShapeFits(*kernel, shape));
       if (!context->status().ok()) return;
     }
   }
@@ -92,7 +98,7 @@ void ComputeAndLearn(Compute stock, tf::OpKernel* kernel, tf::OpKernelContext* c
 }
 
 // One hook serves one class of kernel, so that it finds the stock function without a search.
-constexpr size_t kMostCountingClasses = 48, kMostShapeClasses = 8;
+constexpr size_t kMostCountingClasses = 48, kMostShapeClasses = 10;
 std::array<Compute, kMostCountingClasses + kMostShapeClasses> stock_computes;
 
 template <size_t index>
@@ -180,7 +186,7 @@ std::vector<Slot> CountingKernelSlots() {
       }
     }
   }
-  for (const char* op : {"Shape", "ShapeN", "Size", "Reshape"}) {
+  for (const char* op : {"Shape", "ShapeN", "Size", "Reshape", "VariableShape"}) {
     for (tf::DataType index : {tf::DT_INT32, tf::DT_INT64}) {
       AddClassOf(SampleNode(op, tf::DT_FLOAT, index), tf::DEVICE_CPU, showing);
     }
