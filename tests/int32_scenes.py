@@ -84,7 +84,7 @@ SCENES = {
     "_BatchGatherGrad": (with_gradient(lambda x: tf.gather(x, _first(x, 1), batch_dims=2)), LOGITS),
     "per_image_standardization": (tf.image.per_image_standardization, ONE_SAMPLE),
     "Generator._prepare_key_counter": (lambda x: _GENERATOR.normal(tf.shape(x)), IMAGES),
-    "bincount": (lambda x: tf.math.bincount(tf.cast(x > 0, tf.int32)), IMAGES),
+    "ops.bincount_ops.bincount": (lambda x: tf.math.bincount(tf.cast(x > 0, tf.int32)), IMAGES),
     "clip_by_average_norm": (lambda x: tf.compat.v1.clip_by_average_norm(x, 1.0), IMAGES),
     "losses_impl._num_elements": (
         lambda x: tf.compat.v1.losses.compute_weighted_loss(

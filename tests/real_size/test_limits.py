@@ -145,6 +145,7 @@ def test_a_tensor_that_does_not_fit_the_card_raises():
     [
         "tf.gradients(tf.reduce_mean(tf.square(x)), x)[0]",
         "x + tf.broadcast_to(tf.cast(tf.range(1024), x.dtype), x.shape)",
+        "tf.convert_to_tensor(tf.IndexedSlices(tf.ones([1, 1024], x.dtype), [3], tf.shape(x)))",
     ],
 )
 def test_a_large_tensor_that_depends_only_on_constants_is_not_computed_on_the_host(step):

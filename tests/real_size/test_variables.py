@@ -42,6 +42,30 @@ def test_a_long_axis():
 
 
 @pytest.mark.long
+def test_a_long_axis_in_a_loop_and_in_a_branch():
+    check("""
+    length = 2**31 + 5
+    table = tf.Variable(tf_int64._dlpack.tensorflow_empty([length], tf.half))
+    far = np.int64([1, length - 1])
+
+    def in_a_loop():
+        add = lambda i, total: (i + 1, total + tf.gather(table, far))
+        return tf.while_loop(lambda i, _: i < 2, add, [0, tf.zeros([2], tf.half)])[1]
+
+    def in_a_branch():
+        others = lambda: tf.zeros([2], tf.half)
+        return 2 * tf.cond(flag, lambda: tf.gather(table, far), others)
+
+    flag = tf.Variable(True)
+    for call in in_a_loop, in_a_branch:
+        for gradient in map(tf.convert_to_tensor, gradients(call, table, xla=False)):
+            assert gradient.shape == [length] and tf.reduce_sum(gradient) == 4
+            np.testing.assert_array_equal(tf.gather(gradient, far), [2, 2])
+            del gradient
+    """)
+
+
+@pytest.mark.long
 def test_many_indices():
     check("""
     shape, places = (2**21 + 1, 1024), [0, 2**31 - 1, 2**31 + 9]

@@ -1,11 +1,14 @@
 """A length or a position beyond int32, given as a Python number, is never wrapped."""
 
+import sys
+
 import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow.experimental.numpy as tnp
 
 from installed_keras import KERAS_3
+from on_device import soft_placement
 
 N = 2**32 + 8  # In int32 it is 8, for which each of these calls gives a result.
 ONE, SEED = [1.0], [1, 2]
@@ -30,6 +33,24 @@ REFUSED = {
         name: lambda n, name=name: getattr(tf.sparse, name)(ONE, [0], [0], n)
         for name in ("segment_sum", "segment_mean", "segment_sqrt_n")
     },
+    "histogram_bins": lambda n: tf.histogram_fixed_width_bins(ONE * 8, [0.0, 2.0], n),
+    "rfft": lambda n: tf.signal.rfft([ONE] * 8, [n])[:, 0],
+    "irfft": lambda n: tf.signal.irfft([1j], [n]),
+    "irfft2d": lambda n: tf.signal.irfft2d([[1j]], [1, n]),
+    "stft": lambda n: tf.signal.stft(ONE * 8, 1, 1, n)[:, 0],
+    "inverse_stft": lambda n: tf.signal.inverse_stft([[1j]], 8, 1, n),
+    "random_crop": lambda n: tf.image.random_crop(ONE * 9, [n]),
+    "stateless_crop": lambda n: tf.image.stateless_random_crop(ONE * 9, [n], SEED),
+    "crop_and_resize": lambda n: tf.image.crop_and_resize([[[ONE]]], [ONE * 4], [0], [1, n]),
+    "glimpse": lambda n: tf.image.extract_glimpse([[[ONE]]], [1, n], [ONE * 2]),
+    **{
+        name: lambda n, name=name: getattr(tf.compat.v1.image, name)(tf.ones([1] * 4), [1, n])
+        for name in ("resize_images", "resize_area", "resize_bicubic", "resize_bilinear")
+    },
+    "diag_offset": lambda n: tf.linalg.diag(ONE, k=n)[0, 1:],
+    "diag_part": lambda n: tf.linalg.diag_part(tf.ones([16, 16]), k=n),
+    "set_diag": lambda n: tf.linalg.set_diag(tf.ones([1, 9]), ONE, k=n)[0, 1:],
+    "ragged_bincount": lambda n: tf.math.bincount(tf.ragged.constant([[1]]), minlength=n),
     "numpy.full": lambda n: tnp.full([n], 1.0),
     "numpy.tile": lambda n: tnp.tile(ONE, n),
     "numpy.pad": lambda n: tnp.pad(ONE, [[0, n]], "constant")[1:],
@@ -69,3 +90,44 @@ def test_a_slice_of_a_long_axis(mode):
     with tf.device("/CPU:0"):
         x = tf.zeros([N + 99, 0])
         assert [rows(x, 0, N), rows(x, N, -1)] == [N, 99]
+
+
+BOXES = np.float32([[i, 0, i + 1, 1] for i in range(12)])
+#: Each gives 12 results unless its limit is lower.
+LIMITED = {
+    "strided_slice": lambda n: tf.strided_slice(ONE * 12, [0], [n]),
+    "bincount": lambda n: tf.math.bincount([11], maxlength=n),
+    "ragged_bincount": lambda n: tf.math.bincount(tf.ragged.constant([[11]]), maxlength=n),
+    "sparse_bincount": lambda n: tf.math.bincount(tf.SparseTensor([[0]], [11], [1]), maxlength=n),
+    "suppression": lambda n: tf.image.non_max_suppression(BOXES, ONE * 12, n),
+    "with_scores": lambda n: tf.image.non_max_suppression_with_scores(BOXES, ONE * 12, n)[0],
+    "overlaps": lambda n: tf.image.non_max_suppression_overlaps(tf.eye(12), ONE * 12, n),
+    "combined": lambda n: tf.range(
+        tf.image.combined_non_max_suppression(BOXES[None, :, None], [[ONE] * 12], n, 20)[3][0]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LIMITED)
+def test_a_huge_upper_limit_is_none(name):
+    with soft_placement():
+        for call in LIMITED[name], tf.function(LIMITED[name], autograph=False):
+            assert [len(call(n)) for n in (8, N, sys.maxsize)] == [8, 12, 12]
+
+
+def test_an_index_is_unravelled_along_a_long_axis():
+    with tf.device("/CPU:0"):
+        assert tf.unravel_index(20, [2, N]).numpy().tolist() == [0, 20]
+
+
+@pytest.mark.parametrize("mode", [lambda call: call, tf.function], ids=["eager", "function"])
+def test_a_constant_keeps_a_long_axis(mode):
+    with tf.device("/CPU:0"):
+        assert mode(lambda: tf.constant(0.5, shape=[N, 0]))().shape == [N, 0]
+
+
+def test_a_graph_does_not_spell_out_a_huge_constant():
+    huge = tf.function(lambda: tf.constant(0.5, tf.half, [N])).get_concrete_function()
+    filled = huge.outputs[0].op.inputs[0]
+    assert (filled.op.type, filled.shape, filled.dtype) == ("Fill", [N], tf.half)
+    assert tf.get_static_value(filled.op.inputs[1]) == 0.5

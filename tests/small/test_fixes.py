@@ -68,7 +68,8 @@ def test_every_fix_is_applied_and_has_a_test():
     # These have files of tests of their own.
     elsewhere = [*of_tracing.FIXES, *of_open_axes.FIXES, *of_arguments.FIXES, *of_selections.FIXES]
     elsewhere += map(fix_of, ["fused_batch_norm", "batch_all_reduce", "pack"])
-    elsewhere += map(fix_of, ["variable_shape", "_GatherGrad", "_ResourceGatherNdGrad"])
+    elsewhere += map(fix_of, ["_GatherGrad", "_ResourceGatherNdGrad"])
+    elsewhere += [fix for fix in FIXES if fix.name == "variable_shape"]
     elsewhere += [fix for fix in FIXES if repr(fix).endswith(("numpy.tile", "numpy.signbit"))]
     for library in filter(None, (KERAS_2, KERAS_3)):
         groups = libraries.groups(library.__name__, library.__version__)

@@ -43,11 +43,6 @@ FIXES: list[Fix] = [
     ),
     Edit(
         _OF_VARIABLES,
-        "variable_shape",
-        first="if _wide.held_shape_type(handle) == dtypes.int64: out_type = dtypes.int64",
-    ),
-    Edit(
-        _OF_VARIABLES,
         "_GatherGrad",
         {
             "variable_shape(handle": "{}, _wide.size_type(indices)",
@@ -113,6 +108,14 @@ FIXES: list[Fix] = [
         },
     ),
 ]
+
+
+@wraps(FIXES, _OF_VARIABLES, "variable_shape")
+@wraps(FIXES, "tensorflow.python.ops.gen_resource_variable_ops", "variable_shape")
+def _variable_shape(stock: Gradient, handle: Any, out_type: Any, *others: Any) -> Any:
+    """Only gradients call these, a loop's among them."""
+    is_long = wide.held_shape_type(handle) == tf.int64
+    return stock(handle, tf.int64 if is_long else out_type, *others)
 
 
 class _WithInputs:

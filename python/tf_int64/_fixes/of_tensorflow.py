@@ -1,5 +1,6 @@
 """The fixes to int32 arithmetic in TensorFlow's Python, apart from its gradients."""
 
+import numbers
 from collections.abc import Callable
 from typing import Any
 
@@ -174,10 +175,18 @@ def _one_hot(stock: Stock, indices: Any, depth: Any, *others: Any) -> Any:
 
 
 @wraps(FIXES, f"{_FRAMEWORK}.ops", "_create_graph_constant")
-def _graph_constant(stock: Stock, value: Any, dtype: Any, *others: Any) -> Any:
-    """An eager constant of several numbers is cast by the kernel, which checks them."""
+def _graph_constant(
+    stock: Stock, value: Any, dtype: Any, shape: Any, name: str, verifies: bool, *others: Any
+) -> Any:
+    """An eager constant of several numbers is cast by the kernel, which checks them.
+
+    A graph would spell a repeated number out on the host, and can't hold 2 GiB of them.
+    """
     wide.require_fit(value, dtype)
-    return stock(value, dtype, *others)
+    if isinstance(value, numbers.Number) and not verifies and wide.is_huge(shape):
+        sides = tf.constant(tf.TensorShape(shape).as_list(), tf.int64)
+        return tf.fill(sides, stock(value, dtype, None, None, False, *others), name)
+    return stock(value, dtype, shape, name, verifies, *others)
 
 
 @wraps(FIXES, _RAW, "scatter_nd")

@@ -1,6 +1,7 @@
 """What the corrected functions call. Each does as stock does for a tensor known to be small."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any
@@ -41,6 +42,15 @@ def _count(x: Any) -> int | None:
 
 def may_be_large(x: Any) -> bool:
     return isinstance(x, _TENSORS) and ((count := _count(x)) is None or count > MAX)
+
+
+def is_huge(shape: Any) -> bool:
+    """Whether this is a known shape of so many elements that they may have 2 GiB."""
+    if not isinstance(shape, (*_SEQUENCES, np.ndarray, tf.TensorShape)):
+        return False
+    sides = list(shape) if not isinstance(shape, tf.TensorShape) or shape.rank else []
+    are_known = all(isinstance(side, int | np.integer) for side in sides)
+    return are_known and math.prod(map(int, sides)) * tf.complex128.size > MAX
 
 
 def count_type(x: Any) -> Any:
@@ -178,6 +188,21 @@ def too_great(value: Any) -> int:
         return next(filter(None, map(too_great, value)), 0)
     is_integers = isinstance(value, np.ndarray) and value.dtype.kind in "iu"
     return too_great(value.max(initial=0)) if is_integers else 0
+
+
+def positions(*values: Any) -> tuple[Any, ...]:
+    """Arguments that an op takes in one type: all in int64, if a number among them needs that."""
+    if not too_great(values):
+        return values
+    return tuple(
+        x if x is None else tf.cast(tf.convert_to_tensor(x, dtype_hint=tf.int64), tf.int64)
+        for x in values
+    )
+
+
+def capped(limit: Any, dtype: Any) -> Any:
+    """An upper limit on numbers of this type, which the type then holds."""
+    return MAX if dtype == tf.int32 and too_great(limit) > 0 else limit
 
 
 def fitting(value: Any, dtype: Any, what: str, way_out: str = "Use out_type=tf.int64") -> Any:

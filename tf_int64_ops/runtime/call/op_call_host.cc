@@ -37,6 +37,7 @@ void OpCall::RunOnHost() {
   const std::vector<tf::AllocatorAttributes> output_attributes(output_count());
   tf::OpKernelContext::Params params;
   params.device = cpu;
+  params.runner = context_->runner();  // Without one, the hook takes it for constant folding.
   params.op_kernel = kernel.get();
   params.inputs = values;
   params.output_attr_array = output_attributes.data();

@@ -19,12 +19,14 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool IsOrdinary(const tf::TensorShape& shape
   return ABSL_PREDICT_TRUE(shape.num_elements() <= Lowered(kHalfLimit) && !Piece::AnyIsRunning());
 }
 
-// Before a graph first runs, TensorFlow computes all that depends only on constants, on one core of
-// the host, and drops each result above 10 MiB. The gradient of a mean is such a tensor. An error
-// ends that pass and leaves the graph as it was. The device's class is not exported.
-bool IsFoldingConstants(const Context* context) {
+// Before a graph first runs, two passes compute on the host what depends only on constants, and
+// drop each result that is too large to keep. The gradient of a mean is such a tensor. After an
+// error, either pass leaves the op in the graph.
+bool IsFoldingConstants(const Context* context, tf::AllocatorAttributes attributes) {
+  // Grappler's runs a kernel without an executor. The other has a device whose class is private.
+  if (!context->runner() && !context->function_library()) return attributes.on_host();
   const tf::DeviceBase* device = context->device();
-  return device && std::strstr(typeid(*device).name(), "SingleThreadedCpuDevice");
+  return std::strstr(typeid(*device).name(), "SingleThreadedCpuDevice");
 }
 
 ABSL_ATTRIBUTE_NOINLINE absl::Status AllocateOtherOutput(Context* context, int index,
@@ -37,7 +39,7 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status AllocateOtherOutput(Context* context, int i
   }
   if (shape.num_elements() > Lowered(kHalfLimit)) {
     LearnShapeOf(shape);
-    if (shape.num_elements() > kHalfLimit && IsFoldingConstants(context)) {
+    if (shape.num_elements() > kHalfLimit && IsFoldingConstants(context, attributes)) {
       return absl::CancelledError(
           "This is harmless: tf_int64 stopped the folding of a large constant on the host. The "
           "graph computes it when it runs.");
