@@ -151,7 +151,7 @@ def test_a_tensor_that_does_not_fit_the_card_raises():
 def test_a_large_tensor_that_depends_only_on_constants_is_not_computed_on_the_host(step):
     script = f"""
     import resource
-    x = empty(2**21 + 1, 1024)
+    x = tf.bitcast(empty(2**21 + 1, 1024, 2), tf.float32)
     assert tf.function(lambda x: {step}, autograph=False)(x).shape == x.shape
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2**21, "over 2 GiB"
     """

@@ -29,7 +29,8 @@ def gradients(version, dtype):
     "version",
     [pytest.param("", marks=needs_cudnn_8), pytest.param("V2", marks=needs_cudnn_8), "V3"],
 )
-def test_they_equal_those_in_float32(version):
+def test_they_equal_those_in_float32(version, monkeypatch):
+    monkeypatch.setenv("TF_CUDNN_RNN_USE_AUTOTUNE", "0")  # The simulator has one algorithm.
     with tf.device("/GPU:0"):
         got, expected = (gradients(version, x) for x in ("bfloat16", "float32"))
     for ours, right in zip(got, expected, strict=True):
