@@ -359,6 +359,24 @@ def test_the_size_of_a_sparse_tensor():
     assert tf.size(tf.compat.v1.SparseTensorValue([[1, 1]], [1.0], [3, 7])) == 21
 
 
+def test_the_shape_of_a_sparse_tensor_with_a_hashed_width():
+    x, small = (tf.SparseTensor([[1, 1]], [2], [3, n]) for n in (2**32 + 8, 7))
+    traced = tf.function(
+        lambda x: tf.shape(x), input_signature=[tf.SparseTensorSpec(None, x.dtype)]
+    )
+    assert tf.shape(x).numpy().tolist() == [3, 2**32 + 8]
+    for shape in traced, lambda x: tf.shape(x, tf.int32):
+        np.testing.assert_array_equal(shape(small), np.int32([3, 7]), strict=True)
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"out_type=tf\.int64"):
+            shape(x)
+
+
+def test_the_values_of_a_sparse_tensor_with_a_hashed_width_are_counted():
+    x = tf.SparseTensor([[1, 2**40 - 1]], [1], [2, 2**40])
+    with tf.device("/CPU:0"):
+        assert tf.math.bincount(x, axis=-1).numpy().tolist() == [[0, 0], [0, 1]]
+
+
 def test_a_depth_that_int32_cannot_hold_raises():
     with pytest.raises(tf.errors.InvalidArgumentError, match="depth is 4,294,967,301"):
         tf.one_hot([1], VECTOR[0])

@@ -34,7 +34,10 @@ _COUNTS = [
     Edit(
         _ARRAYS,
         "shape_internal",
-        {"input_shape.as_list()": "_wide.fitting({}, out_type, 'A side')"},
+        {
+            "input_shape.as_list()": "_wide.fitting({}, out_type, 'A side')",
+            "input.dense_shape": "_wide.sparse_sides(input, out_type)",
+        },
     ),
     Edit(
         f"{_FRAMEWORK}.constant_op",
@@ -140,6 +143,7 @@ _PRODUCTS = [
         },
     ),
     Edit(f"{_OPS}.bincount_ops", "bincount", {"array_ops.size(arr)": "_wide.size(arr)"}),
+    Edit(f"{_OPS}.sparse_ops", "bincount", {"array_ops.size(arr)": "_wide.size(arr)"}),
     Edit(f"{_OPS}.clip_ops", "clip_by_average_norm", {"array_ops.size(t)": "_wide.size(t)"}),
     Wrapper(f"{_OPS}.losses.losses_impl", "_num_elements", wide.size_in_own_type),
     Edit(f"{_OPS}.metrics_impl", "mean", {"array_ops.size(values)": "_wide.size(values)"}),

@@ -64,10 +64,10 @@ def type_of(*dimensions: Any) -> Any:
 
 
 def shape_type(*tensors: Any) -> Any:
-    """A type that holds the known dimensions of these dense tensors."""
+    """A type that holds the known dimensions of these tensors."""
     if shapes_are_int64.get():
         return tf.int64
-    shapes = [x.shape for x in tensors if isinstance(x, _DENSE)]
+    shapes = [x.shape for x in tensors if isinstance(x, _TENSORS)]
     return type_of(*(side for shape in shapes if shape.rank for side in shape.as_list()))
 
 
@@ -236,11 +236,24 @@ def sparse_shape(x: Any, dtype: Any) -> Any:
     x = tf.SparseTensor.from_value(x)
     if dtype != tf.int32 or fitting(_count(x), dtype, "The size") is not None:
         return x.dense_shape
+    return _checked_as_it_runs(x.dense_shape, tf.reduce_prod, "the size")
+
+
+def sparse_sides(x: Any, dtype: Any) -> Any:
+    """`x.dense_shape`, after a check that `dtype` holds each side."""
+    x = tf.SparseTensor.from_value(x)
+    sides = fitting(x.shape.as_list(), dtype, "A side") if x.shape.rank is not None else [None]
+    if dtype != tf.int32 or None not in sides:
+        return x.dense_shape
+    return _checked_as_it_runs(x.dense_shape, tf.reduce_max, "a side")
+
+
+def _checked_as_it_runs(shape: Any, reduce: Callable[[Any], Any], what: str) -> Any:
     with host():
-        fits = tf.reduce_prod(tf.cast(x.dense_shape, tf.float64)) <= MAX
-        check = tf.debugging.Assert(fits, ["int32 can't hold the size. Use out_type=tf.int64."])
+        fits = reduce(tf.cast(shape, tf.float64)) <= MAX
+        check = tf.debugging.Assert(fits, [f"int32 can't hold {what}. Use out_type=tf.int64."])
         with tf.control_dependencies([check]):
-            return tf.identity(x.dense_shape)
+            return tf.identity(shape)
 
 
 def indices_into(indices: Any, target: Any) -> Any:
