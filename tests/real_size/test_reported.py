@@ -49,6 +49,8 @@ RIGHT_ON_STOCK = {
     "reported.uniform_initializer",
     "hidden_sizes.split_in_many_int8_sizes",
     "hidden_sizes.block_lstm_of_no_steps",
+    # Stock leaves the padding unwritten, which shows only if that memory has been used before.
+    "hidden_sizes.padded_suppression_of_no_boxes",
 }
 
 
