@@ -102,6 +102,17 @@ LIMITED = {
     "suppression": lambda n: tf.image.non_max_suppression(BOXES, ONE * 12, n),
     "with_scores": lambda n: tf.image.non_max_suppression_with_scores(BOXES, ONE * 12, n)[0],
     "overlaps": lambda n: tf.image.non_max_suppression_overlaps(tf.eye(12), ONE * 12, n),
+    "proposals": lambda n: tf.where(
+        tf.image.generate_bounding_box_proposals(
+            [[[ONE * 12]]],
+            tf.zeros([1, 1, 1, 48]),
+            [[99.0, 99, 1, 99, 99]],
+            4 * BOXES.reshape(1, 1, -1),
+            0.7,
+            n,
+            1,
+        )[1]
+    ),
     "combined": lambda n: tf.range(
         tf.image.combined_non_max_suppression(BOXES[None, :, None], [[ONE] * 12], n, 20)[3][0]
     ),

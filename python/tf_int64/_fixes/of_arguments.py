@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.ops.signal import fft_ops
 
 from . import wide
 from .fix import Edit, Fix, Wrapper, wraps
@@ -19,8 +20,8 @@ Stock = Callable[..., Any]
 _OPS = "tensorflow.python.ops"
 _REDUCTIONS = "sum", "prod", "min", "max"
 _RESIZES = "images", "images_v2", "bicubic", "bilinear", "nearest_neighbor"
-#: The oldest releases have none for any number of axes.
-_TRANSFORMS = [x for x in dir(tf.signal) if re.fullmatch(r"i?(rfft([23]d)?|r?fftnd)", x)]
+#: The oldest releases lack the n-dimensional ones.
+_TRANSFORMS = [x for x in dir(fft_ops) if re.fullmatch(r"i?(rfft([23]d)?|r?fftnd)", x)]
 
 #: By module and function, the parameters that can only be int32.
 _NARROW = {
