@@ -34,6 +34,7 @@ class Machine:
     cudnn_takes_large: bool = False
     cudnn_workspace_gib: float = 1 / 64
     log: Path | None = None
+    #: Unless kernels run, it is the size of the cards.
     disk_gib: float | None = None
     #: Lowers the default share of the host's memory. One that the user names takes its place.
     most_host_memory_gib: float | None = None

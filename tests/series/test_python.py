@@ -35,7 +35,7 @@ for name in names or SCENES:
 """
 IN_SERIES = [
     *("Generator._prepare_key_counter", "_BatchGatherGrad", "_GatherV2Grad", "_MeanGrad"),
-    *("_ProdGrad", "_ReshapeGrad", "_TopKGrad", "bincount", "boolean_mask"),
+    *("_ProdGrad", "_ReshapeGrad", "_TopKGrad", "ops.bincount_ops.bincount", "boolean_mask"),
     *("clip_by_average_norm", "losses_impl._num_elements", "mean", "per_image_standardization"),
     *("repeat_with_axis", "tensordot"),
 ]

@@ -112,7 +112,7 @@ FIXES: list[Fix] = [
 
 @wraps(FIXES, _OF_VARIABLES, "variable_shape")
 @wraps(FIXES, "tensorflow.python.ops.gen_resource_variable_ops", "variable_shape")
-def _variable_shape(stock: Gradient, handle: Any, out_type: Any, *others: Any) -> Any:
+def _variable_shape(stock: Callable[..., Any], handle: Any, out_type: Any, *others: Any) -> Any:
     """Only gradients call these, a loop's among them."""
     is_long = wide.held_shape_type(handle) == tf.int64
     return stock(handle, tf.int64 if is_long else out_type, *others)

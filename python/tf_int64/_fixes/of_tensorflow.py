@@ -188,8 +188,9 @@ def _graph_constant(
     """
     wide.require_fit(value, dtype)
     if isinstance(value, numbers.Number) and not verifies and wide.is_huge(shape):
-        sides = tf.constant(tf.TensorShape(shape).as_list(), tf.int64)
-        return tf.fill(sides, stock(value, dtype, None, None, False, *others), name)
+        sides = tf.TensorShape(shape).as_list()
+        one = stock(value, dtype, None, None, False, *others)
+        return tf.fill(tf.constant(sides, wide.type_of(*sides)), one, name)
     return stock(value, dtype, shape, name, verifies, *others)
 
 
