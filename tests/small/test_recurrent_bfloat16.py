@@ -5,9 +5,10 @@ import tensorflow as tf
 
 from checking import normal
 from on_device import assert_close, split_at
+from tf_int64._fixes import older
 
 STEPS, BATCH, UNITS, LAYERS = 5, 11, 3, 2
-HAS_CUDNN_8 = int(tf.__version__.split(".")[1]) < 18
+HAS_CUDNN_8 = older.is_before(tf.__version__, "2.18")
 needs_cudnn_8 = pytest.mark.skipif(not HAS_CUDNN_8, reason="cuDNN 9 doesn't run the older ops")
 
 

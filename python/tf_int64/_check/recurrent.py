@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from .counts import LIMIT
 from .program import Node
-from .values import Value
+from .values import Value, item_bytes
 
 FORWARD, BACKWARD = "CudnnRNNV3", "CudnnRNNBackpropV3"
 #: The forward op's output that keeps each step's gates for the gradient.
@@ -37,8 +37,12 @@ def _is_widened(value: Value) -> bool:
     return bool(value.dtype == tf.bfloat16.as_datatype_enum)
 
 
+def _item_bytes_in_cudnn(value: Value) -> int:
+    return item_bytes(value.dtype) * (2 if _is_widened(value) else 1)
+
+
 def _bytes_in_cudnn(value: Value) -> int:
-    return value.size_in_bytes * (2 if _is_widened(value) else 1)
+    return value.elements * _item_bytes_in_cudnn(value)
 
 
 def _copies_bytes(node: Node, values: list[Value]) -> int:
@@ -71,4 +75,4 @@ def piece_bytes(node: Node, values: list[Value]) -> int:
     workspace = min(whole, LIMIT)
     reserve = reserve_bytes(node, values) * (node.operation.type == BACKWARD)
     share = (reserve + _copies_bytes(node, values)) * workspace // max(whole, 1)
-    return workspace * _bytes_in_cudnn(result._replace(shape=())) + share
+    return workspace * _item_bytes_in_cudnn(result) + share

@@ -20,13 +20,14 @@ Stock = Callable[..., Any]
 _OPS = "tensorflow.python.ops"
 _REDUCTIONS = "sum", "prod", "min", "max"
 _RESIZES = "images", "images_v2", "bicubic", "bilinear", "nearest_neighbor"
+_WITH_BINCOUNT = "bincount_ops", "ragged.ragged_bincount_ops", "sparse_ops"
 #: The oldest releases lack the n-dimensional ones.
 _TRANSFORMS = [x for x in dir(fft_ops) if re.fullmatch(r"i?(rfft([23]d)?|r?fftnd)", x)]
 
 #: By module and function, the parameters that can only be int32.
 _NARROW = {
     "array_ops": {"matrix_diag": "num_rows num_cols k", "repeat": "repeats"},
-    "bincount_ops": {"bincount": "minlength"},
+    **{module: {"bincount": "minlength"} for module in _WITH_BINCOUNT},
     "gen_image_ops": {"resize_area": "size"},
     "histogram_ops": {f"histogram_fixed_width{x}": "nbins" for x in ("", "_bins")},
     "image_ops_impl": {
@@ -41,7 +42,6 @@ _NARROW = {
     "nn_ops": {"top_k": "k"},
     "numpy_ops.np_array_ops": {"full": "shape", "pad": "pad_width"},
     "numpy_ops.np_math_ops": {"linspace": "num", "tile": "reps"},
-    "ragged.ragged_bincount_ops": {"bincount": "minlength"},
     "random_ops": {
         "multinomial_categorical_impl": "num_samples",
         "random_gamma": "shape",
@@ -49,7 +49,6 @@ _NARROW = {
     },
     "signal.mel_ops": {"linear_to_mel_weight_matrix": "num_mel_bins num_spectrogram_bins"},
     "signal.window_ops": dict.fromkeys(["_check_params", "_raised_cosine_window"], "window_length"),
-    "sparse_ops": {"bincount": "minlength"},
     "stateless_random_ops": {"stateless_multinomial_categorical_impl": "num_samples"},
 }
 #: The same, where parts of the result can't be asked for.
@@ -70,11 +69,6 @@ _LIMITS = {
     **{
         f"non_max_suppression{x}": "max_output_size" for x in ("", "_with_overlaps", "_with_scores")
     },
-}
-_BINCOUNTS = {
-    "bincount_ops": "bincount",
-    "ragged.ragged_bincount_ops": "bincount",
-    "sparse_ops": "bincount",
 }
 _IN_PARTS = "Make the result in parts"
 
@@ -111,10 +105,10 @@ FIXES: list[Fix] = [
     *(
         Edit(
             f"{_OPS}.{module}",
-            function,
+            "bincount",
             {"to_tensor(maxlength": "to_tensor(_wide.capped(maxlength, output_size.dtype)"},
         )
-        for module, function in _BINCOUNTS.items()
+        for module in _WITH_BINCOUNT
     ),
     *(
         Wrapper(f"{_OPS}.image_ops_impl", function, functools.partial(_cap, name))
