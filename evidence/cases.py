@@ -86,6 +86,19 @@ def _sum(width: int, axis: int, make: Maker) -> Problem:
     return summed(x, [axis], sums_of(x, 3, width, 1) if axis == 1 else sums_of(x, 1, 1, width))
 
 
+def _sum_of_planes(make: Maker) -> Problem:
+    """Each result takes three short rows that lie apart."""
+    x = make.batch(3, 2, 7)
+    return summed(x, [1, 3], sums_of(x, 3, 2, 7))
+
+
+def _repeat(make: Maker) -> Problem:
+    width = 333
+    x = make.tensor(make.count(width), 1)
+    shape = x.shape[0], width
+    return Problem({"input": x, "shape": list(shape)}, shape, lambda i, _: x.at(i, 0))
+
+
 def _upsample(side: int, channels: int, make: Maker) -> Problem:
     x = make.tensor(make.count(2 * side, 2 * side, channels), side, side, channels)
     shape = (x.shape[0], 2 * side, 2 * side, channels)
@@ -190,6 +203,8 @@ def _families() -> Iterator[tuple[str, str, Builder, tuple[str, ...] | list[str]
         yield "ScatterNdNonAliasingAdd", name, partial(_scatter, 1, width), [*_REALS, *_INTEGERS]
         for axis in 1, 2:
             yield "Sum", f"{name}, axis {axis}", partial(_sum, width, axis), _REALS
+    yield "Sum", "planes", _sum_of_planes, _REALS
+    yield "BroadcastTo", "a column", _repeat, _WIDTHS
     for side, channels in (2, 3), (45, 3), (8, 64):
         name = f"side {side}, {channels} channels"
         yield "ResizeNearestNeighbor", name, partial(_upsample, side, channels), _REALS

@@ -27,6 +27,17 @@ def test_transpose_of_long_axes(batch, rows, columns, dtype, threshold):
     np.testing.assert_array_equal(got, x.numpy().transpose(0, 2, 1))
 
 
+@pytest.mark.parametrize("threshold", [70_000, 700_000])
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float64"])
+@pytest.mark.parametrize("shape", [[1, 1296, 1040], [1, 1301, 1031], [2, 456, 1040]])
+def test_transpose_in_groups_of_tiles(shape, dtype, threshold):
+    """The last group reaches past the end of the output's rows."""
+    x = tensor(shape, dtype)
+    with split_at(threshold):
+        got = tf.transpose(x, [0, 2, 1])
+    np.testing.assert_array_equal(got, x.numpy().transpose(0, 2, 1))
+
+
 @given(
     st.sampled_from([2, 3, 5, 21, 63]),
     st.sampled_from([700, 2047, 2720, 5441]),
@@ -49,6 +60,14 @@ def test_pad_slice_and_reverse_rows(columns, before, after, dtype, threshold):
         part = padded[:0:-1, before:-after]
     np.testing.assert_array_equal(padded, np.pad(x, margins, constant_values=9))
     np.testing.assert_array_equal(part, x.numpy()[::-1])
+
+
+@given(st.integers(15, 300), st.sampled_from([1, 2, 3]), widths, thresholds)
+def test_rows_that_repeat_a_value(columns, channels, dtype, threshold):
+    x, shape = tensor([5, 1, channels], dtype.replace("uint8", "bool")), [2, 5, columns, channels]
+    with split_at(min(threshold, np.prod(shape) - 1)):
+        got = tf.broadcast_to(x, shape)
+    np.testing.assert_array_equal(got, np.broadcast_to(x, shape))
 
 
 @given(st.integers(129, 1500), st.sampled_from(["float16", "float32", "float64"]), thresholds)
@@ -81,6 +100,16 @@ def test_sums(shape, axes, is_norm, dtype, threshold):
     exact = np.sqrt((wide**2).sum(axes)) if is_norm else wide.sum(axes)
     expected = tf.constant(np.asarray(exact).astype(x.numpy().dtype))
     assert_close(got, expected, is_norm * 2.0 ** (-7 if x.dtype.size == 2 else -22))
+
+
+@given(st.sampled_from([2, 3, 10, 49, 127, 129, 255, 257, 511, 513]), reals, thresholds)
+def test_means_of_short_rows(columns, dtype, threshold):
+    """There are rows for several blocks, and the longest are just too long to be staged."""
+    x = tensor([40_000 // columns, columns], dtype)
+    with split_at(min(threshold, 39_000)):
+        got = tf.reduce_mean(x, 1)
+    expected = x.numpy().astype(np.float64).mean(1).astype(x.numpy().dtype)
+    assert_close(got, tf.constant(expected), 2.0 ** (-7 if x.dtype.size == 2 else -22))
 
 
 @st.composite

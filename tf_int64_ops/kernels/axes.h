@@ -40,6 +40,12 @@ inline device::Span SpanOf(const Tensor& in) { return SpanOf(in.data, {}, in.byt
 
 inline int64_t AddressOf(const void* pointer) { return reinterpret_cast<int64_t>(pointer); }
 inline int64_t DivideUp(int64_t count, int64_t by) { return (count + by - 1) / by; }
+// The size of the fewest parts, about equal, that cover `count`. It is at most `most`, and a
+// multiple of `step` unless `most` is less than that.
+inline int64_t EvenPart(int64_t count, int64_t most, int64_t step) {
+  if (most >= step) most -= most % step;
+  return std::min(DivideUp(DivideUp(count, DivideUp(count, most)), step) * step, most);
+}
 // The most chunks that a run can touch, if it starts on a multiple of `unit`.
 inline int64_t ChunksOf(int64_t bytes, int unit) {
   return DivideUp(bytes + device::kVectorBytes - unit, device::kVectorBytes);

@@ -31,7 +31,7 @@ void CopyDirectly(Queue& queue, const char* in, char* out, const Axes& axes, int
   });
 }
 
-// The last axis is contiguous on both sides.
+// The last axis is contiguous in the output. In the input it is too, or stays on one unit.
 void CopyRuns(Queue& queue, const char* in, char* out, const Axes& axes, int unit) {
   const Shape sizes = SizesOf(axes);
   const device::Span input = SpanOf(in, axes, unit);
@@ -44,7 +44,7 @@ void CopyRuns(Queue& queue, const char* in, char* out, const Axes& axes, int uni
     device::RunCopyArguments arguments{in + at.in,          out + at.out,     input, count, bytes,
                                        Divisor::Of(chunks), MapOf(axes, runs)};
     queue.NotePiece(arguments.out);
-    queue.Launch("copy", "copy_runs_" + std::to_string(unit),
+    queue.Launch("copy", (axes.back().in ? "copy_runs_" : "fill_runs_") + std::to_string(unit),
                  DivideUp(count, device::kBlockThreads), &arguments);
   });
 }
@@ -66,13 +66,14 @@ void StridedCopy(Queue& queue, const char* in, char* out, Axes axes, int element
   }
   const int unit = CommonUnit(axes, {AddressOf(in), AddressOf(out), run});
   if (run > unit) axes.push_back({run / unit, unit, unit});
-  if (unit < device::kVectorBytes && run >= kMinChunkedRun) {
+  const Axis b = axes.back();
+  const bool is_run = b.out == unit && (b.in == unit || b.in == 0);
+  if (unit < device::kVectorBytes && is_run && b.size * unit >= kMinChunkedRun) {
     return CopyRuns(queue, in, out, ShortestOutside(axes, device::kMaxAxes), unit);
   }
 
   // It is a transpose if the output is contiguous along the last axis, b, and the input along
   // another, a.
-  const Axis b = axes.back();
   const auto found =
       std::find_if(axes.begin(), axes.end() - 1, [&](Axis x) { return x.in == unit; });
   if (b.out != unit || b.in == unit || b.in == 0 || found == axes.end() - 1 ||

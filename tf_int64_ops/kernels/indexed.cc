@@ -11,11 +11,12 @@ enum { kBatch, kOuter, kEntries, kInner, kWorkAxes };
 // A thread takes up to this many units of an entry, which pays for finding its place. The threads
 // of an entry still cover whole cache lines. Where it starts anywhere, they are whole warps, since
 // each request then touches one sector more.
-constexpr int64_t kUnitsPerThread = 8, kLineBytes = 128;
+constexpr int64_t kUnitsPerThread = 8;
 
 int64_t ThreadsPerEntry(int64_t units, int unit, bool is_chunked) {
-  const int64_t step =
-      is_chunked ? device::kWarpLanes : std::min<int64_t>(kLineBytes / unit, device::kWarpLanes);
+  const int64_t step = is_chunked
+                           ? device::kWarpLanes
+                           : std::min<int64_t>(device::kLineBytes / unit, device::kWarpLanes);
   return std::min(units, DivideUp(units, step * kUnitsPerThread) * step);
 }
 

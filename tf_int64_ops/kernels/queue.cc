@@ -36,11 +36,12 @@ Handle FindKernel(const std::string& module_name, const std::string& kernel) {
 
 }  // namespace
 
-void Queue::Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments) {
+void Queue::Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments,
+                   int shared_bytes) {
   if (!Admits(false)) return;
   driver::LaunchKernel(FindKernel(module, kernel), /*grid*/ blocks, 1, 1,
-                       /*block*/ device::kBlockThreads, 1, 1, /*shared bytes*/ 0, stream_,
-                       &arguments, nullptr);
+                       /*block*/ device::kBlockThreads, 1, 1, shared_bytes, stream_, &arguments,
+                       nullptr);
 }
 
 void Queue::CopyBytes(char* to, const char* from, int64_t bytes) {

@@ -30,7 +30,9 @@ class Queue {
   }
 
   // Launches `tf_int64_<kernel>` of `<module>.cu`, with kBlockThreads threads in a block.
-  void Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments);
+  // `shared_bytes` is the size of its `LaunchShared`, which can be up to 48 KiB.
+  void Launch(const char* module, const std::string& kernel, int64_t blocks, void* arguments,
+              int shared_bytes = 0);
   void CopyBytes(char* to, const char* from, int64_t bytes);
   void FillBytes(char* to, unsigned char value, int64_t bytes);
   void Wait();

@@ -14,8 +14,8 @@ enum class Method { kNearest, kBilinear };
 
 // Up to this width, float32 places a column to within a quarter of a pixel, as a tile's size needs.
 constexpr int kMostTiledColumns = 1 << 22;
-// A row of the gradient's tile has a thread for each element, and at least four pixels.
-constexpr int kMostTiledChannels = device::kBlockThreads / 4;
+// A row of the gradient's tile has at least eight pixels.
+constexpr int kMostTiledChannels = device::kGradientTileElements / 8;
 
 // The scale is original / resized. With `align_corners` the first and the last pixels line up, so
 // each size counts one less. As in TensorFlow it is a float32, and a side may have up to 2^31 - 1
@@ -87,9 +87,7 @@ void RunTiles(Queue& queue, const char* module, const std::string& kernel, int t
   const int64_t width = out.shape[kWidth];
   // Tiles are about equally wide, and if they can, start a whole number of vectors into a row.
   const int64_t step = RowsInWholeVectors(out.shape[kChannels] * out.element_bytes);
-  if (most_columns >= step) most_columns -= most_columns % step;
-  const int64_t even = DivideUp(width, DivideUp(width, most_columns));
-  const int columns = std::min(DivideUp(even, step) * step, most_columns);
+  const int columns = EvenPart(width, most_columns, step);
 
   device::ResizeTileArguments arguments{common, SpanOf(in), columns};
   arguments.box.channels = Divisor::Of(in.shape[kChannels] * in.element_bytes / unit);
@@ -131,7 +129,7 @@ void Gradient(Queue& queue, const Tensor& in, const Tensor& out, Sampling sampli
   if ((is_scattered || !in_vectors) && in.shape[kChannels] <= kMostTiledChannels &&
       in.shape[kWidth] * in.shape[kChannels] >= device::kBlockThreads / 2) {
     return RunTiles(queue, "resize_gradient", name + TypeName(out.dtype) + "_tile",
-                    device::kGradientTileRows, device::kBlockThreads / out.shape[kChannels],
+                    device::kGradientTileRows, device::kGradientTileElements / out.shape[kChannels],
                     in.element_bytes, in, out, arguments);
   }
   const int unit = in_vectors ? device::kVectorBytes : in.element_bytes;

@@ -8,10 +8,12 @@ namespace {
 using device::Index;
 
 // A row gets lanes to cover a sector, and another for each this many loads, up to a warp.
-constexpr int64_t kLoadsPerLane = 4;
+constexpr int64_t kLoadsPerLane = 2;
 // A row that starts anywhere is read in vectors if it holds this many. Its loose elements are then
 // fewer than twice its vectors, so that a launch can count them too.
 constexpr int64_t kMinRowVectors = 8;
+// A row that starts anywhere is short up to this many bytes, so that a warp's rows can be staged.
+constexpr int64_t kShortRowBytes = 1024;
 // Joined rows leave at most this many partial sums, which bounds the scratch memory.
 constexpr int64_t kMostJoinedSums = 1 << 20;
 
@@ -49,6 +51,19 @@ struct Layout {
       log_lanes = std::min(Log2Up(std::max(DivideUp(loads, kLoadsPerLane), of_sector)),
                            Log2Up(device::kWarpLanes));
     }
+  }
+
+  // Few results would leave the card idle, so their terms are dealt out to several slices.
+  int64_t WantedSlices(int64_t results) const {
+    const int64_t slices = device::kBusyThreads / (results << log_lanes);
+    if (slices <= 1) return slices;
+    // A row's slices cost little memory, and many short ones end closer together. That gains
+    // nothing where rows start anywhere.
+    if (by_rows) return loose ? slices : slices << log_lanes;
+    // With one term of each slice in whole cache lines, no warp reads a line more than it must.
+    const int64_t in_line = device::kLineBytes / device::kVectorBytes;
+    const int64_t step = in_line / std::gcd(results, in_line);
+    return DivideUp(slices, step) * step;
   }
 
   Axes kept, terms;
@@ -99,11 +114,39 @@ bool AddUpJoinedRows(Queue& queue, const Tensor& in, const std::vector<bool>& su
   return true;
 }
 
+// `in` is a row for each result.
+void AddUpShortRows(Queue& queue, const Tensor& in, const Tensor& out, double scale,
+                    Terms terms_are, bool root) {
+  const Index length = in.size() / out.size(), row_bytes = length * in.element_bytes;
+  const Index block_rows =
+      std::max<Index>(device::kShortSumBytes / row_bytes / device::kWarpLanes, 1) *
+      device::kWarpLanes;
+  ForEachBox({out.size()}, DivideUp(queue.piece(), length), [&](const Box& box) {
+    char* const results = out.View(box.first, {}).data;
+    device::ShortSumArguments arguments{
+        in.data + box.first * row_bytes,
+        SpanOf(in),
+        {results, out.dtype, /*squares=*/terms_are != Terms::kPlain, root, scale},
+        static_cast<Index>(box.shape[0]),
+        length,
+        block_rows};
+    queue.NotePiece(results);
+    queue.Launch("sum", "sum_short_rows_" + TypeName(in.dtype),
+                 DivideUp(arguments.count, block_rows), &arguments,
+                 block_rows * row_bytes + device::kVectorBytes);
+  });
+}
+
 void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
            double scale, Terms terms_are, bool root) {
   if (in.size() == 0) return queue.FillBytes(out.data, 0, out.bytes());
   if (AddUpJoinedRows(queue, in, summed, out, scale, terms_are, root)) return;
   const Layout layout(in, summed, out);
+  const bool is_odd = layout.vector == 1 || layout.loose;
+  if (layout.by_rows && layout.terms.size() == 1 && is_odd &&
+      in.bytes() / out.size() <= kShortRowBytes) {
+    return AddUpShortRows(queue, in, out, scale, terms_are, root);
+  }
   const std::string kernel =
       (layout.by_rows ? "sum_rows_" : "sum_columns_") + VectorName(in.dtype, layout.vector);
   const Shape kept = SizesOf(layout.kept), terms = SizesOf(layout.terms);
@@ -113,12 +156,10 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
              [&](const Box& run) { runs.push_back(run); });
 
   ForEachBox(kept, LaunchLimit(kept, queue.piece() >> layout.log_lanes), [&](const Box& box) {
-    // Few results would leave the card idle, so their terms are dealt out to several slices.
     const int64_t count = Product(box.shape), threads = count << layout.log_lanes;
     const int64_t per_position = layout.by_rows ? 1 : layout.vector, width = count * per_position;
     const int64_t most_slices = (Product(runs[0].shape) >> layout.log_lanes) / kMinTermsPerThread;
-    const int64_t slices =
-        std::max<int64_t>(std::min(device::kBusyThreads / threads, most_slices), 1);
+    const int64_t slices = std::max<int64_t>(std::min(layout.WantedSlices(count), most_slices), 1);
     const int64_t parts = slices * runs.size();
 
     const Tensor result = out.View(box.first * per_position, {width});
@@ -127,11 +168,10 @@ void AddUp(Queue& queue, const Tensor& in, const std::vector<bool>& summed, cons
     for (size_t i = 0; i < runs.size(); ++i) {
       device::SumArguments arguments{in.data + OffsetsOf(layout.kept, box.origin).in +
                                          OffsetsOf(layout.terms, runs[i].origin).in,
-                                     partial.View(i * slices * width, {}).data,
-                                     partial.dtype,
-                                     /*squares=*/terms_are != Terms::kPlain,
-                                     /*root=*/parts == 1 && root,
-                                     /*scale=*/parts > 1 ? 1 : scale,
+                                     {partial.View(i * slices * width, {}).data, partial.dtype,
+                                      /*squares=*/terms_are != Terms::kPlain,
+                                      /*root=*/parts == 1 && root,
+                                      /*scale=*/parts > 1 ? 1 : scale},
                                      device::Divisor::Of(count),
                                      static_cast<Index>(Product(runs[i].shape)),
                                      static_cast<Index>(slices),

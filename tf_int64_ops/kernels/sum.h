@@ -10,7 +10,7 @@ namespace tf_int64 {
 constexpr int64_t kMinTermsPerThread = 64;
 
 // Writes `scale` times the sum over the axes marked in `summed`. Only the size of `out` counts, not
-// its shape. It takes a few MiB of scratch at most.
+// its shape. It takes about 32 MiB of scratch at most.
 void Sum(Queue& queue, const Tensor& in, const std::vector<bool>& summed, const Tensor& out,
          double scale = 1);
 

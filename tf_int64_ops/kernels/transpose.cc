@@ -12,9 +12,10 @@ using device::kVectorBytes;
 constexpr int kEmptiestTile = 8;
 // An axis of an odd shape is long from this many bytes of the input's rows, or this many rows.
 constexpr int64_t kLongAxis = 64;
-// A tile that holds all of a short axis is about this large, and each of its rows two chunks more.
-constexpr int64_t kNarrowTileBytes = 16 * 1024;
-static_assert(kNarrowTileBytes + (kLongAxis + 1) * 2 * kVectorBytes <= device::kStagedBytes);
+// A tile that holds all of a short axis is about this large, and one of long axes at most that.
+constexpr int64_t kNarrowTileBytes = 16 << 10, kOddTileBytes = 46 << 10;
+// Tiles are grouped if an input's row has more than this many, and the groups are at least 2.
+constexpr int64_t kUngroupedTiles = 4;
 
 int TileElements(int unit) {
   return unit <= 4 ? device::kTileElements<4> : device::kTileElements<8>;
@@ -25,28 +26,30 @@ struct Tiles {
   const char* in;  // Both are at the start of the axes a and b.
   char* out;
   int64_t first_a, first_b, count;
-  Divisor along_a, along_b;
-  device::AxisMap batch;
+  device::TileGrid grid;
 };
 
 // The tiles cover axis a, and `overhang` more than axis b.
 template <class Launch>
 void ForEachLaunch(Queue& queue, const Transposition& work, int64_t tile_a, int64_t tile_b,
                    int64_t overhang, Launch launch) {
+  const int most = work.a.size > kUngroupedTiles * tile_a ? device::kLogTileGroup : 0;
+  const Index log_group = std::min(Log2Up(work.b.size / tile_b / 2), most);
+  const int64_t group = tile_b << log_group;
   Shape sizes = SizesOf(work.batch);
-  sizes.push_back(DivideUp(work.b.size + overhang, tile_b));
+  sizes.push_back(DivideUp(work.b.size + overhang, group));
   sizes.push_back(DivideUp(work.a.size, tile_a));
   const size_t axis_b = work.batch.size(), axis_a = axis_b + 1;
-  ForEachBox(sizes, LaunchLimit(sizes, queue.piece() / (tile_a * tile_b)), [&](const Box& box) {
+  ForEachBox(sizes, LaunchLimit(sizes, queue.piece() / (tile_a * group)), [&](const Box& box) {
     const device::Offsets at = OffsetsOf(work.batch, box.origin);
+    const device::TileGrid grid{log_group, Divisor::Of(box.shape[axis_a]),
+                                Divisor::Of(box.shape[axis_b]), MapOf(work.batch, box.shape)};
     const Tiles tiles{work.in + at.in,
                       work.out + at.out,
                       box.origin[axis_a] * tile_a,
-                      box.origin[axis_b] * tile_b,
-                      Product(box.shape),
-                      Divisor::Of(box.shape[axis_a]),
-                      Divisor::Of(box.shape[axis_b]),
-                      MapOf(work.batch, box.shape)};
+                      box.origin[axis_b] * group,
+                      Product(box.shape) << log_group,
+                      grid};
     queue.NotePiece(tiles.out + tiles.first_a * work.a.out +
                     std::min(tiles.first_b, work.b.size - 1) * work.unit);
     launch(tiles);
@@ -73,9 +76,7 @@ void TransposeEvenly(Queue& queue, const Transposition& work, int access) {
                                          b.in,
                                          log_a,
                                          log_b,
-                                         tiles.along_a,
-                                         tiles.along_b,
-                                         tiles.batch};
+                                         tiles.grid};
     queue.Launch("transpose", kernel, tiles.count, &arguments);
   });
 }
@@ -96,19 +97,24 @@ std::optional<OddForm> OddFormOf(const Transposition& work, int access) {
   return std::nullopt;
 }
 
-void TransposeOddly(Queue& queue, const Transposition& work, OddForm form) {
+// The sides of a tile along a and b. An output's row of it is whole sectors, or all of the row.
+std::pair<int64_t, int64_t> OddTileOf(const Transposition& work, OddForm form) {
   const auto& [in, out, batch, a, b, unit] = work;
   const auto fitting = [&](const Axis& whole) {
     return kNarrowTileBytes / (whole.size * work.unit) / kSectorBytes * kSectorBytes;
   };
-  int64_t tile_a = device::kOddTileRowBytes / unit, tile_b = device::kOddTileRows;
-  if (form == OddForm::kShortA) {
-    tile_a = a.size;
-    tile_b = fitting(a);
-  } else if (form == OddForm::kShortB) {
-    tile_a = fitting(b);
-    tile_b = b.size;
-  }
+  if (form == OddForm::kShortA) return {a.size, fitting(a)};
+  if (form == OddForm::kShortB) return {fitting(b), b.size};
+  const int64_t tile_a = EvenPart(a.size, device::kOddTileRowBytes / unit, kVectorBytes / unit);
+  // A staged row also has a spare chunk, its offset within a chunk, and its share of a gap.
+  const int64_t rows = kOddTileBytes / (tile_a * unit + 2 * kVectorBytes + unit);
+  const int64_t sector = kSectorBytes / unit;
+  return {tile_a, EvenPart(b.size + sector - 1, rows - sector, sector)};
+}
+
+void TransposeOddly(Queue& queue, const Transposition& work, OddForm form) {
+  const auto& [in, out, batch, a, b, unit] = work;
+  const auto [tile_a, tile_b] = OddTileOf(work, form);
   const int64_t overhang = form == OddForm::kShortB ? 0 : kSectorBytes / unit;
 
   Axes all = batch;
@@ -130,6 +136,10 @@ void TransposeOddly(Queue& queue, const Transposition& work, OddForm form) {
   arguments.pitch =
       arguments.dense_input ? b.in : chunks * kVectorBytes + (b.in & (kVectorBytes - 1));
   arguments.gap = form == OddForm::kLongAxes && arguments.pitch / unit % 2 == 0 ? kVectorBytes : 0;
+  // The first row has a lead, and the last chunk may start at the last row's end.
+  const int64_t rows = tile_b + overhang;
+  const int shared_bytes =
+      rows * arguments.pitch + rows * unit / kVectorBytes * arguments.gap + 2 * kVectorBytes;
 
   const std::string kernel =
       (form == OddForm::kShortB ? "interleave_" : "odd_transpose_") + std::to_string(unit);
@@ -140,10 +150,8 @@ void TransposeOddly(Queue& queue, const Transposition& work, OddForm form) {
                   arguments.out = tiles.out;
                   arguments.first_a = tiles.first_a;
                   arguments.first_b = tiles.first_b;
-                  arguments.tiles_a = tiles.along_a;
-                  arguments.tiles_b = tiles.along_b;
-                  arguments.batch = tiles.batch;
-                  queue.Launch("transpose", kernel, tiles.count, &arguments);
+                  arguments.grid = tiles.grid;
+                  queue.Launch("transpose", kernel, tiles.count, &arguments, shared_bytes);
                 });
 }
 

@@ -30,10 +30,16 @@ class _CountingTranslator(Translator):
         pointer = super()._pointer(instruction, operand, size)
         if not flow.touches_global_memory(instruction):
             return pointer
-        address = self._value(operand.strip("[] "))
-        note = f"b->counters->note(b->counters,t-b->threads,{next(self._sites)},{address},{size})"
         atomics = int(instruction.opcode in ("atom", "red"))
-        return f"({note},b->counters->atomics+={atomics},{pointer})"
+        return f"({self._note(operand, size)},b->counters->atomics+={atomics},{pointer})"
+
+    def _copy(self, instruction: Instruction) -> str:
+        copy = super()._copy(instruction)
+        return copy and f"{self._note(instruction.operands[1], instruction.operands[2])};{copy}"
+
+    def _note(self, operand: str, size: int | str) -> str:
+        address = self._value(operand.strip("[] "))
+        return f"b->counters->note(b->counters,t-b->threads,{next(self._sites)},{address},{size})"
 
 
 class CountingProgram(Program):

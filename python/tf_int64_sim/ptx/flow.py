@@ -3,7 +3,7 @@
 from .syntax import NAME, Function, Instruction, Label
 
 COOPERATIVE = {"bar", "barrier", "shfl", "vote", "redux", "ldmatrix", "mma"}
-_NO_RESULT = {"st", "cp", "red", "bra", "call", "nanosleep"}
+_NO_RESULT = {"st", "cp", "red", "bra", "call", "nanosleep", "prefetch"}
 _ON_CHIP = {"param", "shared", "local", "const"}
 
 

@@ -64,6 +64,7 @@ class Translator:
             **dict.fromkeys(("ld", "ldu", "st"), (self._access, _SPACES | _HINTS | {"v2", "v4"})),
             **dict.fromkeys(("atom", "red"), (self._atomic, _SPACES | _HINTS | set(_ATOMICS))),
             **dict.fromkeys(("membar", "fence", "nanosleep"), (lambda _: "", _HINTS)),
+            "prefetch": (lambda _: "", {"global", "L2"}),
             **dict.fromkeys(
                 ("bar", "barrier"),
                 (self._barrier, {"sync", "warp", "red", "and", "or", "popc", "aligned", "cta"}),

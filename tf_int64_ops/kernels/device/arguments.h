@@ -56,41 +56,51 @@ constexpr int kMinTileSide = 4;
 template <int kElementBytes>
 constexpr int kTileElements = kNarrowTileElements / (kElementBytes <= 4 ? 1 : 4);
 
-// The input is contiguous along axis a and the output along axis b. One block moves one tile.
+// The tiles of a transpose, whose input is contiguous along axis a and whose output along axis b.
+// One block moves one tile. The blocks count within a group of tiles along b, then along a, then
+// the groups, and then the batch. The last group may reach past the end of b.
+struct TileGrid {
+  Index log_group;
+  Divisor along_a, groups;
+  AxisMap batch;
+};
+
 struct TransposeArguments {
   const char* in;
   char* out;
   Offset size_a, size_b;  // Elements from the launch's first tile to the end of each axis.
   Offset out_stride_a, in_stride_b;
   Index log_tile_a, log_tile_b;
-  Divisor tiles_a, tiles_b;
-  AxisMap batch;
+  TileGrid grid;
 };
 
 // The same, where rows start anywhere. A tile is staged in shared memory as it lies in the input.
-// A row of 128 bytes takes up to 160 there and its share of a gap, and a tile up to 32 rows more.
-constexpr int kOddTileRowBytes = 128, kStagedBytes = (kOddTileRows + kSectorBytes) * 164;
 struct OddTransposeArguments {
   const char* in;  // Both are at the start of the axes a and b.
   char* out;
   Span input;
   Offset size_a, size_b, first_a, first_b, out_stride_a, in_stride_b;
-  Divisor tile_a, tile_b, tiles_a, tiles_b;
+  Divisor tile_a, tile_b;
   Divisor in_chunks, out_chunks;  // Of a row of a tile.
   bool dense_input;               // Whether a tile of the input is one run.
   // Staged row j is at j * pitch, plus `gap` for each chunk's worth of rows before it. The gaps
   // spread a column over the banks.
   Index pitch, gap;
-  AxisMap batch;
+  TileGrid grid;
+};
+
+// Where sums go, and what is done to their terms and to them.
+struct SumResults {
+  void* out;
+  Type out_type;
+  bool squares, root;  // Whether it adds up the terms' squares, and stores the result's root.
+  double scale;
 };
 
 // A slice is every `slices`-th run of the terms. The result is [slice, kept].
 struct SumArguments {
   const char* in;
-  void* out;
-  Type out_type;
-  bool squares, root;  // Whether it adds up the terms' squares, and stores the result's root.
-  double scale;
+  SumResults results;
   Divisor kept_count;
   Index term_count, slices, log_lanes;
   AxisMap kept, terms;
@@ -99,6 +109,14 @@ struct SumArguments {
   Divisor loose;
   Index loose_count, row_terms;
   Offset row_vector_bytes;
+};
+
+// For `count` rows of `length` elements that follow each other. A block takes `block_rows`.
+struct ShortSumArguments {
+  const char* in;
+  Span input;
+  SumResults results;
+  Index count, length, block_rows;
 };
 
 // Sampling along one axis: resized pixel i is at (i + centre) * scale - shift in the original
@@ -127,11 +145,12 @@ struct ResizeTileArguments {
   Span input;
   int tile_columns;
 };
-constexpr int kGradientTileRows = kBlockWarps;
+// The rows of the gradient's tile, and the most elements in one.
+constexpr int kGradientTileRows = kBlockWarps, kGradientTileElements = 2 * kBlockThreads;
 // The most units in a row of a resized tile, and bytes in the original row that it is made from.
 constexpr int kResizeTileUnits = 1024, kResizeSourceBytes = 1024;
-// The resized elements of a row that the gradient holds at once.
-constexpr int kGradientTileTerms = 640;
+// The bytes of a row's terms that the gradient holds at once.
+constexpr int kGradientTermBytes = 3072;
 
 enum class Combine : int { kAssign, kAdd, kSubtract, kMultiply, kDivide, kMin, kMax };
 

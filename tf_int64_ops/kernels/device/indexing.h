@@ -12,6 +12,7 @@ constexpr int kWarpLanes = 32;
 constexpr int kBlockWarps = kBlockThreads / kWarpLanes;
 constexpr int kVectorBytes = 16;
 constexpr int kSectorBytes = 32;  // The unit in which a device reads and writes its memory.
+constexpr int kLineBytes = 128;   // The unit in which its caches hold them.
 constexpr int kMaxAxes = 8;
 
 // Division by multiplication, exact for a divisor in [1, 2^31] and a dividend in [0, 2^31).

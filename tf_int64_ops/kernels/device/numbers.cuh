@@ -40,6 +40,21 @@ __device__ T Load(const void* from) {
   return BitCast<T>(bits);
 }
 
+// From global memory whose neighbouring bytes will be read soon: the cache fetches the whole line.
+template <class T>
+__device__ T LoadWithLine(const void* from) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(T) == kVectorBytes) {
+    uint4 bits;
+    asm volatile("ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+                 : "l"(from));
+    return BitCast<T>(bits);
+  } else
+#endif
+    return Load<T>(from);
+}
+
 template <class T>
 __device__ void Store(void* to, const T& value) {
   *static_cast<Unit<sizeof(T)>*>(to) = BitCast<Unit<sizeof(T)>>(value);
@@ -95,13 +110,25 @@ template <class T, int kCount>
 struct Sums {
   typename T::Wide at[kCount] = {};
 
+  // A whole vector must be in global memory.
   __device__ void Add(const char* from, bool squares) {
-    const auto terms = Load<Vector<T, kCount>>(from);
+    const auto terms = LoadWithLine<Vector<T, kCount>>(from);
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       const auto term = terms.at[i].Widen();
       at[i] += term * (squares ? term : 1);
     }
+  }
+
+  template <class In>
+  __device__ void Add(const Vector<In, kCount>& terms, float weight) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) at[i] += terms.at[i].Widen() * weight;
+  }
+
+  __device__ void Add(const Sums& others, float weight) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) at[i] += others.at[i] * weight;
   }
 
   // `to` is aligned for a vector of `Out`, or to 16 bytes if that is less.

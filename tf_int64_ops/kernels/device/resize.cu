@@ -1,7 +1,7 @@
 // Nearest-neighbour resize of [batch, rows, columns, channels].
 #include "copy_units.cuh"
-#include "runs.cuh"
 #include "sampling.cuh"
+#include "staging.cuh"
 
 namespace tf_int64::device {
 
@@ -19,8 +19,11 @@ __device__ __forceinline__ void Resize(const ResizeArguments& a) {
 // and all rows share one table of where each of their units comes from.
 template <int kBytes>
 __device__ __forceinline__ void ResizeTile(const ResizeTileArguments& arguments) {
-  __shared__ Chunk staged[kResizeTileRows][kResizeSourceBytes / kVectorBytes + 1];
-  __shared__ unsigned short sources[kResizeTileUnits];
+  constexpr int kCount = kVectorBytes / kBytes;
+  __shared__ alignas(kVectorBytes) char staged[kResizeTileRows][kResizeSourceBytes + kVectorBytes];
+  // Unit `kCount * (c - 1) + i` has its source at [i][c], so each is there twice. Wherever a chunk
+  // starts, its sources are then in one column, and those that a warp reads at once in one row.
+  __shared__ unsigned short sources[2 * kCount][kResizeTileUnits / kCount + 4];
   const ResizeArguments& a = arguments.box;
   const ImageTile tile(arguments, kResizeTileRows, a.y.resized, a.x.resized);
   const int pixel_bytes = a.in_column_stride, units = tile.columns * a.channels.value;
@@ -30,27 +33,29 @@ __device__ __forceinline__ void ResizeTile(const ResizeTileArguments& arguments)
   for (Index unit = threadIdx.x; unit < units; unit += kBlockThreads) {
     Index column = unit;
     const Index channel = a.channels.Split(column);
-    sources[unit] = (Nearest(a.x, tile.left + column) - first) * pixel_bytes + channel * kBytes;
+    sources[unit % kCount][unit / kCount + 1] = sources[kCount + unit % kCount][unit / kCount] =
+        (Nearest(a.x, tile.left + column) - first) * pixel_bytes + channel * kBytes;
   }
   const int warp = threadIdx.x / kWarpLanes, lane = threadIdx.x % kWarpLanes;
   const auto original = [&](int row) {
     return tile.in + first * a.in_column_stride + Nearest(a.y, tile.top + row) * a.in_row_stride;
   };
 #pragma unroll 1
-  for (int row = warp; row < tile.rows; row += kBlockWarps) {
-    const char* in = original(row);
-    const int lead = LeadOf(in);
-#pragma unroll 1
-    for (int chunk = lane; chunk * kVectorBytes < lead + bytes; chunk += kWarpLanes)
-      staged[row][chunk] = LoadChunk(in - lead + chunk * kVectorBytes, arguments.input);
-  }
-  __syncthreads();
+  for (int row = warp; row < tile.rows; row += kBlockWarps)
+    StageRun(staged[row], original(row), bytes, lane, kWarpLanes, arguments.input);
+  AwaitStaged();
 #pragma unroll 1
   for (int row = warp; row < tile.rows; row += kBlockWarps) {
-    const char* in = reinterpret_cast<char*>(staged[row]) + LeadOf(original(row));
+    const char* in = staged[row] + LeadOf(original(row));
     char* out = a.out + (tile.first_pixel + Offset{row} * a.x.resized) * pixel_bytes;
-    ComposeRun<Unit<kBytes>>(out, units, lane, kWarpLanes,
-                             [&](int unit) { return Load<Unit<kBytes>>(in + sources[unit]); });
+    const int lead = LeadOf(out) / kBytes;
+#pragma unroll 1
+    for (int chunk = lane; chunk * kCount < lead + units; chunk += kWarpLanes) {
+      const int start = chunk * kCount - lead;
+      ComposeChunk<Unit<kBytes>>(out, units, start, [&](int unit) {
+        return Load<Unit<kBytes>>(in + sources[kCount - lead + (unit - start)][chunk]);
+      });
+    }
   }
 }
 

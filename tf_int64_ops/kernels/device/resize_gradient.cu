@@ -37,31 +37,85 @@ __device__ __forceinline__ void Gradient(const ResizeArguments& a) {
   const Window<kLinear> rows(a.y, p.row), columns(a.x, p.column);
   const char* row = a.in + p.in + rows.first * a.in_row_stride + columns.first * a.in_column_stride;
   Sums<Out, kCount> total;
-  for (int y = rows.first; y < rows.end; ++y, row += a.in_row_stride) {
-    Sums<Out, kCount> sums;  // Summing by rows keeps the rounding error of a wide window small.
+  // Two rows at a time have more loads under way, where they weigh the same.
+  constexpr int kRows = kLinear ? 1 : 2;
+#pragma unroll 1
+  for (int left = rows.end - rows.first; left > 0; left -= kRows, row += kRows * a.in_row_stride) {
+    // Summing by rows keeps the rounding error of a wide window small.
+    Sums<Out, kCount> sums;
     const char* in = row;
-#pragma unroll 2
+#pragma unroll 2 / kRows
     for (int x = columns.first; x < columns.end; ++x, in += a.in_column_stride) {
-      const auto terms = Load<Vector<In, kCount>>(in);
-      const float weight = columns.Weight(x);
+      Vector<In, kCount> terms[kRows] = {};
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) sums.at[i] += terms.at[i].Widen() * weight;
+      for (int i = 0; i < kRows; ++i) {
+        if (i < left) terms[i] = Load<Vector<In, kCount>>(in + i * a.in_row_stride);
+      }
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) sums.Add(terms[i], columns.Weight(x));
     }
-    const float weight = rows.Weight(y);
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) total.at[i] += sums.at[i] * weight;
+    total.Add(sums, rows.Weight(rows.end - left));
   }
   total.StoreTo(reinterpret_cast<Out*>(a.out) + Offset{position} * kCount);
 }
 
+// A warp adds up a window's rows, for `count` neighbouring terms of each from `top` on.
+template <class In, class Out, bool kLinear, class Read>
+__device__ __forceinline__ void AddRows(const Window<kLinear>& rows, const char* top, Offset stride,
+                                        int count, typename Out::Wide* to, Read read) {
+  constexpr int kCount = kVectorBytes / sizeof(In);
+  using Terms = Vector<In, kCount>;
+#pragma unroll 1
+  for (int at = threadIdx.x % kWarpLanes * kCount; at < count; at += kWarpLanes * kCount) {
+    const char* in = top + at * sizeof(In);
+    Sums<Out, kCount> sums;
+    int y = rows.first;
+#pragma unroll 1
+    for (; y < rows.end - 1; y += 2, in += 2 * stride) {
+      const Chunk upper = read(in), lower = read(in + stride);
+      sums.Add(BitCast<Terms>(upper), rows.Weight(y));
+      sums.Add(BitCast<Terms>(lower), rows.Weight(y + 1));
+    }
+    if (y < rows.end) sums.Add(BitCast<Terms>(read(in)), rows.Weight(y));
+    sums.StoreTo(reinterpret_cast<Native<typename Out::Wide>*>(to + at));
+  }
+}
+
+// The same, with the cheapest loads that the rows allow.
+template <class In, class Out, bool kLinear>
+__device__ __forceinline__ void AddRowsOf(const Span& input, const Window<kLinear>& rows,
+                                          const char* top, Offset stride, int count,
+                                          typename Out::Wide* to) {
+  // A lane's loads wait for each other. Where there are few, the first two rows are fetched into
+  // the cache at once; for a taller window that only slows them.
+  constexpr int kTallestFetched = 4;
+  const int height = rows.end - rows.first, bytes = count * sizeof(In);
+  const int line = threadIdx.x % kWarpLanes * kLineBytes;
+#pragma unroll
+  for (int y = 0; y < 2; ++y) {
+    if (y < height && height <= kTallestFetched && line < bytes)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(top + line + y * stride));
+  }
+  const bool is_inner = HoldsAround(input, top, top + (height - 1) * stride + bytes);
+  if (is_inner && !LeadOf(top) && stride % kVectorBytes == 0) {
+    return AddRows<In, Out>(rows, top, stride, count, to,
+                            [](const char* in) { return Load<Chunk>(in); });
+  }
+  AddRows<In, Out>(rows, top, stride, count, to, [&](const char* in) {
+    return is_inner ? LoadShifted(in) : LoadByBytes(in, input);
+  });
+}
+
 // For pixels that are narrower than a sector or are not whole vectors. Each warp adds up the window
-// of one row into shared memory. Then each thread adds up the window of one column and channel.
+// of one row into shared memory. Then each thread adds up the window of a column and channel, in
+// all of those rows.
 template <class In, class Out, bool kLinear>
 __device__ __forceinline__ void GradientTile(const ResizeTileArguments& arguments) {
   using Wide = typename Out::Wide;
-  constexpr int kCount = kVectorBytes / sizeof(In);
-  __shared__ alignas(kVectorBytes) Wide terms[kGradientTileRows][kGradientTileTerms];
-  __shared__ int column_edges[kBlockThreads + 2], row_edges[kGradientTileRows + 2];
+  constexpr int kTerms = kGradientTermBytes / sizeof(Wide);
+  constexpr int kOwn = kGradientTileElements / kBlockThreads;
+  __shared__ alignas(kVectorBytes) Wide terms[kGradientTileRows][kTerms];
+  __shared__ int column_edges[kGradientTileElements + 2], row_edges[kGradientTileRows + 2];
   const ResizeArguments& a = arguments.box;
   const ImageTile tile(arguments, kGradientTileRows, a.y.original, a.x.original);
 #pragma unroll 1
@@ -72,53 +126,50 @@ __device__ __forceinline__ void GradientTile(const ResizeTileArguments& argument
     row_edges[i] = FirstReaching(a.y, tile.top - kLinear + i);
   __syncthreads();
 
-  const int warp = threadIdx.x / kWarpLanes, lane = threadIdx.x % kWarpLanes;
-  Index column = threadIdx.x, most_columns = kGradientTileTerms;
-  const int channels = a.channels.value, channel = a.channels.Split(column);
+  const int warp = threadIdx.x / kWarpLanes;
+  const int channels = a.channels.value, elements = tile.columns * channels;
+  Index most_columns = kTerms;
   a.channels.Split(most_columns);
-  Wide totals[kGradientTileRows] = {};
-  const int end = column_edges[tile.columns + kLinear];
+  Wide totals[kOwn][kGradientTileRows] = {};
+  const int begin = column_edges[0], end = column_edges[tile.columns + kLinear];
 #pragma unroll 1
-  for (int first = column_edges[0], width; first < end; first += width) {
+  for (int first = begin, width; first < end; first += width) {
     width = min(most_columns, end - first);
+    if (first != begin) __syncthreads();
     if (warp < tile.rows) {
       const Window<kLinear> rows(a.y, tile.top + warp, row_edges + warp);
       const char* top = tile.in + rows.first * a.in_row_stride + first * a.in_column_stride;
-#pragma unroll 1
-      for (int at = lane * kCount; at < width * channels; at += kWarpLanes * kCount) {
-        const char* in = top + at * sizeof(In);
-        Sums<Out, kCount> sums;
-#pragma unroll 1
-        for (int y = rows.first; y < rows.end; ++y, in += a.in_row_stride) {
-          const auto values = BitCast<Vector<In, kCount>>(LoadAnywhere(in, arguments.input));
-          const float weight = rows.Weight(y);
-#pragma unroll
-          for (int i = 0; i < kCount; ++i) sums.at[i] += values.at[i].Widen() * weight;
-        }
-        sums.StoreTo(reinterpret_cast<Native<Wide>*>(terms[warp] + at));
-      }
+      AddRowsOf<In, Out>(arguments.input, rows, top, a.in_row_stride, width * channels,
+                         terms[warp]);
     }
     __syncthreads();
-    if (column < tile.columns) {
+#pragma unroll
+    for (int i = 0; i < kOwn; ++i) {
+      Index column = threadIdx.x + i * kBlockThreads;
+      if (column >= elements) break;
+      const int channel = a.channels.Split(column);
       const Window<kLinear> columns(a.x, tile.left + column, column_edges + column);
 #pragma unroll 1
       for (int x = max(columns.first, first); x < min(columns.end, first + width); ++x) {
         const float weight = columns.Weight(x);
 #pragma unroll
         for (int row = 0; row < kGradientTileRows; ++row)
-          totals[row] += terms[row][(x - first) * channels + channel] * weight;
+          totals[i][row] += terms[row][(x - first) * channels + channel] * weight;
       }
     }
-    __syncthreads();
   }
 
+  // The cache joins these narrow stores, for less than it costs to compose chunks of them.
 #pragma unroll
-  for (int row = 0; row < kGradientTileRows; ++row) terms[row][threadIdx.x] = totals[row];
-  __syncthreads();
-  if (warp >= tile.rows) return;
-  char* out = a.out + (tile.first_pixel + Offset{warp} * a.x.original) * channels * sizeof(Out);
-  ComposeRun<Out>(out, tile.columns * channels, lane, kWarpLanes,
-                  [&](int at) { return Out::From(terms[warp][at]); });
+  for (int i = 0; i < kOwn; ++i) {
+    const int element = threadIdx.x + i * kBlockThreads;
+    if (element >= elements) break;
+    Out* out = reinterpret_cast<Out*>(a.out) + tile.first_pixel * channels + element;
+#pragma unroll
+    for (int row = 0; row < kGradientTileRows; ++row, out += Offset{a.x.original} * channels) {
+      if (row < tile.rows) *out = Out::From(totals[i][row]);
+    }
+  }
 }
 
 }  // namespace tf_int64::device

@@ -32,17 +32,17 @@ __device__ __forceinline__ bool Holds(const Span& array, const char* chunk) {
   return static_cast<unsigned long long>(chunk - array.first_chunk) < array.chunk_bytes;
 }
 
-__device__ __forceinline__ Chunk LoadChunk(const char* chunk, const Span& array) {
-  if (!Holds(array, chunk)) return LoadByBytes(chunk, array);
-  return Load<Chunk>(chunk);
+// Whether `LoadShifted` may start at each byte from `first` to `last`.
+__device__ __forceinline__ bool HoldsAround(const Span& array, const char* first,
+                                            const char* last) {
+  return Holds(array, first - LeadOf(first)) && Holds(array, last - LeadOf(last) + kVectorBytes);
 }
 
 // The 16 bytes at any address. The second chunk is the next lane's first, so the cache has it.
-__device__ __forceinline__ Chunk LoadAnywhere(const char* from, const Span& array) {
+__device__ __forceinline__ Chunk LoadShifted(const char* from) {
   const int lead = LeadOf(from);
   const char* chunk = from - lead;
-  if (!Holds(array, chunk) || !Holds(array, chunk + kVectorBytes)) return LoadByBytes(from, array);
-  const Chunk low = Load<Chunk>(chunk);
+  const Chunk low = LoadWithLine<Chunk>(chunk);
   if (!lead) return low;
   const Chunk high = Load<Chunk>(chunk + kVectorBytes);
   unsigned words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
@@ -53,6 +53,11 @@ __device__ __forceinline__ Chunk LoadAnywhere(const char* from, const Span& arra
 #pragma unroll
   for (int i = 0; i < 4; ++i) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * lead);
   return make_uint4(words[0], words[1], words[2], words[3]);
+}
+
+// The same, also at the ends of the array.
+__device__ __forceinline__ Chunk LoadAnywhere(const char* from, const Span& array) {
+  return HoldsAround(array, from, from) ? LoadShifted(from) : LoadByBytes(from, array);
 }
 
 // Writes the chunk that holds byte `at` of the run, where `at` is a multiple of 16 that may be up

@@ -1,5 +1,5 @@
 // Sums over any axes. The order of the terms is fixed, so the result is deterministic.
-#include "runs.cuh"
+#include "staging.cuh"
 
 namespace tf_int64::device {
 
@@ -34,8 +34,8 @@ __device__ __forceinline__ Sums<T, kCount> AddUp(const SumArguments& a, const ch
 template <class T, int kCount, bool kRealigns = false>
 __device__ __forceinline__ Sums<T, kCount> AddTerms(const SumArguments& a, const char* in,
                                                     Index first, Index step) {
-  return a.squares ? AddUp<T, kCount, kRealigns, true>(a, in, first, step)
-                   : AddUp<T, kCount, kRealigns, false>(a, in, first, step);
+  return a.results.squares ? AddUp<T, kCount, kRealigns, true>(a, in, first, step)
+                           : AddUp<T, kCount, kRealigns, false>(a, in, first, step);
 }
 
 // The elements of rows that their vectors leave out.
@@ -48,13 +48,14 @@ __device__ __forceinline__ Sums<T, 1> AddLoose(const SumArguments& a, const char
     Index row = term;
     const int at = a.loose.Split(row) * sizeof(T);
     const char* start = in + a.terms(row * a.row_terms).in;
-    sum.Add(start + at + (at < GapAfter<kVectorBytes>(start) ? 0 : a.row_vector_bytes), a.squares);
+    sum.Add(start + at + (at < GapAfter<kVectorBytes>(start) ? 0 : a.row_vector_bytes),
+            a.results.squares);
   }
   return sum;
 }
 
 template <class T, int kCount>
-__device__ __forceinline__ void StoreSums(const SumArguments& a, Index position,
+__device__ __forceinline__ void StoreSums(const SumResults& a, Index position,
                                           Sums<T, kCount> sums) {
   const Offset first = Offset{position} * kCount;
   if (a.root) {
@@ -79,7 +80,7 @@ __device__ __forceinline__ void SumColumns(const SumArguments& a) {
   Index slice = position;
   const Index kept = a.kept_count.Split(slice);
   if (slice >= a.slices) return;
-  StoreSums(a, position, AddTerms<T, kCount>(a, a.in + a.kept(kept).in, slice, a.slices));
+  StoreSums(a.results, position, AddTerms<T, kCount>(a, a.in + a.kept(kept).in, slice, a.slices));
 }
 
 // The innermost axis is summed: neighbouring lanes share one result.
@@ -101,7 +102,25 @@ __device__ __forceinline__ void SumRows(const SumArguments& a) {
     for (int i = 0; i < kCount; ++i) total.at[0] += sums.at[i];
   }
   for (Index by = lanes / 2; by; by /= 2) total.at[0] += __shfl_xor_sync(~0u, total.at[0], by);
-  if (slice < a.slices && lane == 0) StoreSums(a, position, total);
+  if (slice < a.slices && lane == 0) StoreSums(a.results, position, total);
+}
+
+// For short rows that start anywhere: a block stages some, and a thread adds up whole ones.
+template <class T>
+__device__ __forceinline__ void SumShortRows(const ShortSumArguments& a) {
+  const Index first = blockIdx.x * a.block_rows, rows = min(a.block_rows, a.count - first);
+  const Index row_bytes = a.length * sizeof(T);
+  const char* in = a.in + Offset{first} * row_bytes;
+  StageRun(LaunchShared(), in, rows * row_bytes, threadIdx.x, kBlockThreads, a.input);
+  AwaitStaged();
+#pragma unroll 1
+  for (Index row = threadIdx.x; row < rows; row += kBlockThreads) {
+    const char* terms = LaunchShared() + (LeadOf(in) + row * row_bytes);
+    Sums<T, 1> sum;
+#pragma unroll 4
+    for (Index i = 0; i < a.length; ++i) sum.Add(terms + i * sizeof(T), a.results.squares);
+    StoreSums(a.results, first + row, sum);
+  }
 }
 
 }  // namespace tf_int64::device
@@ -110,3 +129,10 @@ __device__ __forceinline__ void SumRows(const SumArguments& a) {
   TF_INT64_KERNEL(sum_columns_##name##x##count, SumArguments, SumColumns<T, count>) \
   TF_INT64_KERNEL(sum_rows_##name##x##count, SumArguments, SumRows<T, count>)
 TF_INT64_FOR_EACH_REAL(SUMS)
+
+#define SHORT_SUMS(name, T) \
+  TF_INT64_KERNEL(sum_short_rows_##name, ShortSumArguments, SumShortRows<T>)
+SHORT_SUMS(f16, Float16)
+SHORT_SUMS(bf16, Bfloat16)
+SHORT_SUMS(f32, Float32)
+SHORT_SUMS(f64, Float64)

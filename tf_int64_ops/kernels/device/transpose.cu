@@ -1,7 +1,21 @@
 // Copies between views that are contiguous along different axes, through tiles in shared memory.
-#include "runs.cuh"
+#include "staging.cuh"
 
 namespace tf_int64::device {
+
+// A block's tile: its number along each axis, and where those axes start.
+struct Tile {
+  __device__ explicit Tile(const TileGrid& grid) {
+    Index position = blockIdx.x >> grid.log_group;
+    const Index in_group = blockIdx.x - (position << grid.log_group);
+    a = grid.along_a.Split(position);
+    b = (grid.groups.Split(position) << grid.log_group) + in_group;
+    batch = grid.batch(position);
+  }
+
+  Offset a, b;
+  Offsets batch;
+};
 
 // Reads a tile along axis a and writes it along axis b, so that both are coalesced.
 template <int kBytes, int kCount>
@@ -12,12 +26,11 @@ __device__ __forceinline__ void Transpose(const TransposeArguments& a) {
   constexpr int kStep = kBlockThreads * kCount;
   __shared__ Unit<kBytes> tile[kElements + kElements / kMinTileSide * kPadding];
 
-  Index position = blockIdx.x;
-  const Offset first_a = Offset{a.tiles_a.Split(position)} << a.log_tile_a;
-  const Offset first_b = Offset{a.tiles_b.Split(position)} << a.log_tile_b;
-  const Offsets batch = a.batch(position);
-  const char* in = a.in + batch.in + first_b * a.in_stride_b + first_a * kBytes;
-  char* out = a.out + batch.out + first_a * a.out_stride_a + first_b * kBytes;
+  const Tile own(a.grid);
+  const Offset first_a = own.a << a.log_tile_a, first_b = own.b << a.log_tile_b;
+  if (first_b >= a.size_b) return;
+  const char* in = a.in + own.batch.in + first_b * a.in_stride_b + first_a * kBytes;
+  char* out = a.out + own.batch.out + first_a * a.out_stride_a + first_b * kBytes;
   const Index tile_a = 1u << a.log_tile_a, tile_b = 1u << a.log_tile_b, pitch = tile_a + kPadding;
   const Index size_a = min(a.size_a - first_a, Offset{tile_a});
   const Index size_b = min(a.size_b - first_b, Offset{tile_b});
@@ -26,7 +39,7 @@ __device__ __forceinline__ void Transpose(const TransposeArguments& a) {
   for (int start = 0; start < kElements; start += kStep) {
     const Index at = start + threadIdx.x * kCount, i = at & (tile_a - 1), j = at >> a.log_tile_a;
     if (i >= size_a || j >= size_b) continue;
-    const auto units = Load<Units>(in + j * a.in_stride_b + i * kBytes);
+    const auto units = LoadWithLine<Units>(in + j * a.in_stride_b + i * kBytes);
 #pragma unroll
     for (int k = 0; k < kCount; ++k) tile[j * pitch + i + k] = units.at[k];
   }
@@ -45,10 +58,10 @@ __device__ __forceinline__ void Transpose(const TransposeArguments& a) {
 // Where a block's tile starts along each axis, and where those axes start.
 struct Corner {
   __device__ explicit Corner(const OddTransposeArguments& arguments) {
-    Index position = blockIdx.x;
-    a = arguments.first_a + Offset{arguments.tiles_a.Split(position)} * arguments.tile_a.value;
-    b = arguments.first_b + Offset{arguments.tiles_b.Split(position)} * arguments.tile_b.value;
-    batch = arguments.batch(position);
+    const Tile own(arguments.grid);
+    a = arguments.first_a + own.a * arguments.tile_a.value;
+    b = arguments.first_b + own.b * arguments.tile_b.value;
+    batch = own.batch;
   }
 
   Offset a, b;
@@ -62,8 +75,6 @@ class Staged {
  public:
   __device__ Staged(const OddTransposeArguments& a, const char* in, Index rows, int bytes)
       : a_(a), lead_(LeadOf(in)) {
-    __shared__ Chunk tile[kStagedBytes / kVectorBytes];
-    tile_ = reinterpret_cast<char*>(tile);
     if (a.dense_input) {
       bytes *= rows;
       rows = 1;
@@ -76,9 +87,9 @@ class Staged {
       const char* start = in + row * a.in_stride_b;
       const int at = chunk * kVectorBytes - LeadOf(start);
       // An aligned row takes its spare chunk too, which keeps the lanes of a warp together.
-      if (at <= bytes) Store(Place(row, at), LoadChunk(start + at, a.input));
+      if (at <= bytes) StageChunk(Place(row, at), start + at, a.input);
     }
-    __syncthreads();
+    AwaitStaged();
   }
 
   __device__ Unit<kBytes> At(Index row, Index column) const {
@@ -87,12 +98,12 @@ class Staged {
 
  private:
   __device__ char* Place(Index row, int byte) const {
-    return tile_ + (lead_ + byte + row * a_.pitch + row / (kVectorBytes / kBytes) * a_.gap);
+    return LaunchShared() +
+           (lead_ + byte + row * a_.pitch + row / (kVectorBytes / kBytes) * a_.gap);
   }
 
   const OddTransposeArguments& a_;
   const Index lead_;
-  char* tile_;
 };
 
 // Each row of the output's tile moves back to the start of its sector, so that a block writes only
@@ -102,6 +113,7 @@ __device__ __forceinline__ void OddTranspose(const OddTransposeArguments& a) {
   const Corner corner(a);
   const int earlier = corner.b ? kSectorBytes / kBytes : 0;
   const Offset first_b = corner.b - earlier;
+  if (first_b >= a.size_b) return;
   const int count_a = min(a.size_a - corner.a, Offset{a.tile_a.value});
   const int count_b = min(a.size_b - first_b, Offset{a.tile_b.value + earlier});
   const char* in = a.in + corner.batch.in + first_b * a.in_stride_b + corner.a * kBytes;
