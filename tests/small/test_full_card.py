@@ -55,6 +55,20 @@ def test_a_batch_runs_in_the_room_that_is_left():
     """)
 
 
+@pytest.mark.parametrize(
+    ("op", "shape"),
+    [("Svd", (300, 33, 2)), ("Svd", (9, 65536, 1)), ("SelfAdjointEigV2", (1024, 8, 8))],
+)
+def test_small_matrices_whose_workspaces_together_exceed_the_card(op, shape):
+    check(f"""
+    x = np.random.default_rng(0).normal(size={shape}).astype("float32")
+    with tf.device("/CPU:0"):
+        expected = CALLS["{op}"](x)
+    with tf.device("/GPU:0"):
+        np.testing.assert_allclose(CALLS["{op}"](x), expected, rtol=1e-3, atol=1e-4)
+    """)
+
+
 SLOW = "Cholesky LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve"
 SLOW += " MatrixTriangularSolve SelfAdjointEigV2 Svd"
 

@@ -188,7 +188,8 @@ SIM_API cufftResult cufftSetStream(cufftHandle handle, cudaStream_t stream) {
   return CUFFT_SUCCESS;
 }
 
-// NVIDIA gives a workspace of 1 to 8 complex numbers for each point.
+// NVIDIA gives a workspace of 1 to 8 complex numbers for each point. On an H100, a real transform
+// of several axes can take one more.
 SIM_API cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long* lengths,
                                         long long* in_sides, long long in_stride,
                                         long long in_distance, long long* out_sides,
@@ -214,7 +215,9 @@ SIM_API cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long*
   plan.type = type;
   plan.batch = batch;
   const bool is_double = type == CUFFT_Z2Z || type == CUFFT_D2Z || type == CUFFT_Z2D;
-  const int copies = std::any_of(sides.begin(), sides.end(), NeedsBluestein) ? 8 : 2;
+  const bool is_real = type != CUFFT_C2C && type != CUFFT_Z2Z;
+  const int most = is_real && rank > 1 ? 9 : 8;
+  const int copies = std::any_of(sides.begin(), sides.end(), NeedsBluestein) ? most : 2;
   *workspace_bytes = plan.workspace_bytes = copies * batch * Count(sides) * (is_double ? 16 : 8);
   return CUFFT_SUCCESS;
 }

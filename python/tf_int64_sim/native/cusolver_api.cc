@@ -13,12 +13,15 @@ namespace {
 
 constexpr int kLargestJacobiSide = 32;
 
-// NVIDIA's library tells none of these without a card. They are LAPACK's for its fastest methods;
-// the last is twice what is reported for each matrix of the batched Jacobi eigensolver.
-double CholeskyWorkspace(int n) { return n; }
-double LuWorkspace(int m, int n) { return 1.0 * m * n; }
-double EigenWorkspace(int n) { return 1 + 6.0 * n + 2.0 * n * n; }
-double SvdWorkspace(int m, int n) { return 1.0 * m * n + 5.0 * std::max(m, n); }
+// Each is at least what cuSOLVER 12.0 asks for on an H100, which `./build.sh evidence` checks. That
+// release needs far less for LU, where this is LAPACK's, and for the batched Jacobi SVD, where this
+// is twice what is reported for each matrix of older releases' batched eigensolver.
+double CholeskyWorkspace(int n) { return std::max(n, 64); }
+double LuWorkspace(int m, int n) { return 1.0 * m * n + 192; }
+double EigenWorkspace(int n) { return 4.0 * n * n + 512.0 * n + (1 << 17); }
+double SvdWorkspace(int m, int n) {
+  return 3.0 * m * n + 260.0 * m + (m > n ? 3.0 * n * n + (1 << 20) : 1 << 17);
+}
 double JacobiWorkspace(int count) { return 2100.0 * count; }
 
 cusolverStatus_t Tell(double workspace, int* told) {

@@ -17,6 +17,8 @@ constexpr int64_t kSpread = 4;
 // A batched routine gets no more matrices than any axis of a grid takes. Where the kernel makes a
 // call for each matrix, it keeps all of their workspaces until the last has ended.
 constexpr int64_t kMostInBatch = kMaxGridHeight, kMostInLoop = 1024;
+// The most numbers that those workspaces may take together.
+constexpr int64_t kMostWorkspace = kMaxPiece / kSpread;
 // The largest side for which an SVD is batched.
 constexpr int64_t kLargestJacobiSide = 32;
 // Before CUDA 12.1, cuBLAS's batched triangular solve fails with more.
@@ -49,6 +51,24 @@ void RequireMatrixFits(int64_t size) {
                  ". Run it under tf.device(\"/CPU:0\").");
 }
 
+bool IsBatchedSvd(const CallSizes& call, int64_t rows, int64_t columns) {
+  return std::max(rows, columns) <= solver::kLargestJacobiSide &&
+         (rows == columns || call.flag("full_matrices"));
+}
+
+// The numbers that the kernel keeps for each matrix, if it makes a call for each: those of
+// eigenvalues and of most SVDs. These are upper bounds on what cuSOLVER 12.0 asks for on an H100. A
+// small or narrow matrix needs many times its size.
+double LoopWorkspace(const CallSizes& call) {
+  const int rank = call.rank(0);
+  if (rank < 2) return 0;
+  const double rows = call.dim(0, rank - 2), columns = call.dim(0, rank - 1);
+  const double m = std::max(rows, columns), n = std::min(rows, columns);
+  if (call.has_attribute("compute_v")) return 4 * n * n + 512 * n + (1 << 17);
+  if (!call.has_attribute("compute_uv") || IsBatchedSvd(call, m, n) || !n) return 0;
+  return 3 * m * n + 260 * m + (m > n ? 3 * n * n + (1 << 20) : 1 << 17);
+}
+
 // For one matrix of the batch, with its sides or its singular vectors.
 double RoomForOne(const CallSizes& call) {
   const bool has_full_vectors = call.flag("compute_uv") && call.flag("full_matrices");
@@ -59,7 +79,8 @@ double RoomForOne(const CallSizes& call) {
     const double rows = call.dim(i, rank - 2), columns = call.dim(i, rank - 1);
     elements += has_full_vectors ? rows * rows + columns * columns : rows * columns;
   }
-  return elements * BytesOf(call.input_type(0)) * solver::kSpread * solver::kRoomMargin;
+  return (elements * solver::kSpread + LoopWorkspace(call)) * BytesOf(call.input_type(0)) *
+         solver::kRoomMargin;
 }
 
 bool IsShortOfRoom(const CallSizes& call) {
@@ -88,9 +109,31 @@ void RunIfRoom(Call& call, Piece& piece, Tensors room) {
   call.RunStock(piece.inputs, piece.outputs);
 }
 
+int64_t MostInCall(const CallSizes& call) {
+  using namespace solver;
+  const double workspace = LoopWorkspace(call);
+  return workspace ? std::clamp<double>(kMostWorkspace / workspace, 1, kMostInLoop) : kMostInBatch;
+}
+
+// The same, with the workspaces of the piece's matrices.
+void RunLoopIfRoom(Call& call, Piece& piece, Tensors room) {
+  const double each = LoopWorkspace(call);
+  const Tensor& in = piece.input(0);
+  room.push_back(in.View(0, {std::min<int64_t>(in.shape[0] * each, kStockLimit)}));
+  try {
+    RunIfRoom(call, piece, room);
+  } catch (...) {
+    // The library is asked first, since another release of it may need less.
+    if (each <= kStockLimit) throw;
+    throw TooLarge("one matrix needs a workspace of about " + std::to_string(int64_t(each)) +
+                   " numbers, and NVIDIA's solvers take at most " + std::to_string(kStockLimit) +
+                   ". Run it under tf.device(\"/CPU:0\").");
+  }
+}
+
 // The first `outputs` have a part for each matrix. The kernel takes `copies` of its input, and one
 // of its singular vectors.
-void FactorizeSome(Call& call, int outputs, int64_t most, int copies) {
+void FactorizeSome(Call& call, int outputs, int copies) {
   if (!call.size(0)) throw Declined();
   const Tensor in = call.input(0);
   const int64_t count = MatrixCount(call);
@@ -104,48 +147,29 @@ void FactorizeSome(Call& call, int outputs, int64_t most, int copies) {
     const Tensor out = is_in_place ? call.AllocateOutput(i, {0}) : call.AllocateOutput(i);
     cut.Out(out.View(0, {count, out.size() / count}), "r.");
   }
-  cut.AtMost('r', StepWithin(MostInRoom(call, most))).Run([&](Piece& piece) {
+  cut.AtMost('r', StepWithin(MostInRoom(call, MostInCall(call)))).Run([&](Piece& piece) {
     Tensors room(copies, piece.input(0));
     if (call.flag("compute_uv")) room.insert(room.end(), {piece.outputs[1], piece.outputs[2]});
-    RunIfRoom(call, piece, room);
+    (LoopWorkspace(call) ? RunLoopIfRoom : RunIfRoom)(call, piece, room);
   });
 }
 
-void Factorize(Call& call, int copies) {
-  FactorizeSome(call, call.output_count(), solver::kMostInBatch, copies);
-}
+void Factorize(Call& call, int copies) { FactorizeSome(call, call.output_count(), copies); }
 
 // Without the vectors, the kernel gives a scalar in their place.
 void Eigenvalues(Call& call) {
-  FactorizeSome(call, call.flag("compute_v") ? 2 : 1, solver::kMostInLoop, /*copies=*/3);
+  FactorizeSome(call, call.flag("compute_v") ? 2 : 1, /*copies=*/2);
   if (!call.flag("compute_v")) Zeros(call, 1, {});
 }
 
-bool MayLackWorkspaces(const CallSizes& call, int64_t most) {
-  constexpr int64_t kLargeMatrixShare = 128;
-  return MatrixCount(call) > most || MatrixSize(call) > call.limit() / kLargeMatrixShare ||
+bool MayLackWorkspaces(const CallSizes& call) {
+  return MatrixCount(call) > MostInCall(call) || LoopWorkspace(call) > solver::kMostWorkspace ||
          IsShortOfRoom(call);
 }
 
-bool EigenvaluesMayAbort(const CallSizes& call) {
-  return MayLackWorkspaces(call, solver::kMostInLoop);
-}
-
-int64_t MostInSvd(const CallSizes& call) {
-  using namespace solver;
-  const int rank = call.rank(0);
-  if (rank < 2) return kMostInLoop;
-  const int64_t rows = call.dim(0, rank - 2), columns = call.dim(0, rank - 1);
-  const bool is_batched = std::max(rows, columns) <= kLargestJacobiSide &&
-                          (rows == columns || call.flag("full_matrices"));
-  return is_batched ? kMostInBatch : kMostInLoop;
-}
-
-bool SvdMayAbort(const CallSizes& call) { return MayLackWorkspaces(call, MostInSvd(call)); }
-
 void SingularValues(Call& call) {
   const int outputs = call.flag("compute_uv") ? 3 : 1;
-  FactorizeSome(call, outputs, MostInSvd(call), /*copies=*/2);
+  FactorizeSome(call, outputs, /*copies=*/2);
   for (int i = outputs; i < call.output_count(); ++i) Zeros(call, i, {0});
 }
 
@@ -206,8 +230,8 @@ void AddSolversRules(RuleTable& table) {
   table.For("Cholesky").Plan("rows", With(Factorize, /*copies=*/0));
   table.For("LogMatrixDeterminant Lu MatrixDeterminant MatrixInverse")
       .Plan("rows", With(Factorize, /*copies=*/2));
-  table.For("SelfAdjointEigV2").Plan("rows", Eigenvalues).Hazard(EigenvaluesMayAbort);
-  table.For("Svd").Plan("rows", SingularValues).Hazard(SvdMayAbort);
+  table.For("SelfAdjointEigV2").Plan("rows", Eigenvalues).Hazard(MayLackWorkspaces);
+  table.For("Svd").Plan("rows", SingularValues).Hazard(MayLackWorkspaces);
   table.For("MatrixSolve")
       .Plan("rows", With(SolveSome, /*broadcasts=*/false, kSpread, /*copies=*/2));
   table.For("MatrixTriangularSolve")

@@ -29,6 +29,9 @@ int64_t LargestPrimeFactor(int64_t number) {
   return number;
 }
 
+// A real transform of several axes also keeps its spectrum between them.
+int64_t MostCopies(int64_t axes) { return fft::kMostCopies + (axes > 1); }
+
 int64_t ComplexBytes(Type type) { return BytesOf(type) * (IsComplex(type) ? 1 : 2); }
 
 class Fourier {
@@ -61,11 +64,12 @@ class Fourier {
     const bool is_direct = std::all_of(lengths.begin(), lengths.end(), [](int64_t length) {
       return LargestPrimeFactor(length) <= fft::kLargestDirectFactor;
     });
-    return Product(lengths) <= room_ / (is_direct ? fft::kDirectCopies : fft::kMostCopies);
+    return Product(lengths) <=
+           room_ / (is_direct ? fft::kDirectCopies : MostCopies(lengths.size()));
   }
 
-  int64_t InOnePiece(int64_t points) const {
-    return std::max<int64_t>(room_ / fft::kMostCopies / points, 1);
+  int64_t InOnePiece(int64_t points, int64_t axes = 1) const {
+    return std::max<int64_t>(room_ / MostCopies(axes) / points, 1);
   }
 
   void RequireFactors(int64_t length) const {
@@ -100,7 +104,7 @@ class Fourier {
 
   void CutBatch(const Tensor& in, const Tensor& out, const Shape& lengths) {
     const int64_t each = Product(out.shape, 1);
-    ForEachBox(out.shape, each * InOnePiece(Product(lengths)), [&](const Box& box) {
+    ForEachBox(out.shape, each * InOnePiece(Product(lengths), lengths.size()), [&](const Box& box) {
       Whole(ReadUsed(in, box, lengths.back()), out.View(box.first, box.shape), lengths);
     });
   }
@@ -324,7 +328,8 @@ template <int kPointsPerElement>
 bool MayOutgrowWorkspace(const CallSizes& call) {
   using namespace fft;
   const double points = 1.0 * kPointsPerElement * call.size(kInput);
-  return points * kMostCopies * ComplexBytes(call.input_type(kInput)) > 2.0 * call.limit() ||
+  const int64_t axes = call.input_count() > kLengths ? call.size(kLengths) : 1;
+  return points * MostCopies(axes) * ComplexBytes(call.input_type(kInput)) > 2.0 * call.limit() ||
          (call.input_count() > kAxes && call.size(kAxes) > kMostAxes);
 }
 

@@ -1,0 +1,30 @@
+"""Calls at the limits of cuFFT's and cuSOLVER's workspaces, at real size and with no kernel run."""
+
+from children import host_environment, needs_no_gpu, python, run
+from tf_int64_sim import launcher
+
+pytestmark = needs_no_gpu
+
+
+def without_kernels(script):
+    variables = launcher.environment(launcher.Machine(kernels="skip"), host_environment())
+    return run(*python(script), **variables)
+
+
+def test_a_real_transform_of_several_axes_takes_nine_numbers_for_a_point():
+    """Each call has just under 2^25 points, or several times that, in double precision."""
+    without_kernels("""
+    import tensorflow as tf, tf_int64
+    for shape in [8128, 2, 2049], [40000, 2, 2049], [4064, 2, 2, 2049], [1, 8000, 4099]:
+        forward, inverse = (getattr(tf.signal, f"{x}rfft{len(shape) - 1}d") for x in ("", "i"))
+        assert inverse(forward(tf.zeros(shape, tf.float64)), shape[1:]).shape == shape
+    """)
+
+
+def test_a_matrix_whose_workspace_the_solver_cannot_count_is_sent_to_the_cpu():
+    without_kernels("""
+    import pytest, tensorflow as tf, tf_int64
+    for call, shape in (tf.linalg.svd, [9_000_000, 2]), (tf.linalg.eigvalsh, [24_000, 24_000]):
+        with pytest.raises(tf.errors.ResourceExhaustedError, match="workspace.*/CPU:0"):
+            call(tf.zeros(shape))
+    """)
