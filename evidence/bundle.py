@@ -42,7 +42,7 @@ class Recording:
     #: Where the result is, and its type, if it is checked.
     result: tuple[str, int] | None = None
     dtype: str = ""
-    #: The bytes of the inputs and the result, if it is timed.
+    #: The bytes of the result and of the inputs that it uses, if it is timed.
     moved: int = 0
 
     def kernels(self) -> set[str]:

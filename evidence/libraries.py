@@ -63,7 +63,7 @@ def _product(
         _IN_FLOAT64 if is_wide else _IN_TF32 if tf32 and dtypes[0] == "float32" else _IN_FLOAT32
     )
     if epilogue is None:
-        api, handle = with_handle("cublasCreate_v2", "libcublas.so.13", "libcublas.so.12")
+        api, handle = solvers.cublas()
         given = *operations, m, n, k, one, *a, *b, zero, *c, batch, compute, _ANY_ALGORITHM
         return operands.run(lambda: _check(api.cublasGemmStridedBatchedEx(handle, *given)))
 

@@ -108,4 +108,7 @@ LIMITS = [
 PIECES: list[Step] = [
     {"kind": "cholesky", "batch": 65535},
     {"kind": "svd", "side": 2, "batch": 65535},
+    {"kind": "solve", "side": 32, "batch": 65535},
+    {"kind": "inverse", "side": 32, "batch": 65535},
+    {"kind": "tridiagonal_solve", "rows": 256, "batch": 65535},
 ]

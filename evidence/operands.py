@@ -11,6 +11,8 @@ from tf_int64_verify.data import item_bytes
 
 # In each byte, the first makes a small positive number of any real type, and the second a NaN.
 _SMALL, _NAN = 0x2C, 0xFF
+#: What an input of that type holds.
+SMALL_FLOAT32 = float(np.full(4, _SMALL, np.uint8).view(np.float32)[0])
 
 
 class Refused(Exception):

@@ -53,6 +53,7 @@ def pack(archive: Path, is_small: bool, tiles: list[Path], patched_python: str |
             _record(bundle, str(patched_python), "patched", size)
         for size in large or ["small"]:
             _record(bundle, sys.executable, "calls", size)
+        _record(bundle, sys.executable, "workspaces", "small")
         for group in "rows", "cuts":
             _record(bundle, sys.executable, group, "small" if is_small else "2^32")
         made = Path(shutil.make_archive(f"{folder}/bundle", "zip", bundle.folder))

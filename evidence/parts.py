@@ -18,7 +18,7 @@ from benchmarks.timing import Ratio, compare, timer
 from tf_int64_sim import launcher
 from tf_int64_verify import command, device, worker
 
-from . import in_jax, libraries, tensors
+from . import in_jax, libraries, tensors, workspaces
 from .bundle import OTHER_TILES, SHIPPED, Bundle, Step
 from .limits import LIMITS, PIECES
 from .loading import Missing
@@ -165,10 +165,18 @@ class Parts:
             for name in CASES:
                 yield Item(f"{peer}: {name}", partial(self._bandwidth, library, name), library)
 
+    def _workspaces(self, kind: str) -> Outcome:
+        device.synchronize()  # The libraries take the context that this makes current.
+        return workspaces.compare(
+            kind, workspaces.sizes(kind), self._bundle.read("workspaces")[kind]
+        )
+
     def libraries(self) -> Iterator[Item]:
         limits = [limit for limit in LIMITS if limit.is_small or not self._is_small]
         for step in [*self._bundle.read("calls"), *PIECES]:
             yield Item(libraries.describe(step), partial(_call, step))
+        for kind in workspaces.KINDS:
+            yield Item(f"workspace: {kind}", partial(self._workspaces, kind))
         for limit in limits:
             yield Item(
                 f"limit: {limit.name}, at {limit.size:,}", partial(_call, limit.call(limit.size))

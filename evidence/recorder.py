@@ -22,7 +22,7 @@ from tf_int64_verify.data import Pattern
 from tf_int64_verify.problem import SMALL_THRESHOLD, Problem
 from tf_int64_verify.registry import Case
 
-from . import cases
+from . import cases, workspaces
 from .bundle import Bundle, Recording
 from .steps import LIBRARY_CALLS, Reader
 
@@ -101,12 +101,19 @@ class _Recorder:
                     found.setdefault(json.dumps(step), step)
         self._bundle.write("calls", list(found.values()))
 
+    def workspace_sizes(self) -> None:
+        self._bundle.write("workspaces", {x: workspaces.sizes(x) for x in workspaces.KINDS})
+
     def _timed(self, group: str, name: str, call: Callable[..., Any], *inputs: Any) -> None:
         call(*inputs)  # The first call tunes.
         self._reader.take()
         tensors = [*inputs, call(*inputs)]
         recording = self._reader.take()
-        recording.moved = sum(x.shape.num_elements() * x.dtype.size for x in tensors)
+        views = map(_dlpack.view, tensors)
+        used = (
+            x for x in views if (at := self._reader.place(x.address)) and at[0] in recording.buffers
+        )
+        recording.moved = sum(x.bytes for x in used)
         recording.steps = [_shortened(x) for x in recording.steps if x["kind"] != "download"]
         self._reader.keep_images(recording)
         self._bundle.add(group, name, recording, None)
@@ -159,6 +166,7 @@ def main(folder: Path, group: str, size: str, is_simulated: bool) -> None:
         "stock": lambda: recorder.checked(group, cases.named(cases.STOCK_WRONG)),
         "patched": lambda: recorder.checked(group, cases.named(cases.PATCHED)),
         "calls": recorder.library_calls,
+        "workspaces": recorder.workspace_sizes,
         "rows": partial(recorder.rows, elements),
         "cuts": partial(recorder.cuts, elements),
     }

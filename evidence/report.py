@@ -51,12 +51,10 @@ def _checks(results: Results) -> list[Section]:
     if failed:
         text = tables.table(["Part", "Item", "Outcome", "Detail"], failed)
         sections.append(Section("Failures", text, has_miss=True))
-    if limits := _with_prefix(results, "libraries", "limit"):
-        rows = [
-            [name, _cell(x.detail) or x.status if x else "not run"]
-            for name, x in sorted(limits.items())
-        ]
-        sections.append(Section("cuDNN's limits", tables.table(["Call", "Outcome"], rows)))
+    for prefix, title in ("limit", "The libraries' limits"), ("workspace", "Their workspaces"):
+        found = sorted(_with_prefix(results, "libraries", prefix).items())
+        if rows := [[name, _cell(x.detail) or x.status if x else "not run"] for name, x in found]:
+            sections.append(Section(title, tables.table(["Call", "Outcome"], rows)))
     return sections
 
 

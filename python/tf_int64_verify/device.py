@@ -130,6 +130,11 @@ class _DlManagedTensor(ctypes.Structure):
     )
 
 
+_new_capsule = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+)(("PyCapsule_New", ctypes.pythonapi))
+
+
 class Buffer(Allocation):
     """A floating-point GPU tensor that needs no framework. It must outlive its capsules."""
 
@@ -143,8 +148,4 @@ class Buffer(Allocation):
         self._layout = _DlManagedTensor(self.address, cuda, 0, len(shape), code, bits, 1, sizes)
 
     def __dlpack__(self) -> object:
-        signature = ctypes.PYFUNCTYPE(
-            ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
-        )
-        new_capsule = signature(("PyCapsule_New", ctypes.pythonapi))
-        return new_capsule(ctypes.addressof(self._layout), self._NAME, None)
+        return _new_capsule(ctypes.addressof(self._layout), self._NAME, None)

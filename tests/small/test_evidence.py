@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.kernel_cases import CASES
 from children import COMMAND, TESTS, needs_no_gpu, run
-from evidence import cases
+from evidence import cases, workspaces
 from evidence.results import FAILURES, SECONDS, Outcome, Results, Setting
 
 BUILD = TESTS.parent / "build.sh"
@@ -169,6 +169,15 @@ def test_the_stock_faults_are_those_that_the_op_table_records():
     )
     wrong = {row["case"] for row in rows if row["stock"] and row["status"] == "wrong"}
     assert wrong >= set(cases.STOCK_WRONG)
+
+
+@pytest.mark.parametrize(
+    ("real", "status"),
+    [([9, 4, 7, None], "right"), ([10, 4, None, None], "wrong"), ([9, None, None, None], "wrong")],
+)
+def test_a_real_workspace_may_not_exceed_the_simulators(real, status):
+    simulated = [9, 9, None, None]
+    assert workspaces.compare("A batch of small SVDs", real, simulated).status == status
 
 
 def test_a_gpus_results_become_tables_and_a_plot(tmp_path):
