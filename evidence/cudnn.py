@@ -95,7 +95,7 @@ class Cudnn:
         return self._descriptor("Tensor", "SetTensorNdDescriptor", dtype, *layout)
 
     def _input(self, dims: Sequence[int], dtype: int) -> c_void_p:
-        return self._operands.input(math.prod(dims), _TYPES[dtype])
+        return self._operands.input(math.prod(dims), _TYPES[dtype], dims[0])
 
     def _output(self, dims: Sequence[int], dtype: int) -> c_void_p:
         return self._operands.output(dims[0], math.prod(dims[1:]), _TYPES[dtype])

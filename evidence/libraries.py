@@ -53,8 +53,9 @@ def _product(
         for stride, count, height in zip(strides, columns, rows, strict=True)
     ]
     dtypes = [_BLAS_TYPES[each] for each in types]
-    data = [operands.input(batch * sizes[i], dtypes[i]) for i in (0, 1)]
-    # Every element of the result is alike, so each counts as a sample.
+    samples = [batch * columns[i] * (strides[i] == rows[i]) for i in (0, 1)]
+    data = [operands.input(batch * sizes[i], dtypes[i], samples[i]) for i in (0, 1)]
+    # The result's first and last elements are alike, so each counts as a sample.
     data.append(operands.output(batch * sizes[2], 1, dtypes[2]))
     a, b, c = ((data[i], types[i], strides[i], c_int64(sizes[i])) for i in range(3))
     is_wide = dtypes[2] in ("float64", "complex128")

@@ -9,8 +9,8 @@ import numpy as np
 from tf_int64_verify import device
 from tf_int64_verify.data import item_bytes
 
-# In each byte, the first makes a small positive number of any real type, and the second a NaN.
-_SMALL, _NAN = 0x2C, 0xFF
+# In each byte, the first two make small positive numbers of any real type, and the last a NaN.
+_SMALL, _MARK, _NAN = 0x2C, 0x30, 0xFF
 #: What an input of that type holds.
 SMALL_FLOAT32 = float(np.full(4, _SMALL, np.uint8).view(np.float32)[0])
 
@@ -23,7 +23,7 @@ class Operands(Protocol):
     #: Whether a kernel can use them. If not, only the library's checks on the host count.
     are_real: bool
 
-    def input(self, count: int, dtype: str) -> c_void_p: ...
+    def input(self, count: int, dtype: str, samples: int = 0) -> c_void_p: ...
     def output(self, samples: int, sample_size: int, dtype: str) -> c_void_p: ...
     def scratch(self, size: int) -> c_void_p: ...
     def holding(self, data: bytes) -> c_void_p: ...
@@ -41,7 +41,7 @@ class _Result(NamedTuple):
 
 
 class OnCard:
-    """All inputs are one number, so the last sample of an output must end as its first does."""
+    """An input's first and last samples are alike, so those of an output must end alike."""
 
     are_real = True
 
@@ -55,8 +55,14 @@ class OnCard:
         device.fill_at(self._memory[-1].address, size, byte)
         return self._memory[-1].address
 
-    def input(self, count: int, dtype: str) -> c_void_p:
-        return c_void_p(self._filled(count * item_bytes(dtype), _SMALL))
+    def input(self, count: int, dtype: str, samples: int = 0) -> c_void_p:
+        """The first and the last of its samples get another number, which a wrapped read misses."""
+        size = count * item_bytes(dtype)
+        address = self._filled(size, _SMALL)
+        if samples:
+            for start in 0, size - size // samples:
+                device.fill_at(address + start, size // samples, _MARK)
+        return c_void_p(address)
 
     def output(self, samples: int, sample_size: int, dtype: str) -> c_void_p:
         address = self._filled(samples * sample_size * item_bytes(dtype), _NAN)

@@ -18,7 +18,7 @@ from benchmarks.timing import Ratio, compare, timer
 from tf_int64_sim import launcher
 from tf_int64_verify import command, device, worker
 
-from . import in_jax, libraries, tensors, workspaces
+from . import in_jax, libraries, tensors, whole_calls, workspaces
 from .bundle import OTHER_TILES, SHIPPED, Bundle, Step
 from .limits import LIMITS, PIECES
 from .loading import Missing
@@ -175,6 +175,8 @@ class Parts:
         limits = [limit for limit in LIMITS if limit.is_small or not self._is_small]
         for step in [*self._bundle.read("calls"), *PIECES]:
             yield Item(libraries.describe(step), partial(_call, step))
+        for step in [] if self._is_small else whole_calls.CALLS:
+            yield Item(f"whole: {libraries.describe(step)}", partial(_call, step))
         for kind in workspaces.KINDS:
             yield Item(f"workspace: {kind}", partial(self._workspaces, kind))
         for limit in limits:

@@ -9,9 +9,9 @@ from typing import Any, Literal
 #: The parts, the most valuable first, and their time limits.
 SECONDS = {
     "code": 90,
-    "large": 300,
+    "large": 200,
     "speed": 180,
-    "libraries": 180,
+    "libraries": 280,
     "tensors": 40,
     "sanitizer": 120,
     "jax": 60,
