@@ -104,16 +104,20 @@ class _Recorder:
     def workspace_sizes(self) -> None:
         self._bundle.write("workspaces", {x: workspaces.sizes(x) for x in workspaces.KINDS})
 
+    def _is_used(self, tensor: Any, recording: Recording) -> bool:
+        """An input may only give the call its size. Indices on the host are uploaded."""
+        if tensor.dtype.is_integer:
+            return True
+        place = self._reader.place(_dlpack.view(tensor).address)
+        return place is not None and place[0] in recording.buffers
+
     def _timed(self, group: str, name: str, call: Callable[..., Any], *inputs: Any) -> None:
         call(*inputs)  # The first call tunes.
         self._reader.take()
         tensors = [*inputs, call(*inputs)]
         recording = self._reader.take()
-        views = map(_dlpack.view, tensors)
-        used = (
-            x for x in views if (at := self._reader.place(x.address)) and at[0] in recording.buffers
-        )
-        recording.moved = sum(x.bytes for x in used)
+        used = (x for x in tensors if self._is_used(x, recording))
+        recording.moved = sum(x.shape.num_elements() * x.dtype.size for x in used)
         recording.steps = [_shortened(x) for x in recording.steps if x["kind"] != "download"]
         self._reader.keep_images(recording)
         self._bundle.add(group, name, recording, None)
