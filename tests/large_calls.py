@@ -63,7 +63,9 @@ def gradient(call, x, dynamic=False):
 
 if __name__ == "__main__":
     for name in sys.stdin:
+        call = pkgutil.resolve_name(name.strip())
+        print("starting", flush=True)
         with tf.device("/GPU:0"):
-            pkgutil.resolve_name(name.strip())()
+            call()
         gc.collect()
         print("right", flush=True)

@@ -82,11 +82,14 @@ class Child:
         if not self.process:
             self.start()
         self.process.stdin.write(f"{name}\n".encode())
+        has_started = self.process.stdout.readline() == b"starting\n"
         if self.process.stdout.readline() == b"right\n":
             return None
         status, self.process = self.process.wait(), None
         self.log.seek(0)
-        return f"status {status}: {self.log.read()[-3000:]}"
+        failure = f"status {status}: {self.log.read()[-3000:]}"
+        assert has_started, failure
+        return failure
 
 
 @pytest.fixture(scope="module")
