@@ -26,7 +26,8 @@ _LENGTHS += [(4099, 4099), (2049, 2), (2, 2049), (131, 131, 131), (3, 4106, 2049
 _POINTS = 2**24
 #: cuFFT's C2C, R2C and C2R, in single and in double precision.
 _TRANSFORMS = 0x29, 0x2A, 0x2C, 0x69, 0x6A, 0x6C
-_LOWER, _WITH_VECTORS = 0, 1
+# TensorFlow's kernels give cuSOLVER the upper half.
+_UPPER, _WITH_VECTORS = 1, 1
 
 
 def _of_solver(name: str, *arguments: object, after: Sequence[object] = ()) -> int:
@@ -38,7 +39,7 @@ def _of_solver(name: str, *arguments: object, after: Sequence[object] = ()) -> i
 
 
 def _eigenvalues(name: str, n: int) -> int:
-    return _of_solver(name, _WITH_VECTORS, _LOWER, n, None, n, None)
+    return _of_solver(name, _WITH_VECTORS, _UPPER, n, None, n, None)
 
 
 def _batched_svd(n: int, batch: int) -> int:
@@ -54,7 +55,7 @@ def _fft(kind: int, lengths: tuple[int, ...]) -> int:
 
 #: A function, and the arguments of each call of it.
 KINDS: dict[str, tuple[Callable[..., int], Sequence[tuple[object, ...]]]] = {
-    "Cholesky": (lambda n: _of_solver("Spotrf", _LOWER, n, None, n), _SQUARES),
+    "Cholesky": (lambda n: _of_solver("Spotrf", _UPPER, n, None, n), _SQUARES),
     "LU": (lambda n: _of_solver("Sgetrf", n, n, None, n), _SQUARES),
     "Eigenvalues": (_eigenvalues, list(itertools.product(["Ssyevd", "Zheevd"], _SIDES))),
     "SVD": (partial(_of_solver, "Sgesvd"), _TALL),

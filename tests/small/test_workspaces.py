@@ -11,11 +11,12 @@ def without_kernels(script):
     return run(*python(script), **variables)
 
 
-def test_a_real_transform_of_several_axes_takes_nine_numbers_for_a_point():
-    """Each call has just under 2^25 points, or several times that, in double precision."""
+def test_a_real_transform_of_several_axes_takes_one_more_number_for_a_point():
+    """Without that number, each call or its pieces would just fit, in double precision."""
     without_kernels("""
     import tensorflow as tf, tf_int64
-    for shape in [8128, 2, 2049], [40000, 2, 2049], [4064, 2, 2, 2049], [1, 8000, 4099]:
+    padded = [8128, 2, 2049], [40000, 2, 2049], [4064, 2, 2, 2049], [1, 8000, 4099]
+    for shape in *padded, [1, 6561, 19683]:
         forward, inverse = (getattr(tf.signal, f"{x}rfft{len(shape) - 1}d") for x in ("", "i"))
         assert inverse(forward(tf.zeros(shape, tf.float64)), shape[1:]).shape == shape
     """)

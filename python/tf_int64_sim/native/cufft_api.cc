@@ -216,8 +216,8 @@ SIM_API cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long*
   plan.batch = batch;
   const bool is_double = type == CUFFT_Z2Z || type == CUFFT_D2Z || type == CUFFT_Z2D;
   const bool is_real = type != CUFFT_C2C && type != CUFFT_Z2Z;
-  const int most = is_real && rank > 1 ? 9 : 8;
-  const int copies = std::any_of(sides.begin(), sides.end(), NeedsBluestein) ? most : 2;
+  const int copies =
+      (std::any_of(sides.begin(), sides.end(), NeedsBluestein) ? 8 : 2) + (is_real && rank > 1);
   *workspace_bytes = plan.workspace_bytes = copies * batch * Count(sides) * (is_double ? 16 : 8);
   return CUFFT_SUCCESS;
 }

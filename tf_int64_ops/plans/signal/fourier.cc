@@ -30,7 +30,9 @@ int64_t LargestPrimeFactor(int64_t number) {
 }
 
 // A real transform of several axes also keeps its spectrum between them.
-int64_t MostCopies(int64_t axes) { return fft::kMostCopies + (axes > 1); }
+int64_t MostCopies(int64_t axes, bool is_direct = false) {
+  return (is_direct ? fft::kDirectCopies : fft::kMostCopies) + (axes > 1);
+}
 
 int64_t ComplexBytes(Type type) { return BytesOf(type) * (IsComplex(type) ? 1 : 2); }
 
@@ -64,8 +66,7 @@ class Fourier {
     const bool is_direct = std::all_of(lengths.begin(), lengths.end(), [](int64_t length) {
       return LargestPrimeFactor(length) <= fft::kLargestDirectFactor;
     });
-    return Product(lengths) <=
-           room_ / (is_direct ? fft::kDirectCopies : MostCopies(lengths.size()));
+    return Product(lengths) <= room_ / MostCopies(lengths.size(), is_direct);
   }
 
   int64_t InOnePiece(int64_t points, int64_t axes = 1) const {
