@@ -99,6 +99,9 @@ class Bundle:
             arrays = steps, expected.values, expected.allowed
             np.savez(self.folder / group / f"{len(names)}.npz", *arrays)
 
+    def replace(self, group: str, name: str, recording: Recording) -> None:
+        self.write(f"{group}/{self.names(group).index(name)}", vars(recording))
+
     def names(self, group: str) -> list[str]:
         return self.read(f"{group}/names") if (self.folder / group).exists() else []
 

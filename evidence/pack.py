@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tf_int64
 
-from . import images
+from . import images, steps
 from .bundle import LIBRARY, OTHER_TILES, SHIPPED, Bundle, digest
 from .results import Unusable
 
@@ -31,6 +31,14 @@ def _check_coverage(bundle: Bundle, is_small: bool) -> None:
         if missing := sorted(kernels - launched):
             sizes = "small" if small else "large"
             raise Unusable(f"no {sizes} case of evidence/cases.py launches {', '.join(missing)}")
+
+
+def _correct_pointers(bundle: Bundle) -> None:
+    places = [(group, name) for group in ("ours", "rows", "cut") for name in bundle.names(group)]
+    recordings = {place: bundle.recording(*place) for place in places}
+    steps.drop_false_pointers(recordings.values())
+    for place, recording in recordings.items():
+        bundle.replace(*place, recording)
 
 
 def pack(archive: Path, is_small: bool, tiles: list[Path], patched_python: str | None) -> None:
@@ -56,6 +64,7 @@ def pack(archive: Path, is_small: bool, tiles: list[Path], patched_python: str |
         _record(bundle, sys.executable, "workspaces", "small")
         for group in "rows", "cuts":
             _record(bundle, sys.executable, group, "small" if is_small else "2^32")
+        _correct_pointers(bundle)
         made = Path(shutil.make_archive(f"{folder}/bundle", "zip", bundle.folder))
         if (packed := made.stat().st_size) > _MOST_BYTES:
             raise Unusable(f"the bundle takes {packed / 2**20:.0f} MiB, too much to carry")

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -96,3 +98,22 @@ class Reader:
             if step["library"] != LIBRARY:
                 self._bundle.add_image(image)
                 step["image"] = image.name
+
+
+def drop_false_pointers(recordings: Iterable[Recording]) -> None:
+    """A 32-bit number and the stale padding after it can together look like an address.
+
+    Such a word of one of our kernels' arguments is plainly no address in some other launch.
+    """
+    launches = defaultdict(list)
+    for step in (step for recording in recordings for step in recording.steps):
+        if step["kind"] == "launch" and step["library"] == LIBRARY:
+            launches[step["kernel"]] += step["arguments"]
+    for blocks in launches.values():
+        numbers = set()
+        for block in blocks:
+            data = bytes.fromhex(block["digits"])
+            filled = 8 * np.flatnonzero(np.frombuffer(data, np.uint64, len(data) // 8))
+            numbers |= set(filled.tolist()) - {at for at, *_ in block["pointers"]}
+        for block in blocks:
+            block["pointers"] = [x for x in block["pointers"] if x[0] not in numbers]

@@ -12,7 +12,8 @@ import pytest
 
 from benchmarks.kernel_cases import CASES
 from children import COMMAND, TESTS, needs_no_gpu, run
-from evidence import cases, workspaces
+from evidence import cases, steps, workspaces
+from evidence.bundle import LIBRARY, Recording
 from evidence.results import FAILURES, SECONDS, Outcome, Results, Setting
 
 BUILD = TESTS.parent / "build.sh"
@@ -178,6 +179,20 @@ def test_the_stock_faults_are_those_that_the_op_table_records():
 def test_a_real_workspace_may_not_exceed_the_simulators(real, status):
     simulated = [9, 9, None, None]
     assert workspaces.compare("A batch of small SVDs", real, simulated).status == status
+
+
+def test_a_number_beside_stale_padding_is_not_moved_as_a_pointer():
+    """The words are a pointer, one that may be null, and the number 6."""
+
+    def launch(words, pointers):
+        digits = b"".join(word.to_bytes(8, "little") for word in words).hex()
+        block = {"digits": digits, "pointers": [[at, "0", 0] for at in pointers]}
+        return {"kind": "launch", "library": LIBRARY, "kernel": "a", "arguments": [block]}
+
+    address = 0x7F12 << 32
+    small, large = launch([address, 0, 6], [0]), launch([address, address, address + 6], [0, 8, 16])
+    steps.drop_false_pointers([Recording({}, [small]), Recording({}, [large])])
+    assert [at for at, *_ in large["arguments"][0]["pointers"]] == [0, 8]
 
 
 def test_a_gpus_results_become_tables_and_a_plot(tmp_path):
