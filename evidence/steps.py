@@ -105,7 +105,7 @@ def drop_false_pointers(recordings: Iterable[Recording]) -> None:
 
     Such a word of one of our kernels' arguments is plainly no address in some other launch.
     """
-    launches = defaultdict(list)
+    launches: dict[str, list[Step]] = defaultdict(list)
     for step in (step for recording in recordings for step in recording.steps):
         if step["kind"] == "launch" and step["library"] == LIBRARY:
             launches[step["kernel"]] += step["arguments"]
