@@ -12,8 +12,10 @@ from .operands import SMALL_FLOAT32, OnCard, Refused
 _CUFFT = "libcufft.so.12", "libcufft.so.11"
 #: What TensorFlow gives cuFFT at most.
 _MOST_WORKSPACE = 4 << 30
-_COMPLEX_TO_COMPLEX, _FORWARD, _UPPER, _RIGHT, _WITH_VECTORS = 0x29, -1, 1, 1, 1
+_COMPLEX_TO_COMPLEX, _FORWARD, UPPER, _RIGHT, WITH_VECTORS = 0x29, -1, 1, 1, 1
 _FROM_REAL, _TO_REAL = (0x2A, 0x6A), (0x2C, 0x6C)
+#: cuFFT's kinds of transform, in single and in double precision.
+TRANSFORMS = _COMPLEX_TO_COMPLEX, 0x69, *_FROM_REAL, *_TO_REAL
 
 
 def cusolver() -> tuple[CDLL, c_void_p]:
@@ -72,17 +74,22 @@ def cholesky(operands: OnCard, batch: int) -> None:
     api, handle = cusolver()
     matrices = _pointers(operands, operands.input(batch, "float32"), batch, 1)
     statuses = operands.output(batch, 1, "int32")
-    _run(operands, api.cusolverDnSpotrfBatched, handle, _UPPER, 1, matrices, 1, statuses, batch)
+    _run(operands, api.cusolverDnSpotrfBatched, handle, UPPER, 1, matrices, 1, statuses, batch)
+
+
+def svd_settings() -> c_void_p:
+    settings = c_void_p()
+    check(cusolver()[0].cusolverDnCreateGesvdjInfo(byref(settings)))
+    return settings
 
 
 def svd(operands: OnCard, side: int, batch: int) -> None:
     api, handle = cusolver()
-    settings, size = c_void_p(), c_int()
-    check(api.cusolverDnCreateGesvdjInfo(byref(settings)))
+    settings, size = svd_settings(), c_int()
     # The least singular values of a matrix of one number are noise, so they count as one sample.
     values = operands.output(1, batch * side, "float32")
     a, u, v = (operands.input(batch * side**2, "float32") for _ in range(3))
-    given = handle, _WITH_VECTORS, side, side, a, side, values, u, side, v, side
+    given = handle, WITH_VECTORS, side, side, a, side, values, u, side, v, side
     check(api.cusolverDnSgesvdjBatched_bufferSize(*given, byref(size), settings, batch))
     rest = operands.scratch(4 * size.value), size, operands.output(batch, 1, "int32"), settings
     _run(operands, api.cusolverDnSgesvdjBatched, *given, *rest, batch)
@@ -148,7 +155,7 @@ def triangular_solve(operands: OnCard, sides: int) -> None:
     api, handle = cublas()
     a = _pointers(operands, operands.input(2, "float32"), 2, 1)
     b = _pointers(operands, operands.overwritten(2 * sides, "float32", result=1), 2, sides)
-    form = _RIGHT, _UPPER, 0, 0, sides, 1, byref(c_float(1))
+    form = _RIGHT, UPPER, 0, 0, sides, 1, byref(c_float(1))
     _run(operands, api.cublasStrsmBatched, handle, *form, a, 1, b, sides, 2)
 
 

@@ -6,7 +6,7 @@ The plans are tested against the simulator's answers, so no real one may be larg
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_int, c_void_p
+from ctypes import byref, c_int
 from functools import partial
 
 from . import solvers
@@ -24,10 +24,6 @@ _TALL = [(m, n) for m in _SIDES + _LONG_SIDES for n in _SIDES if n <= m and m * 
 _LENGTHS = [(400,), (2049,), (8209,), (2**20,), (2**20 + 7,), (1024, 3**9), (8198, 2049)]
 _LENGTHS += [(4099, 4099), (2049, 2), (2, 2049), (131, 131, 131), (3, 4106, 2049)]
 _POINTS = 2**24
-#: cuFFT's C2C, R2C and C2R, in single and in double precision.
-_TRANSFORMS = 0x29, 0x2A, 0x2C, 0x69, 0x6A, 0x6C
-# TensorFlow's kernels give cuSOLVER the upper half.
-_UPPER, _WITH_VECTORS = 1, 1
 
 
 def _of_solver(name: str, *arguments: object, after: Sequence[object] = ()) -> int:
@@ -39,28 +35,27 @@ def _of_solver(name: str, *arguments: object, after: Sequence[object] = ()) -> i
 
 
 def _eigenvalues(name: str, n: int) -> int:
-    return _of_solver(name, _WITH_VECTORS, _UPPER, n, None, n, None)
+    return _of_solver(name, solvers.WITH_VECTORS, solvers.UPPER, n, None, n, None)
 
 
 def _batched_svd(n: int, batch: int) -> int:
-    settings = c_void_p()
-    solvers.check(solvers.cusolver()[0].cusolverDnCreateGesvdjInfo(byref(settings)))
+    settings = solvers.svd_settings()
     matrices = n, n, None, n, None, None, n, None, n
-    return _of_solver("SgesvdjBatched", _WITH_VECTORS, *matrices, after=(settings, batch))
+    return _of_solver("SgesvdjBatched", solvers.WITH_VECTORS, *matrices, after=(settings, batch))
 
 
 def _fft(kind: int, lengths: tuple[int, ...]) -> int:
     return solvers.plan_fft(kind, lengths, max(_POINTS // math.prod(lengths), 1))[1]
 
 
-#: A function, and the arguments of each call of it.
+#: A function, and the arguments of each call of it. Like TensorFlow, they name the upper half.
 KINDS: dict[str, tuple[Callable[..., int], Sequence[tuple[object, ...]]]] = {
-    "Cholesky": (lambda n: _of_solver("Spotrf", _UPPER, n, None, n), _SQUARES),
+    "Cholesky": (lambda n: _of_solver("Spotrf", solvers.UPPER, n, None, n), _SQUARES),
     "LU": (lambda n: _of_solver("Sgetrf", n, n, None, n), _SQUARES),
     "Eigenvalues": (_eigenvalues, list(itertools.product(["Ssyevd", "Zheevd"], _SIDES))),
     "SVD": (partial(_of_solver, "Sgesvd"), _TALL),
     "A batch of small SVDs": (_batched_svd, list(itertools.product([2, 32], [1, 65535]))),
-    "FFT": (_fft, list(itertools.product(_TRANSFORMS, _LENGTHS))),
+    "FFT": (_fft, list(itertools.product(solvers.TRANSFORMS, _LENGTHS))),
 }
 
 
