@@ -45,6 +45,12 @@ def simulate(script, *options, **keywords):
     return run(COMMAND, "sim", "--memory=4", *options, "--", *python(script), **keywords)
 
 
+def without_kernels(script, **variables):
+    """Runs `script` on a whole simulated card that runs no kernel."""
+    machine = launcher.Machine(kernels="skip")
+    return run(*python(script), **launcher.environment(machine, host_environment() | variables))
+
+
 def on_gpu(script, *simulator_options, **keywords):
     """Runs `script` on the GPU, or on the simulator if there is none."""
     if launcher.is_active():

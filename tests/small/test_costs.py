@@ -1,12 +1,10 @@
 """A plan needs no more than a piece of extra memory, and its launches grow with the tensor."""
 
 import json
-import subprocess
 
 import pytest
 
-from children import host_environment, needs_no_gpu, python, simulate
-from tf_int64_sim import launcher
+from children import needs_no_gpu, simulate, without_kernels
 
 #: Each takes `x` of [rows, 16, 16, 8] in float32. None is given an input that it could overwrite.
 CALLS = {
@@ -157,10 +155,5 @@ def test_a_compiled_op_holds_the_temporaries_of_one_piece():
         print(memory["peak"] / memory["current"])
         del inputs, result
     """
-    machine = launcher.Machine(kernels="skip")
-    variables = host_environment() | {"XLA_FLAGS": "--xla_gpu_autotune_level=0"}
-    child = subprocess.run(
-        python(script), env=launcher.environment(machine, variables), capture_output=True, text=True
-    )
-    assert child.returncode == 0, child.stderr[-3000:]
+    child = without_kernels(script, XLA_FLAGS="--xla_gpu_autotune_level=0")
     assert [float(x) <= 1.1 for x in child.stdout.split()] == [True] * 4, child.stdout

@@ -1,14 +1,8 @@
 """Calls at the limits of cuFFT's and cuSOLVER's workspaces, at real size and with no kernel run."""
 
-from children import host_environment, needs_no_gpu, python, run
-from tf_int64_sim import launcher
+from children import needs_no_gpu, without_kernels
 
 pytestmark = needs_no_gpu
-
-
-def without_kernels(script):
-    variables = launcher.environment(launcher.Machine(kernels="skip"), host_environment())
-    return run(*python(script), **variables)
 
 
 def test_a_real_transform_of_several_axes_takes_one_more_number_for_a_point():
@@ -22,7 +16,7 @@ def test_a_real_transform_of_several_axes_takes_one_more_number_for_a_point():
     """)
 
 
-def test_a_matrix_whose_workspace_the_solver_cannot_count_is_sent_to_the_cpu():
+def test_a_matrix_whose_workspace_the_solver_cannot_count_raises_with_advice():
     without_kernels("""
     import pytest, tensorflow as tf, tf_int64
     for call, shape in (tf.linalg.svd, [9_000_000, 2]), (tf.linalg.eigvalsh, [24_000, 24_000]):
