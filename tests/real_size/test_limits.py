@@ -2,8 +2,7 @@
 
 import pytest
 
-from children import host_environment, needs_no_gpu, python, run, simulate
-from tf_int64_sim import launcher
+from children import needs_no_gpu, simulate, without_kernels
 
 PRELUDE = """
     import numpy as np, pytest, tensorflow as tf, tf_int64
@@ -155,5 +154,4 @@ def test_a_large_tensor_that_depends_only_on_constants_is_not_computed_on_the_ho
     assert tf.function(lambda x: {step}, autograph=False)(x).shape == x.shape
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2**21, "over 2 GiB"
     """
-    environment = launcher.environment(launcher.Machine(kernels="skip"), host_environment())
-    run(*python(PRELUDE + script), **environment)
+    without_kernels(PRELUDE + script)

@@ -1,12 +1,10 @@
 """`check` and the run agree on what is refused, at real size. The simulator runs no kernel."""
 
 import json
-import subprocess
 
 import pytest
 
-from children import host_environment, needs_no_gpu, python
-from tf_int64_sim import launcher
+from children import needs_no_gpu, without_kernels
 
 pytestmark = needs_no_gpu
 
@@ -95,12 +93,7 @@ EXPECTED = {
 
 @pytest.fixture(scope="module")
 def verdicts():
-    machine = launcher.Machine(kernels="skip")
-    environment = launcher.environment(
-        machine, host_environment() | {"XLA_FLAGS": "--xla_gpu_autotune_level=0"}
-    )
-    child = subprocess.run(python(SCRIPT), env=environment, capture_output=True, text=True)
-    assert child.returncode == 0, child.stdout[-300:] + child.stderr[-3000:]
+    child = without_kernels(SCRIPT, XLA_FLAGS="--xla_gpu_autotune_level=0")
     return {name: both for name, *both in map(json.loads, child.stdout.splitlines())}
 
 
