@@ -8,7 +8,7 @@ from . import solvers
 from .bundle import Step
 from .cudnn import Cudnn
 from .loading import with_handle
-from .operands import OnCard, Refused
+from .operands import OnCard, Refused, Summed
 
 _BLAS_TYPES = {
     0: "float32",
@@ -106,6 +106,15 @@ def _product(
 def _fields(step: Step) -> dict[str, Any]:
     """The call's own arguments."""
     return {name: value for name, value in step.items() if name not in ("kind", "buffers")}
+
+
+def operands_for(step: Step) -> OnCard:
+    """Those that can show a wrapped index in this call."""
+    if step["kind"] == "product":
+        *outer, inner = step["sides"]
+        adds_bias = step.get("epilogue", 0) & _ADDS_BIAS
+        return Summed() if inner > max(outer) and not adds_bias else OnCard()
+    return Summed() if step.get("step") == "filter" else OnCard()
 
 
 def make(step: Step, operands: OnCard) -> None:

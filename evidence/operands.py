@@ -94,7 +94,8 @@ class OnCard:
     def find_error(self) -> str | None:
         for address, dtype, first, last, expected in self._results:
             values = device.read_at(address, np.unique([first, last]), dtype)
-            if not np.isclose(values[0], values[-1], rtol=2**-5, atol=0):
+            is_alike = np.isclose(values[0], values[-1], rtol=2**-5, atol=0)
+            if not (is_alike and np.isfinite(values).all()):
                 return f"the first sample ends in {values[0]:g}, and the last in {values[-1]:g}"
             if expected is not None and not np.allclose(values, expected):
                 return f"the result goes from {values[0]:g} to {values[-1]:g}, and not {expected:g}"
@@ -104,3 +105,26 @@ class OnCard:
         """The calls refer back to this object, which would keep its memory until a collection."""
         self._calls.clear()
         self._memory.clear()
+
+
+class Summed(OnCard):
+    """For a call that sums two inputs' products over their samples, as a filter gradient does.
+
+    Both are zeros but for their ends: the first's last sample, and the second's last element. So
+    the output's last sample starts with a single product, which a wrapped read makes 0.
+    """
+
+    _has_first_input = False
+
+    def input(self, count: int, dtype: str, samples: int = 0) -> c_void_p:
+        marked = 1 if self._has_first_input else count // max(samples, 1)
+        self._has_first_input = True
+        size, end = count * item_bytes(dtype), marked * item_bytes(dtype)
+        address = self._filled(size, 0)
+        device.fill_at(address + size - end, end, _MARK)
+        return c_void_p(address)
+
+    def find_error(self) -> str | None:
+        ((address, dtype, first, last, _),) = self._results
+        (value,) = device.read_at(address, np.array([last - first]), dtype)
+        return None if value and np.isfinite(value) else f"the last terms add up to {value:g}"

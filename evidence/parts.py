@@ -22,7 +22,7 @@ from . import in_jax, libraries, tensors, whole_calls, workspaces
 from .bundle import OTHER_TILES, SHIPPED, Bundle, Step
 from .limits import LIMITS, PIECES
 from .loading import Missing
-from .operands import OnCard, Refused
+from .operands import Refused
 from .replay import Code, Replay
 from .results import Outcome
 
@@ -49,7 +49,7 @@ def _timing(ratio: Ratio) -> Outcome:
 
 
 def _call(step: Step) -> Outcome:
-    operands = OnCard()
+    operands = libraries.operands_for(step)
     try:
         libraries.make(step, operands)
         return Outcome.of(operands.find_error())

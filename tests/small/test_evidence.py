@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks.kernel_cases import CASES
-from children import COMMAND, TESTS, needs_no_gpu, run
+from children import COMMAND, TESTS, needs_no_gpu, run, simulate
 from evidence import cases, steps, workspaces
 from evidence.bundle import LIBRARY, Recording
 from evidence.results import FAILURES, SECONDS, Outcome, Results, Setting
@@ -193,6 +193,28 @@ def test_a_number_beside_stale_padding_is_not_moved_as_a_pointer():
     small, large = launch([address, 0, 6], [0]), launch([address, address, address + 6], [0, 8, 16])
     steps.drop_false_pointers([Recording({}, [small]), Recording({}, [large])])
     assert [at for at, *_ in large["arguments"][0]["pointers"]] == [0, 8]
+
+
+@needs_no_gpu
+def test_a_sum_over_the_batch_is_wrong_if_a_read_misses_an_inputs_end():
+    script = """
+    from evidence import cudnn, libraries
+    shapes = {"dims": [3, 2, 5, 5], "filters": [4, 2, 3, 3], "results": [3, 4, 5, 5]}
+    window = dict.fromkeys(["stride", "dilation", "before", "after"], [1, 1])
+    gradient = {"kind": "convolve", "step": "filter", "dtype": cudnn.HALF, **shapes, **window}
+    dense = {"kind": "product", "sides": [8, 8, 99], "strides": [8] * 3, "operations": [0, 1]}
+    dense |= {"types": [2] * 3, "batch": 1, "tf32": False}
+    for step in dense, *(gradient | {"channels_last": x} for x in (False, True)):
+        for factors in (1, 1), (2, 1), (1, 2):  # The call reads half of an input that is doubled.
+            operands, left = libraries.operands_for(step), list(factors)
+            def doubled(count, dtype, samples, made=operands.input):
+                factor = left.pop(0)
+                return made(factor * count, dtype, factor * samples)
+            operands.input = doubled
+            libraries.make(step, operands)
+            assert (operands.find_error() is None) == (factors == (1, 1)), (step, factors)
+    """
+    simulate(script, PYTHONPATH=str(TESTS.parent))
 
 
 def test_a_gpus_results_become_tables_and_a_plot(tmp_path):
