@@ -87,6 +87,11 @@ def test_our_kernels_meet_the_counted_targets_and_stocks_do_not(names):
     assert report.count_misses(found["Tile"] | {"ours": found["Tile"]["wide"]})
 
 
+def test_batch_norm_reads_its_input_twice():
+    """The least traffic is one read and one write."""
+    assert parts.count("Batch norm")["Batch norm"]["ours"]["traffic"] < 1.55
+
+
 @pytest.mark.long
 def test_a_cut_at_2_to_the_32_neither_copies_nor_waits(tmp_path):
     script = """

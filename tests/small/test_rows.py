@@ -154,6 +154,19 @@ def test_batch_norm_its_statistics_and_its_gradients(layout, training, dtype):
     assert {"FusedBatchNormV3", "FusedBatchNormGradV3"} <= {event.op for event in events}
 
 
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+def test_batch_norms_statistics_are_precise_where_the_first_samples_are_unlike_the_rest(layout):
+    x = np.random.default_rng(0).normal(size=[64, 16, 16, 16]).astype("float32")
+    x[0] += 1000
+    with split_at(2**16):
+        _, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            x, tf.ones([16]), tf.zeros([16]), data_format=layout
+        )
+    of_channels = np.moveaxis(x, layout.index("C"), 0).reshape(16, -1).astype(float)
+    np.testing.assert_allclose(mean, of_channels.mean(1), rtol=2**-19)
+    np.testing.assert_allclose(variance, of_channels.var(1, ddof=1), rtol=2**-19)
+
+
 def test_batch_norm_of_more_samples_than_cudnn_takes():
     x, one, zero = tensor([65536 + 9, 1, 1, 2]), tf.ones([2]), tf.zeros([2])
     with tf.device("/GPU:0"):

@@ -15,6 +15,8 @@ using Floats = std::vector<float>;
 
 // The most samples that cuDNN takes.
 constexpr int64_t kMaxTrainingBatch = 880801, kMaxInferenceBatch = 65535;
+// Training first reads one in this many of the outer axis's rows, to estimate the mean.
+constexpr int64_t kRowsPerSampledRow = 64;
 
 namespace forward {
 enum Input { kX, kScale, kOffset, kMovingMean, kMovingVariance, kSideInput };
@@ -72,10 +74,53 @@ std::pair<Floats, Floats> SumsOf(Call& call, const ChannelInputs& in) {
   return {{both.begin(), both.begin() + channels}, {both.begin() + channels, both.end()}};
 }
 
-// A channel has n values. The first pass finds their mean m in float32, and the second adds up
-// d = x - m and d^2. With drift = sum(d) / n, which is what rounding left out of m:
+// A channel has n values x, and a centre near their mean. With d = x - centre:
 //
-//   mean = m + drift,  variance = sum(d^2) / n - drift^2
+//   drift = sum(d) / n,  mean = centre + drift,  variance = sum(d^2) / n - drift^2
+struct Statistics {
+  Floats centre;
+  std::vector<double> drift, variance;
+
+  // The variance then loses more than one bit to its subtraction, and another centre would help.
+  bool IsOffCentre() const {
+    for (size_t c = 0; c < centre.size(); ++c) {
+      if (drift[c] * drift[c] > variance[c] && float(centre[c] + drift[c]) != centre[c])
+        return true;
+    }
+    return false;
+  }
+};
+
+Statistics StatisticsAround(Call& call, const Tensor& x, const Floats& centre) {
+  const Tensor on_device = UploadChannels(call, centre);
+  ChannelInputs in{x};
+  in.mean = on_device.data;
+  const auto [sum, sum_of_squares] = SumsOf(call, in);
+  const double count = x.size() / centre.size();
+  Statistics found{centre, {}, {}};
+  for (size_t c = 0; c < centre.size(); ++c) {
+    const double drift = sum[c] / count;
+    found.drift.push_back(drift);
+    found.variance.push_back(std::max(sum_of_squares[c] / count - drift * drift, 0.));
+  }
+  return found;
+}
+
+// The centre is the mean of the first rows, so that one pass over all of them is usually enough.
+Statistics StatisticsOf(Call& call, const Tensor& x) {
+  Tensor first = x;
+  first.shape.front() = DivideUp(x.shape.front(), kRowsPerSampledRow);
+  const int64_t channels = x.shape[around::kAlong];
+  const Tensor mean = call.Temporary(Type::kFloat32, {channels});
+  Sum(call.queue(), first, /*summed=*/{true, false, true}, mean, 1. * channels / first.size());
+  Statistics found = StatisticsAround(call, x, Download<float>(call, mean));
+  if (!found.IsOffCentre()) return found;
+  for (int64_t c = 0; c < channels; ++c) found.centre[c] += found.drift[c];
+  return StatisticsAround(call, x, found.centre);
+}
+
+// With the Statistics of the batch in training, and the moving ones in inference:
+//
 //   factor = scale / sqrt(variance + epsilon)
 //   y = factor * (x - mean) + offset = factor * d + (offset - factor * drift)
 //
@@ -95,19 +140,17 @@ void BatchNorm(Call& call) {
     moving_mean = DownloadChannels(call, kMovingMean, channels);
     moving_variance = DownloadChannels(call, kMovingVariance, channels);
   }
-  Floats mean = moving_mean, saved_spread = moving_variance, sum, sum_of_squares;
-
+  Floats saved_spread = moving_variance;
+  const Statistics statistics = training
+                                    ? StatisticsOf(call, in.x)
+                                    : Statistics{moving_mean,
+                                                 std::vector<double>(channels),
+                                                 {moving_variance.begin(), moving_variance.end()}};
+  Floats mean = statistics.centre;
   const Tensor centre = UploadChannels(call, mean);
   in.mean = centre.data;
-  if (training) {
-    Sum(call.queue(), in.x, /*summed=*/{true, false, true}, centre, 1 / count);
-    mean = Download<float>(call, centre);
-    std::tie(sum, sum_of_squares) = SumsOf(call, in);
-  }
   for (int64_t c = 0; c < channels; ++c) {
-    const double drift = training ? sum[c] / count : 0;
-    const double variance =
-        training ? std::max(sum_of_squares[c] / count - drift * drift, 0.) : moving_variance[c];
+    const double drift = statistics.drift[c], variance = statistics.variance[c];
     const double inverse_deviation = 1 / std::sqrt(variance + epsilon);
     factor[c] *= inverse_deviation;
     mean[c] += drift;
