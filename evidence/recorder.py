@@ -140,11 +140,11 @@ class _Recorder:
 
 def _shortened(step: dict[str, Any]) -> dict[str, Any]:
     """A long upload is of shuffled int32 indices, which can be drawn again."""
-    if step["kind"] != "upload" or len(step["data"]["digits"]) < 2 * _LONGEST_UPLOAD:
+    if step["kind"] != "upload" or len(step["data"]) < 2 * _LONGEST_UPLOAD:
         return step
-    indices = np.frombuffer(bytes.fromhex(step["data"]["digits"]), np.int32)
+    indices = np.frombuffer(bytes.fromhex(step["data"]), np.int32)
     drawn = {"kind": "shuffle", "count": indices.size, "bound": int(indices.max()) + 1}
-    return drawn | {"to": step["to"], "buffers": step["buffers"][:1]}
+    return drawn | {"to": step["to"], "buffers": step["buffers"]}
 
 
 def _restart_on_simulator(record: Path, group: str, size: str) -> None:

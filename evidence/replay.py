@@ -130,7 +130,7 @@ class Replay:
             pattern = Pattern(**step["pattern"] | {"shape": tuple(step["pattern"]["shape"])})
             return functools.partial(_write_pattern, to, pattern)
         if kind == "upload":
-            return functools.partial(device.upload, to, np.array(self._bytes(step["data"])))
+            return functools.partial(device.upload, to, np.array(bytearray.fromhex(step["data"])))
         if kind == "shuffle":
             indices = np.random.default_rng(0).permutation(step["count"]) % step["bound"]
             return functools.partial(device.upload, to, indices.astype(np.int32))

@@ -35,7 +35,7 @@ class Reader:
                 return buffer, address - start
         return None
 
-    def _data(self, digits: str) -> dict[str, Any]:
+    def _argument(self, digits: str) -> dict[str, Any]:
         """Bytes, and the pointers among them by their position."""
         data = bytes.fromhex(digits)
         words = np.frombuffer(data, np.uint64, len(data) // 8)
@@ -47,11 +47,9 @@ class Reader:
         step = {"kind": kind, **fields}
         step |= {side: self.place(fields[side]) for side in ("to", "from") if side in fields}
         blocks = []
-        if kind == "upload":
-            blocks = [self._data(fields["data"])]
-            step["data"] = blocks[0]
-        elif kind == "launch":
-            blocks = step["arguments"] = list(map(self._data, fields["arguments"]))
+        # An upload is left as it is: no case uploads a pointer, and two indices can look like one.
+        if kind == "launch":
+            blocks = step["arguments"] = list(map(self._argument, fields["arguments"]))
             step["library"] = Path(fields["library"]).name
         pointed = [buffer for block in blocks for _, buffer, _ in block["pointers"]]
         return step | {"buffers": [step[x][0] for x in ("to", "from") if x in step] + pointed}

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import struct
 import sys
 import textwrap
 import zipfile
@@ -193,6 +194,17 @@ def test_a_number_beside_stale_padding_is_not_moved_as_a_pointer():
     small, large = launch([address, 0, 6], [0]), launch([address, address, address + 6], [0, 8, 16])
     steps.drop_false_pointers([Recording({}, [small]), Recording({}, [large])])
     assert [at for at, *_ in large["arguments"][0]["pointers"]] == [0, 8]
+
+
+def test_uploaded_indices_that_look_like_an_address_stay_as_they_are(tmp_path):
+    start, indices = 0x7F57 << 32, struct.pack("<2i", 0x7F58, 0x7F57).hex()
+    record = [
+        ["allocate", {"at": start, "bytes": 2**20}],
+        ["upload", {"to": start, "data": indices}],
+    ]
+    (tmp_path / "record").write_text("".join(json.dumps(line) + "\n" for line in record))
+    (upload,) = steps.Reader(tmp_path / "record", None).take().steps
+    assert upload == {"kind": "upload", "to": ("0", 0), "data": indices, "buffers": ["0"]}
 
 
 @needs_no_gpu
