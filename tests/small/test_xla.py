@@ -242,6 +242,17 @@ def test_a_call_whose_count_xla_would_wrap_raises():
     check_compiling(FAILING + script)
 
 
+def test_a_large_unique_along_an_axis_is_not_sent_to_the_cpu_which_refuses_it_too():
+    script = """
+    rows = lambda x: tf.raw_ops.UniqueV2(x=x, axis=[0])
+    with pytest.raises(Exception, match="UniqueV2: .* CPU kernel .* each part") as refusal:
+        compiled(rows, [2**26 + 1, 32], dtype=tf.float16)
+    assert "jit_compile off" not in str(refusal.value)
+    assert compiled(rows, [9, 2], dtype=tf.float16)
+    """
+    check_compiling(script)
+
+
 def test_stock_compiles_those_calls_without_a_word():
     script = """
     for op, call, shape in CALLS:

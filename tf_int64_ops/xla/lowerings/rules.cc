@@ -159,6 +159,11 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
          "holds a length that depends on data in int32");
   refuse("NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", Always,
          "compares all pairs of boxes at once, which no card holds");
+  refuse("UniqueV2", Always,
+         "would sort an array for each column and then take the rows one by one, and TensorFlow's "
+         "CPU kernel takes no input that large");
+  rules["UniqueV2"].way_out = "Take the distinct rows of each part, and then those of the results";
+  rules["UniqueV2"].is_checked = true;
 
   for (std::string_view op : Words(kSolvers)) {
     rules[op].fault = "would hand one large matrix to NVIDIA's solvers, which don't take it";

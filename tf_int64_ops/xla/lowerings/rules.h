@@ -21,7 +21,8 @@ struct XlaRule {
   std::optional<int> whole_axes;
   // If its samples are independent, so that a batch may be taken at its longest: the rank of one.
   std::optional<int> sample_rank;
-  // For an op without a plan, whose large calls are otherwise refused: a test shows them right.
+  // For an op without a plan, whose large calls the guard would refuse: a test shows them right,
+  // or `cannot_lower` refuses them.
   bool is_checked = false;
   // Stock's would end the process, wrap with no trace, or fail only later. The call is refused,
   // unless ours has taken it.
