@@ -21,6 +21,15 @@ COUNTED_IN_CI += "Transpose 50,257 columns", "Upsample, 3 channels", "Its gradie
 COUNTED_IN_CI += "Sum each row of 50,257", "Gather rows of 50,257"
 
 
+def on_counting_simulator(script, folder):
+    """What the script prints. $LOG names the simulator's log."""
+    machine = launcher.Machine(kernels="count", log=folder / "log")
+    machine.log.touch()
+    settings = {"LOG": str(machine.log), "TF_GPU_ALLOCATOR": "cuda_malloc"}
+    settings = launcher.environment(machine) | settings | {"PYTHONPATH": str(TESTS.parent)}
+    return run(*python(script), **settings).stdout
+
+
 def test_a_comparison_warms_up_takes_turns_and_drops_outliers():
     calls, times = [], iter([99, 99, 4, 4, 400, 4, 4])
     first, second = lambda: calls.append("a") or next(times), lambda: calls.append("b") or 2
@@ -92,6 +101,21 @@ def test_batch_norm_reads_its_input_twice():
     assert parts.count("Batch norm")["Batch norm"]["ours"]["traffic"] < 1.55
 
 
+def test_batch_norm_of_one_channels_first_sample_reads_it_twice(tmp_path):
+    script = """
+    import os, tensorflow as tf, tf_int64
+    from benchmarks import launch_log
+    x, scale = tf.raw_ops.Empty(shape=[1, 64, 2**13, 2**13], dtype=tf.half), tf.ones([64])
+    log = open(os.environ["LOG"])
+    log.read()
+    tf.compat.v1.nn.fused_batch_norm(x, scale, scale, data_format="NCHW")
+    kernels = launch_log.counted_kernels(log.read().splitlines())
+    print(sum(sum(kernel["bytes_by_width"]) for kernel in kernels) / 2**33)
+    """
+    reads_and_writes = float(on_counting_simulator(script, tmp_path))
+    assert 3 < reads_and_writes < 3.1
+
+
 @pytest.mark.long
 def test_a_cut_at_2_to_the_32_neither_copies_nor_waits(tmp_path):
     script = """
@@ -107,11 +131,7 @@ def test_a_cut_at_2_to_the_32_neither_copies_nor_waits(tmp_path):
         found[name] = [line.split()[0] for line in log if not line.startswith("counts")]
     print(json.dumps(found))
     """
-    machine = launcher.Machine(kernels="count", log=tmp_path / "log")
-    machine.log.touch()
-    settings = {"LOG": str(machine.log), "TF_GPU_ALLOCATOR": "cuda_malloc"}
-    settings = launcher.environment(machine) | settings | {"PYTHONPATH": str(TESTS.parent)}
-    found = json.loads(run(*python(script), **settings).stdout)
+    found = json.loads(on_counting_simulator(script, tmp_path))
     assert "copy" in found.pop("control")
     for name, calls in found.items():
         assert len(calls) >= 4, name

@@ -154,10 +154,20 @@ def test_batch_norm_its_statistics_and_its_gradients(layout, training, dtype):
     assert {"FusedBatchNormV3", "FusedBatchNormGradV3"} <= {event.op for event in events}
 
 
-@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
-def test_batch_norms_statistics_are_precise_where_the_first_samples_are_unlike_the_rest(layout):
-    x = np.random.default_rng(0).normal(size=[64, 16, 16, 16]).astype("float32")
-    x[0] += 1000
+@pytest.mark.parametrize(
+    ("layout", "shape", "first"),
+    [
+        ("NHWC", [64, 16, 16, 16], np.s_[0]),
+        ("NCHW", [64, 16, 16, 16], np.s_[0]),
+        ("NCHW", [1, 16, 128, 128], np.s_[:, :, :2]),
+        ("NCHW", [3, 16, 67, 131], np.s_[:, :, 0]),
+    ],
+)
+def test_batch_norms_statistics_are_precise_where_the_first_values_are_unlike_the_rest(
+    layout, shape, first
+):
+    x = np.random.default_rng(0).normal(size=shape).astype("float32")
+    x[first] += 1000
     with split_at(2**16):
         _, mean, variance = tf.compat.v1.nn.fused_batch_norm(
             x, tf.ones([16]), tf.zeros([16]), data_format=layout

@@ -15,8 +15,8 @@ using Floats = std::vector<float>;
 
 // The most samples that cuDNN takes.
 constexpr int64_t kMaxTrainingBatch = 880801, kMaxInferenceBatch = 65535;
-// Training first reads one in this many of the outer axis's rows, to estimate the mean.
-constexpr int64_t kRowsPerSampledRow = 64;
+// Training first reads one in this many of each channel's values, to estimate the mean.
+constexpr int64_t kValuesPerSampledValue = 64;
 
 namespace forward {
 enum Input { kX, kScale, kOffset, kMovingMean, kMovingVariance, kSideInput };
@@ -79,6 +79,7 @@ std::pair<Floats, Floats> SumsOf(Call& call, const ChannelInputs& in) {
 //   drift = sum(d) / n,  mean = centre + drift,  variance = sum(d^2) / n - drift^2
 struct Statistics {
   Floats centre;
+  Tensor centre_on_device;
   std::vector<double> drift, variance;
 
   // The variance then loses more than one bit to its subtraction, and another centre would help.
@@ -91,13 +92,13 @@ struct Statistics {
   }
 };
 
-Statistics StatisticsAround(Call& call, const Tensor& x, const Floats& centre) {
-  const Tensor on_device = UploadChannels(call, centre);
+Statistics StatisticsAround(Call& call, const Tensor& x, const Floats& centre,
+                            const Tensor& on_device) {
   ChannelInputs in{x};
   in.mean = on_device.data;
   const auto [sum, sum_of_squares] = SumsOf(call, in);
   const double count = x.size() / centre.size();
-  Statistics found{centre, {}, {}};
+  Statistics found{centre, on_device, {}, {}};
   for (size_t c = 0; c < centre.size(); ++c) {
     const double drift = sum[c] / count;
     found.drift.push_back(drift);
@@ -106,17 +107,27 @@ Statistics StatisticsAround(Call& call, const Tensor& x, const Floats& centre) {
   return found;
 }
 
-// The centre is the mean of the first rows, so that one pass over all of them is usually enough.
+// The first rows of the outer axis, as a view. Where those are too few to take a small share of, as
+// in a channels-first batch of one, it is a copy of the start of every inner row.
+Tensor SampleOf(Call& call, const Tensor& x) {
+  const bool is_along_inner = x.shape[around::kOuter] < kValuesPerSampledValue &&
+                              x.shape[around::kInner] >= kValuesPerSampledValue;
+  Window window{{0, 0, 0}, x.shape};
+  int64_t& side = window.shape[is_along_inner ? around::kInner : around::kOuter];
+  side = DivideUp(side, kValuesPerSampledValue);
+  return Read(call, x, window);
+}
+
+// The centre is the mean of a sample, so that one pass over the whole batch is usually enough.
 Statistics StatisticsOf(Call& call, const Tensor& x) {
-  Tensor first = x;
-  first.shape.front() = DivideUp(x.shape.front(), kRowsPerSampledRow);
+  const Tensor sample = SampleOf(call, x);
   const int64_t channels = x.shape[around::kAlong];
   const Tensor mean = call.Temporary(Type::kFloat32, {channels});
-  Sum(call.queue(), first, /*summed=*/{true, false, true}, mean, 1. * channels / first.size());
-  Statistics found = StatisticsAround(call, x, Download<float>(call, mean));
+  Sum(call.queue(), sample, /*summed=*/{true, false, true}, mean, 1. * channels / sample.size());
+  Statistics found = StatisticsAround(call, x, Download<float>(call, mean), mean);
   if (!found.IsOffCentre()) return found;
   for (int64_t c = 0; c < channels; ++c) found.centre[c] += found.drift[c];
-  return StatisticsAround(call, x, found.centre);
+  return StatisticsAround(call, x, found.centre, UploadChannels(call, found.centre));
 }
 
 // With the Statistics of the batch in training, and the moving ones in inference:
@@ -144,11 +155,11 @@ void BatchNorm(Call& call) {
   const Statistics statistics = training
                                     ? StatisticsOf(call, in.x)
                                     : Statistics{moving_mean,
+                                                 UploadChannels(call, moving_mean),
                                                  std::vector<double>(channels),
                                                  {moving_variance.begin(), moving_variance.end()}};
   Floats mean = statistics.centre;
-  const Tensor centre = UploadChannels(call, mean);
-  in.mean = centre.data;
+  in.mean = statistics.centre_on_device.data;
   for (int64_t c = 0; c < channels; ++c) {
     const double drift = statistics.drift[c], variance = statistics.variance[c];
     const double inverse_deviation = 1 / std::sqrt(variance + epsilon);
