@@ -163,7 +163,6 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
          "would sort an array for each column and then take the rows one by one, and TensorFlow's "
          "CPU kernel takes no input that large");
   rules["UniqueV2"].way_out = "Take the distinct rows of each part, and then those of the results";
-  rules["UniqueV2"].is_checked = true;
 
   for (std::string_view op : Words(kSolvers)) {
     rules[op].fault = "would hand one large matrix to NVIDIA's solvers, which don't take it";
@@ -198,7 +197,10 @@ const XlaRule& XlaRuleOf(std::string_view op) {
 
 Decision DecideCompiledCall(const std::string& op, const CallSizes& call, int64_t largest) {
   Decision decision = DecideCall(op, call, largest, Stage::kCompiled);
-  if (decision.route == Route::kRefusal && XlaRuleOf(op).is_checked) decision.route = Route::kPass;
+  if (decision.route != Route::kRefusal) return decision;
+  const XlaRule& rule = XlaRuleOf(op);
+  if (rule.is_checked || (!rule.lowering && IsRefusedByXlaRule(op, call)))
+    decision.route = Route::kPass;
   return decision;
 }
 

@@ -21,8 +21,7 @@ struct XlaRule {
   std::optional<int> whole_axes;
   // If its samples are independent, so that a batch may be taken at its longest: the rank of one.
   std::optional<int> sample_rank;
-  // For an op without a plan, whose large calls the guard would refuse: a test shows them right,
-  // or `cannot_lower` refuses them.
+  // For an op without a plan, whose large calls are otherwise refused: a test shows them right.
   bool is_checked = false;
   // Stock's would end the process, wrap with no trace, or fail only later. The call is refused,
   // unless ours has taken it.
@@ -39,7 +38,8 @@ struct XlaRule {
 
 const XlaRule& XlaRuleOf(std::string_view op);
 
-// What the guard says of a compiled call whose largest tensor has that many elements.
+// What the guard says of a compiled call whose largest tensor has that many elements. It passes a
+// call that the op's own rule will refuse, since that error gives the reason.
 Decision DecideCompiledCall(const std::string& op, const CallSizes& call, int64_t largest);
 
 // By its `cannot_lower`, or for a matrix that is large by itself. The lowering and `check` both ask
