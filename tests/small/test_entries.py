@@ -93,6 +93,15 @@ def test_slice_split_and_reshape():
     check_plan("SparseSliceGrad", 400, **gradient, input_indices=indices, input_start=[2, 1, 0])
 
 
+@pytest.mark.parametrize("new", [SHAPE, [-1, *SHAPE[1:]]])
+def test_a_reshape_to_the_same_shape(new):
+    """The stock kernel then returns its inputs, and the shape is in the host's memory."""
+    indices = entries(0, SHAPE, 300)[0]
+    with tf.device("/CPU:0"):
+        shape = tf.constant(SHAPE, tf.int64)
+    check_plan("SparseReshape", 800, input_indices=indices, input_shape=shape, new_shape=new)
+
+
 def test_empty_rows_are_filled():
     indices, values, shape = entries(0, (300, 4), 100)
     sparse = {"indices": indices, "values": values, "dense_shape": shape}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from children import on_gpu
 from on_device import assert_close, check_plan, split_at, tensor
 from tf_int64_verify import availability, run_op
 from tf_int64_verify.cases import CASES
@@ -253,6 +254,17 @@ def test_the_debuggers_summary(mode, planted):
     x.flat[[0, 500, 777, -1][: len(planted)]] = planted
     options = {"tensor_debug_mode": mode, "tensor_id": 3}
     check_plan("DebugNumericSummaryV2", 200, input=tf.constant(x), **options)
+
+
+def test_a_summary_may_be_longer_than_the_threshold():
+    on_gpu(
+        """
+        import tensorflow as tf, tf_int64
+        summary = tf.raw_ops.DebugNumericSummaryV2(input=[1.0, -2.0, 0.0], tensor_debug_mode=4)
+        assert summary.numpy()[-3:].tolist() == [1, 1, 1]
+        """,
+        TF_INT64_SPLIT_AT="5",
+    )
 
 
 def test_box_proposals():

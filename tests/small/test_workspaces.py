@@ -16,6 +16,16 @@ def test_a_real_transform_of_several_axes_takes_one_more_number_for_a_point():
     """)
 
 
+def test_a_workspace_just_under_2_31_numbers_is_not_denied():
+    """The kernels end the process if it is."""
+    without_kernels("""
+    import tensorflow as tf, tf_int64
+    assert tf.linalg.eigvalsh(tf.zeros([23_060, 23_060])).shape == [23_060]
+    for shape in [8_040_000, 2], [26_650, 26_650]:
+        assert tf.linalg.svd(tf.zeros(shape), compute_uv=False).shape == [shape[1]]
+    """)
+
+
 def test_a_matrix_whose_workspace_the_solver_cannot_count_raises_with_advice():
     without_kernels("""
     import pytest, tensorflow as tf, tf_int64

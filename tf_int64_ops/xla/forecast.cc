@@ -34,7 +34,7 @@ Forecast UnderXla(const SketchCall& call) {
   const XlaRule& rule = XlaRuleOf(call.op());
   const bool is_large =
       call.input_count() && call.size(rule.data_input) > kStockLimit && !IsExempt(call.op());
-  if (call.input_count() && ((!rule.lowering && IsRefusedByXlaRule(call.op(), call)) ||
+  if (call.input_count() && (IsSureToBeRefused(call.op(), call) ||
                              (is_large && rule.is_refused_later && rule.is_refused_later(call)))) {
     return {"guard", absl::StrCat("XLA ", rule.fault, ". ", rule.way_out, ".")};
   }

@@ -59,7 +59,7 @@ class Call : public CallSizes {
 
   // Runs the op's stock kernel with some inputs and attributes replaced, and returns its outputs.
   // They are written to those of `outs` that have data. A view that is not aligned goes through a
-  // copy. No other output shares memory with an input.
+  // copy. No other output on the device shares memory with an input.
   //
   // If an input or one of `outs` is float32 in the place of a 16-bit type, the float32 kernel runs,
   // and the other 16-bit tensors are converted for it.

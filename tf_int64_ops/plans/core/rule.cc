@@ -45,6 +45,8 @@ RuleRow& RuleRow::BatchedAtRank(int rank) { return Set(&Rule::batched_rank, rank
 
 RuleRow& RuleRow::WritesToInput() { return Set(&Rule::writes_to_input, true); }
 
+RuleRow& RuleRow::NeedsItsVectors() { return Set(&Rule::needs_its_vectors, true); }
+
 RuleRow& RuleRow::WhenEmpty(const tf_int64::Plan& plan, int inputs) {
   return Set(&Rule::when_empty, plan).Set(&Rule::empty_inputs, inputs);
 }

@@ -43,6 +43,7 @@ struct Rule {
   bool fails_early = false;
   int batched_rank = 0;
   bool writes_to_input = false;
+  bool needs_its_vectors = false;
   Plan when_empty;
   int empty_inputs = 0;
   Condition hazard = nullptr;
@@ -82,6 +83,9 @@ class RuleRow {
   RuleRow& BatchedAtRank(int rank);
   // The op writes to an input that is no variable.
   RuleRow& WritesToInput();
+  // The stock kernel ends the process if it is denied a vector, such as a library's workspace. So
+  // neither the guard nor the plan stops it at one.
+  RuleRow& NeedsItsVectors();
 
   // `plan` takes the calls in which one of the first `inputs` inputs is empty.
   RuleRow& WhenEmpty(const tf_int64::Plan& plan, int inputs = 1);

@@ -242,6 +242,11 @@ void AddSolversRules(RuleTable& table) {
       .Hazard(IsShortOfRoom);
   // Each has a loop over all elements that wraps just under 2^31.
   table.For("Cholesky Lu MatrixInverse MatrixSolve SelfAdjointEigV2 Svd").FailsEarly();
+  table
+      .For(
+          "Cholesky LogMatrixDeterminant Lu MatrixDeterminant MatrixInverse MatrixSolve "
+          "MatrixTriangularSolve SelfAdjointEigV2 Svd")
+      .NeedsItsVectors();
   table.For("Lu").WhenEmpty(AllZeros);
   table.For("TridiagonalSolve").WhenEmpty(AllZeros, /*inputs=*/2);
 }

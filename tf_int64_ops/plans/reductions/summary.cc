@@ -44,7 +44,7 @@ void Summarize(Call& call) {
 }  // namespace
 
 void AddSummaryRules(RuleTable& table) {
-  table.For("DebugNumericSummaryV2").Plan("accumulate", Summarize).FailsEarly();
+  table.For("DebugNumericSummaryV2").Plan("accumulate", Summarize).FailsEarly().NeedsItsVectors();
 }
 
 }  // namespace tf_int64::plans

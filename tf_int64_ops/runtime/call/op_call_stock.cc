@@ -189,7 +189,9 @@ Tensors OpCall::RunKernel(tf::OpKernel* kernel, const std::vector<Argument>& arg
   for (size_t i = 0; i < results->size(); ++i) {
     Tensor& result = made.emplace_back(Keep((*results)[i]));
     if (i >= outs.size() || !outs[i].data) {
-      // A kernel that has nothing to do may return its input, and plans write to their results.
+      // A kernel that has nothing to do may return its input, and plans write to their results on
+      // the device.
+      if (kernel->output_memory_types()[i] == tf::HOST_MEMORY) continue;
       const auto is_result = [&](const tf::Tensor& in) { return in.data() == result.data; };
       if (!updates && result.bytes() && absl::c_any_of(inputs, is_result)) {
         result = plans::Clone(*this, result);

@@ -77,6 +77,7 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
     return absl::OkStatus();
   }
   const tf::OpKernel& kernel = context->op_kernel();
+  if (IsNeededVector(kernel, tensor.shape)) return absl::OkStatus();
   const int64_t size = tensor.shape.num_elements();
   // The running kernel may hold a lock that its hazard would take.
   if (size <= Lowered(RuleOf(kernel.type_string_view()).limit)) return absl::OkStatus();

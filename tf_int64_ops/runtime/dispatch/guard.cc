@@ -76,6 +76,10 @@ bool IsByteScratch(const tf::OpKernel& kernel, tf::DataType type) {
          !absl::c_linear_search(kernel.output_types(), type);
 }
 
+bool IsNeededVector(const tf::OpKernel& kernel, const tf::TensorShape& shape) {
+  return shape.dims() == 1 && RuleOf(kernel.type_string_view()).needs_its_vectors;
+}
+
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit) {
   const int64_t size = tensor.shape.num_elements();
   const int64_t fitting = limit / (size / tensor.shape.dim_size(0));

@@ -25,6 +25,9 @@ std::optional<Oversized> FindLargeInput(tf::OpKernelContext* context, int64_t li
 // Whether this temporary is raw workspace, such as cuDNN's or CUB's, which no kernel indexes.
 bool IsByteScratch(const tf::OpKernel& kernel, tf::DataType type);
 
+// Whether the kernel would end the process without this tensor.
+bool IsNeededVector(const tf::OpKernel& kernel, const tf::TensorShape& shape);
+
 // A ResourceExhausted error, because that is what back-off loops catch.
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit);
 

@@ -198,9 +198,7 @@ const XlaRule& XlaRuleOf(std::string_view op) {
 Decision DecideCompiledCall(const std::string& op, const CallSizes& call, int64_t largest) {
   Decision decision = DecideCall(op, call, largest, Stage::kCompiled);
   if (decision.route != Route::kRefusal) return decision;
-  const XlaRule& rule = XlaRuleOf(op);
-  if (rule.is_checked || (!rule.lowering && IsRefusedByXlaRule(op, call)))
-    decision.route = Route::kPass;
+  if (XlaRuleOf(op).is_checked || IsSureToBeRefused(op, call)) decision.route = Route::kPass;
   return decision;
 }
 
@@ -210,6 +208,10 @@ bool IsRefusedByXlaRule(const std::string& op, const CallSizes& call) {
     return LargestWholePart(call, *rule.whole_axes) > kStockLimit && !IsExempt(op);
   return rule.cannot_lower && call.size(rule.data_input) > rule.limit && !IsExempt(op) &&
          rule.cannot_lower(call);
+}
+
+bool IsSureToBeRefused(const std::string& op, const CallSizes& call) {
+  return !XlaRuleOf(op).lowering && IsRefusedByXlaRule(op, call);
 }
 
 }  // namespace tf_int64

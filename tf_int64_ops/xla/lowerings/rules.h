@@ -42,8 +42,9 @@ const XlaRule& XlaRuleOf(std::string_view op);
 // call that the op's own rule will refuse, since that error gives the reason.
 Decision DecideCompiledCall(const std::string& op, const CallSizes& call, int64_t largest);
 
-// By its `cannot_lower`, or for a matrix that is large by itself. The lowering and `check` both ask
-// this.
+// By its `cannot_lower`, or for a matrix that is large by itself.
 bool IsRefusedByXlaRule(const std::string& op, const CallSizes& call);
+// The same, and the op has no lowering of ours that might take the call first.
+bool IsSureToBeRefused(const std::string& op, const CallSizes& call);
 
 }  // namespace tf_int64
