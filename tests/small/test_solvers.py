@@ -81,6 +81,25 @@ def test_singular_vectors_give_the_matrix_back(shape, full_matrices):
     np.testing.assert_allclose(back, x, atol=1e-4)
 
 
+@pytest.mark.parametrize("shape", [(7, 10, 0, 5), (70, 5, 0), (0, 40)])
+def test_the_full_singular_vectors_of_an_empty_matrix_are_an_identity(shape):
+    with split_at(1000) as events:
+        s, u, v = tf.linalg.svd(tf.zeros(shape), full_matrices=True)
+    assert [event.kind for event in events] == ["rows"]
+    assert s.shape == (*shape[:-2], 0)
+    for vectors, side in zip((u, v), shape[-2:], strict=True):
+        identities = np.broadcast_to(np.eye(side), (*shape[:-2], side, side))
+        np.testing.assert_array_equal(vectors, identities)
+
+
+def test_the_determinant_of_an_empty_matrix_is_one():
+    x = tf.zeros([30, 100, 0, 0])
+    with split_at(1000) as events:
+        results = tf.linalg.det(x), *tf.linalg.slogdet(x)
+    assert [event.kind for event in events] == ["rows", "rows"]
+    np.testing.assert_array_equal(results, [np.full((30, 100), y) for y in (1, 1, 0)])
+
+
 def test_values_alone():
     x = positive_definite(70, 5, 5)
     with split_at(1000):

@@ -134,9 +134,9 @@ void RunLoopIfRoom(Call& call, Piece& piece, Tensors room) {
 // The first `outputs` have a part for each matrix. The kernel takes `copies` of its input, and one
 // of its singular vectors.
 void FactorizeSome(Call& call, int outputs, int copies) {
-  if (!call.size(0)) throw Declined();
   const Tensor in = call.input(0);
-  const int64_t count = MatrixCount(call);
+  const int64_t count = in.rank() < 2 ? 0 : Product({in.shape.begin(), in.shape.end() - 2});
+  if (!count) throw Declined();
   RequireMatrixFits(MatrixSize(call));
   for (int i = 0; i < outputs; ++i) RequireMatrixFits(Product(call.output_shape(i)) / count);
   Cut cut(call, solver::kSpread);
@@ -147,6 +147,8 @@ void FactorizeSome(Call& call, int outputs, int copies) {
     const Tensor out = is_in_place ? call.AllocateOutput(i, {0}) : call.AllocateOutput(i);
     cut.Out(out.View(0, {count, out.size() / count}), "r.");
   }
+  // An empty matrix has a determinant and full singular vectors, which need no solver.
+  if (!in.size()) return cut.Run();
   cut.AtMost('r', StepWithin(MostInRoom(call, MostInCall(call)))).Run([&](Piece& piece) {
     Tensors room(copies, piece.input(0));
     if (call.flag("compute_uv")) room.insert(room.end(), {piece.outputs[1], piece.outputs[2]});
