@@ -126,6 +126,19 @@ def test_a_huge_upper_limit_is_none(name):
             assert [len(call(n)) for n in (8, N, sys.maxsize)] == [8, 12, 12]
 
 
+@pytest.mark.parametrize(
+    "suppress",
+    [
+        lambda n: tf.image.combined_non_max_suppression(BOXES[None, :, None], [[ONE] * 12], 5, n),
+        lambda n: tf.image.non_max_suppression_padded(tf.constant(BOXES), tf.ones([12]), n),
+    ],
+    ids=["combined", "padded"],
+)
+def test_a_length_that_stock_refuses_keeps_its_error(suppress):
+    with pytest.raises(TypeError, match="has type int64 that does not match"):
+        tf.function(suppress, autograph=False).get_concrete_function(N)
+
+
 def test_an_index_is_unravelled_along_a_long_axis():
     with tf.device("/CPU:0"):
         assert tf.unravel_index(20, [2, N]).numpy().tolist() == [0, 20]

@@ -54,10 +54,6 @@ _NARROW = {
 #: The same, where parts of the result can't be asked for.
 _NARROW_AND_WHOLE = {
     "array_ops": {"matrix_diag_part": "k", "matrix_set_diag": "k"},
-    "image_ops_impl": {
-        "combined_non_max_suppression": "max_total_size",
-        "non_max_suppression_padded": "max_output_size",
-    },
     "random_crop_ops": {"random_crop": "size", "stateless_random_crop": "size"},
     "signal.fft_ops": dict.fromkeys(_TRANSFORMS, "fft_length"),
     "signal.spectral_ops": {"stft": "fft_length", "inverse_stft": "fft_length"},
