@@ -12,8 +12,9 @@ from tf_int64_sim import launcher
 
 from . import device
 from .cases import CASES
+from .data import item_bytes
 from .job import Job, Mode, Result
-from .problem import EMPTY
+from .problem import EMPTY, Problem
 from .registry import FixedCase
 
 # For TensorFlow itself, single pieces and the oracle.
@@ -25,6 +26,15 @@ def _too_large(needed: int, room: float, job: Job) -> str:
     needs, has = ((size + _HEADROOM) / 2**30 for size in (needed, room))
     smaller = "2^31" if job.size == "2^32" and needed / 2 <= room else "small"
     return f"needs {needs:.1f} GiB, but has {has:.1f}; --size {smaller} runs the same code"
+
+
+def _copies_of_int32(problem: Problem) -> int:
+    """Bytes. A function takes int32 arguments in host memory, and sends them to the device again.
+
+    The simulator's device and the host share their memory.
+    """
+    once = sum(x.size * item_bytes(x.dtype) for x in problem.patterns() if x.dtype == "int32")
+    return once * (2 if _host.is_simulated() else 1)
 
 
 def run_job(job: Job, room: float = float("inf")) -> Result:
@@ -46,7 +56,10 @@ def run_job(job: Job, room: float = float("inf")) -> Result:
     problem = case.problem(job.size, run=get_args(Mode).index(job.mode))
     if job.mode == "xla":
         problem = dataclasses.replace(problem, **problem.under_xla)
-    if (needed := problem.bytes(case.dtype, _host.is_simulated())) > max(room, _ALWAYS_FITS):
+    needed = problem.bytes(case.dtype, _host.is_simulated())
+    if job.mode == "function":
+        needed += _copies_of_int32(problem)
+    if needed > max(room, _ALWAYS_FITS):
         return Result("skipped", _too_large(needed, room, job))
     if job.mode == "kernel":
         from . import run_kernel

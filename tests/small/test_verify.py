@@ -219,3 +219,10 @@ def test_a_case_that_does_not_fit_is_skipped_and_does_not_count_as_right():
     child = run(COMMAND, "sim", "--memory=4", "--", COMMAND, "verify", "Relu", check=False)
     assert (child.returncode, child.stdout.count("skipped")) == (1, 3)
     assert "needs 10.5 GiB, but has 4.0; --size small runs the same code" in child.stdout
+
+
+def test_a_function_needs_room_for_copies_of_an_int32_argument():
+    """Its 8 GiB fit, and with the copies they don't."""
+    result = worker.run_job(Job("Bincount/int32", "2^31", "function", False), room=15 * 2**30)
+    assert result.status == "skipped"
+    assert result.detail.startswith(f"needs {26.5 if launcher.is_active() else 18.5} GiB")
