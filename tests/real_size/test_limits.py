@@ -77,6 +77,14 @@ def test_an_int32_result_that_cannot_hold_the_answer_raises():
 
 
 @pytest.mark.long
+def test_segments_whose_offsets_alone_are_large():
+    check("""
+    y = tf.math.segment_max(np.float16([3, 2, 8]), [0, 2**30 - 1, 2**30 - 1])
+    assert (y.shape, y[0], y[-1]) == ([2**30], 3, 8)
+    """)
+
+
+@pytest.mark.long
 def test_just_under_the_limit_an_op_without_a_plan_runs():
     check("""
     from tensorflow.compiler.tf2xla.ops import gen_xla_ops

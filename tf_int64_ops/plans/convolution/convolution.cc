@@ -121,8 +121,10 @@ void AddConvolutionRules(RuleTable& table) {
   table.For("Dilation2D").Plan("halo", With(CutWindows, forward));
   table.For("Dilation2DBackpropInput")
       .Plan("halo", With(CutWindows, WindowedOp{all, Role::kImages}));
+  const WindowedOp of_dilation_filter{all, Role::kFilter};
   table.For("Dilation2DBackpropFilter")
-      .Plan("accumulate", With(CutWindows, WindowedOp{all, Role::kFilter}));
+      .Plan("accumulate", With(CutWindows, of_dilation_filter))
+      .WhenEmpty(With(EmptyWindowsGradient, of_dilation_filter));
 }
 
 }  // namespace tf_int64::plans

@@ -44,6 +44,7 @@ struct Rule {
   int batched_rank = 0;
   bool writes_to_input = false;
   bool needs_its_vectors = false;
+  bool needs_its_offsets = false;
   Plan when_empty;
   int empty_inputs = 0;
   Condition hazard = nullptr;
@@ -86,6 +87,8 @@ class RuleRow {
   // The stock kernel ends the process if it is denied a vector, such as a library's workspace. So
   // neither the guard nor the plan stops it at one.
   RuleRow& NeedsItsVectors();
+  // The same for its temporaries alone. It keeps one more offset than it has segments.
+  RuleRow& NeedsItsOffsets();
 
   // `plan` takes the calls in which one of the first `inputs` inputs is empty.
   RuleRow& WhenEmpty(const tf_int64::Plan& plan, int inputs = 1);

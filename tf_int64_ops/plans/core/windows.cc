@@ -381,6 +381,8 @@ void EmptyWindowsGradient(Call& call, const WindowedOp& op) {
     const int64_t in = filter.at(images.size() - 2), out = filter.back();
     const bool depthwise = images[axis] == in && results[axis] == in * out;
     fits = in && images[axis] && images[axis] % in == 0 && (results[axis] == out || depthwise);
+  } else if (call.has_attribute("rates")) {
+    fits &= ShapeOf(call, op, Role::kFilter).back() == images[axis];
   }
   if (!fits) throw InvalidArgument("the channels are none, or do not fit together");
   AllZeros(call);

@@ -30,19 +30,18 @@ class BoxesOfImages {
     if (Product(images, 0, nhwc::kChannels) <= call.limit())
       return visit({call, given.size(), 0, batch, given, {}});
     const Shape owners = OwnersOfBoxes(call, given, batch);
-    ForEachBox({batch}, DivideUp(call.queue().piece() / 2 + 1, Product(images, 1)),
-               [&](const Box& some) {
-                 Shape numbers;
-                 std::vector<int32_t> own;
-                 for (size_t box = 0; box < owners.size(); ++box) {
-                   if (owners[box] < some.first || owners[box] >= some.first + some.shape[0])
-                     continue;
-                   numbers.push_back(box);
-                   own.push_back(owners[box] - some.first);
-                 }
-                 visit({call, given.size(), some.first, some.shape[0],
-                        Upload(call, Type::kInt32, own), Upload(call, Type::kInt64, numbers)});
-               });
+    const int64_t image = std::max<int64_t>(Product(images, 1), 1);
+    ForEachBox({batch}, DivideUp(call.queue().piece() / 2 + 1, image), [&](const Box& some) {
+      Shape numbers;
+      std::vector<int32_t> own;
+      for (size_t box = 0; box < owners.size(); ++box) {
+        if (owners[box] < some.first || owners[box] >= some.first + some.shape[0]) continue;
+        numbers.push_back(box);
+        own.push_back(owners[box] - some.first);
+      }
+      visit({call, given.size(), some.first, some.shape[0], Upload(call, Type::kInt32, own),
+             Upload(call, Type::kInt64, numbers)});
+    });
   }
 
   Tensor Images(const Tensor& all) const {

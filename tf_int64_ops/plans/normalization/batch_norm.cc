@@ -257,7 +257,8 @@ void EmptyBatchNorm(Call& call) {
 
 // The kernel would give a volume's gradient four axes.
 void EmptyBatchNormGradient(Call& call) {
-  if (call.rank(0) != 5) throw Declined();
+  using namespace backward;
+  if (call.rank(kX) != 5 && call.size(kScale) <= call.limit()) throw Declined();
   AllZeros(call);
 }
 

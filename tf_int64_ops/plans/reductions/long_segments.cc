@@ -177,6 +177,7 @@ void SparseGradientOfLongColumns(Call& call, Divisor divisor) {
   const Tensor distinct =
       call.output_count() > 1 ? OutputDistinctIndices(call, most, step) : Tensor();
   const Tensor out = AllocateRows(call, distinct.data ? distinct.size() : most);
+  if (!out.size()) return;
   FillWith(call, out, nullptr);
   RowTotals totals(call, out, Combine::kAdd, /*several=*/call.size(kIndices) > step);
   ForEachSumByIndex(call, divisor, step, [&](const Tensor& sums, Tensor rows) {

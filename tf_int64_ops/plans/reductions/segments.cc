@@ -144,7 +144,13 @@ void EmptySparseSegments(Call& call) {
 
 void EmptySparseSegmentsGradient(Call& call) {
   using namespace sparse_segment_grad;
-  if (call.size(kIndices)) return EmptySparseSegments(call);
+  if (call.size(kIndices)) {
+    const bool has_rows = call.rank(kGrad) && call.dim(kGrad, 0);
+    if (!has_rows || !IsLongColumn(call, std::max(call.size(kIndices), call.dim(kGrad, 0)))) {
+      return EmptySparseSegments(call);
+    }
+    return SparseGradientOfLongColumns(call, Divisor::kNone);  // Its rows have nothing to divide.
+  }
   if (call.size(kSegmentIds) || !call.rank(kGrad)) throw Declined();
   Shape shape = call.input(kGrad).shape;
   const bool is_second_version = call.output_count() == 2;
@@ -185,6 +191,10 @@ void AddSegmentsRules(RuleTable& table) {
   gradient("SparseSegmentSqrtNGrad SparseSegmentSqrtNGradV2", Divisor::kRootOfLength);
   table.For("SparseSegmentMeanGrad SparseSegmentSqrtNGrad").Hazard(MayOverflowLength);
   table.For("SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2").Hazard(MayOverflowLengthOrRow);
+
+  // Denied their offsets, the first abort, and the others go on with unwritten weights.
+  table.For("SegmentSum SegmentProd SegmentMin SegmentMax SegmentMean").NeedsItsOffsets();
+  table.For("SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2").NeedsItsOffsets();
 }
 
 }  // namespace tf_int64::plans

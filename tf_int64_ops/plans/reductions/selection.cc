@@ -126,7 +126,7 @@ void Partition(Call& call) {
   enum { kData, kPartitions };
   const Tensor data = call.input(kData), partitions = call.input(kPartitions);
   const int64_t row = data.size() / std::max<int64_t>(partitions.size(), 1);
-  if (row == 0 || row > kSafeLimit) throw Declined();
+  if (!partitions.size() || row > kSafeLimit) throw Declined();
   const int64_t rows = std::max<int64_t>(call.queue().piece() / (2 * row + 2 * kSortSpread), 1);
   JoinPicks(call, {partitions.size()}, rows, [&](const Box& box) {
     Shape shape = box.shape;

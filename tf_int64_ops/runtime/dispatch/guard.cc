@@ -80,6 +80,10 @@ bool IsNeededVector(const tf::OpKernel& kernel, const tf::TensorShape& shape) {
   return shape.dims() == 1 && RuleOf(kernel.type_string_view()).needs_its_vectors;
 }
 
+bool AreOffsets(const tf::OpKernel& kernel, const tf::TensorShape& shape) {
+  return shape.dims() == 1 && RuleOf(kernel.type_string_view()).needs_its_offsets;
+}
+
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit) {
   const int64_t size = tensor.shape.num_elements();
   const int64_t fitting = limit / (size / tensor.shape.dim_size(0));

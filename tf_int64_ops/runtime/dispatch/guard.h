@@ -28,6 +28,9 @@ bool IsByteScratch(const tf::OpKernel& kernel, tf::DataType type);
 // Whether the kernel would end the process without this tensor.
 bool IsNeededVector(const tf::OpKernel& kernel, const tf::TensorShape& shape);
 
+// Whether a temporary may be the offsets of a kernel's segments, which it cannot do without.
+bool AreOffsets(const tf::OpKernel& kernel, const tf::TensorShape& shape);
+
 // A ResourceExhausted error, because that is what back-off loops catch.
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit);
 
