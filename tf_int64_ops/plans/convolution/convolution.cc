@@ -119,12 +119,12 @@ void AddConvolutionRules(RuleTable& table) {
 
   const std::vector<Role> all = {Role::kImages, Role::kFilter, Role::kResults};
   table.For("Dilation2D").Plan("halo", With(CutWindows, forward));
-  table.For("Dilation2DBackpropInput")
-      .Plan("halo", With(CutWindows, WindowedOp{all, Role::kImages}));
-  const WindowedOp of_dilation_filter{all, Role::kFilter};
-  table.For("Dilation2DBackpropFilter")
-      .Plan("accumulate", With(CutWindows, of_dilation_filter))
-      .WhenEmpty(With(EmptyWindowsGradient, of_dilation_filter));
+  const auto gradient = [&](std::string_view name, std::string_view kind, Role output) {
+    const WindowedOp op{all, output};
+    table.For(name).Plan(kind, With(CutWindows, op)).WhenEmpty(With(EmptyWindowsGradient, op));
+  };
+  gradient("Dilation2DBackpropInput", "halo", Role::kImages);
+  gradient("Dilation2DBackpropFilter", "accumulate", Role::kFilter);
 }
 
 }  // namespace tf_int64::plans

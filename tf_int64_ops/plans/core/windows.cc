@@ -319,6 +319,7 @@ void CutWindows(Call& call, WindowedOp op) {
     op.inputs.push_back(call.rank(i) == call.rank(0) ? Role::kResults : Role::kOther);
   }
   const auto [images, results] = CommonShapes(call, op);
+  if (op.output == Role::kResults && Product(results) == 0) return AllZeros(call);
   if (Product(images) == 0 || Product(results) == 0) throw Declined();
   SlidesOf(call, op, images, results);  // For its checks.
   const std::vector<FilterPart> parts = PartsOfFilter(call, op, images, results);

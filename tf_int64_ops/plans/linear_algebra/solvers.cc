@@ -180,12 +180,12 @@ void SingularValues(Call& call) {
 void SolveSome(Call& call, bool broadcasts, int64_t spread, int copies) {
   using namespace solver;
   const Shape matrix = call.input(kMatrix).shape, sides = call.input(kSides).shape;
-  if (!call.size(kMatrix) || !call.size(kSides) || std::min(matrix.size(), sides.size()) < 2)
-    throw Declined();
+  if (std::min(matrix.size(), sides.size()) < 2) throw Declined();
   if (!broadcasts &&
       !std::equal(matrix.begin(), matrix.end() - 2, sides.begin(), sides.end() - 2)) {
     throw InvalidArgument("the inputs' batches differ");
   }
+  if (!call.size(kMatrix) || !call.size(kSides)) return AllZeros(call);  // The result is empty.
   RequireMatrixFits(MatrixSize(call));
   const Tensor out = call.AllocateOutput();
   const std::string batch = Labels(out.rank() - 2);

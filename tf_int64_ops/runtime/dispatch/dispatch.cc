@@ -108,34 +108,12 @@ bool WasStopped(Context* context) {
   return true;
 }
 
-// Where every output is empty, the shape function has all there is to know.
-bool SetEmptyOutputs(tf::Device* device, tf::OpKernel* kernel, Context* context) {
-  OpCall call(device, kernel, context);
-  if (!call.InferShapes().ok() || !call.HasOnlyEmptyOutputs()) return false;
-  context->SetStatus(call.RunPlan("empty", plans::AllZeros).status());
-  return true;
-}
-
-bool IsValue(tf::TensorValue input) {
-  return input.tensor && !input.is_ref() && input->dtype() != tf::DT_RESOURCE;
-}
-
-// Whether an input is empty, in a call that can change no variable.
-bool HasEmptyValue(const Context* context) {
-  const auto inputs = context->params()->inputs;
-  return absl::c_all_of(inputs, IsValue) &&
-         !absl::c_all_of(inputs, [](tf::TensorValue input) { return input->NumElements(); });
-}
-
-// For a call that no plan takes. Whether it may go on to its stock kernel. One that makes nothing
-// of an empty input needs no kernel, however large its other inputs are.
-bool PassesGuard(tf::Device* device, tf::OpKernel* kernel, Context* context,
-                 const std::optional<Oversized>& large) {
+// For a call that no plan takes. Whether it may go on to its stock kernel.
+bool PassesGuard(Context* context, const std::optional<Oversized>& large) {
   if (!large) return true;
   const Decision decision = DecideFor(context, SizeOf(large), Stage::kAfterPlan);
   if (decision.route != Route::kRefusal) return true;
-  if (HasEmptyValue(context) && SetEmptyOutputs(device, kernel, context)) return false;
-  context->SetStatus(Refusal(*kernel, *large, decision.guard_limit));
+  context->SetStatus(Refusal(context->op_kernel(), *large, decision.guard_limit));
   return false;
 }
 
@@ -170,7 +148,7 @@ void RunPlan(tf::Device* device, tf::OpKernel* kernel, Context* context, const R
     if (shapes.ok() && TriedPlan(device, call, context, rule, large, was_stopped)) return;
   }
   const PastItsPlan mark(context);
-  if (PassesGuard(device, kernel, context, large)) StockCompute(device, kernel, context);
+  if (PassesGuard(context, large)) StockCompute(device, kernel, context);
   // A kernel may ask for its large output before it checks its inputs. No smaller batch cures that.
   if (absl::IsInvalidArgument(shapes) && absl::IsResourceExhausted(context->status())) {
     ReplaceStatus(context, shapes);
@@ -197,11 +175,12 @@ bool IsEmpty(const Context* context, const Rule& rule) {
 // No count is large then, but stock kernels keep sides in an `int` too.
 bool IsEmptyButLong(Context* context) {
   const auto is_long = [](int64_t side) { return side > kStockLimit; };
-  if (!HasEmptyValue(context)) return false;
-  bool has_long = false;
+  bool has_empty = false, has_long = false;
   for (int i = 0; i < context->num_inputs(); ++i) {
     const tf::Tensor* input = context->params()->inputs[i].tensor;
+    if (!input || input->dtype() == tf::DT_RESOURCE || context->input_is_ref(i)) return false;
     if (input->NumElements() == 0) {
+      has_empty = true;
       has_long |= absl::c_any_of(input->shape().dim_sizes(), is_long);
     } else if (input->dtype() == tf::DT_INT64 && input->dims() <= 1 &&
                input->NumElements() <= tf::TensorShape::MaxDimensions() &&
@@ -210,7 +189,15 @@ bool IsEmptyButLong(Context* context) {
       has_long |= std::any_of(values, values + input->NumElements(), is_long);
     }
   }
-  return has_long;
+  return has_empty && has_long;
+}
+
+// Where every output is empty, the shape function has all there is to know.
+bool SetEmptyOutputs(tf::Device* device, tf::OpKernel* kernel, Context* context) {
+  OpCall call(device, kernel, context);
+  if (!call.InferShapes().ok() || !call.HasOnlyEmptyOutputs()) return false;
+  context->SetStatus(call.RunPlan("empty", plans::AllZeros).status());
+  return true;
 }
 
 bool HasHazard(Context* context, const Rule& rule) {
@@ -242,7 +229,7 @@ ABSL_ATTRIBUTE_NOINLINE bool Intercept(tf::Device* device, tf::OpKernel* kernel,
   const int64_t largest = LargestSize(context, rule, large);
   if (!largest && !has_hazard && !IsOver(context, rule, rule.work_bound)) return false;
   if (DecideFor(context, largest, Stage::kFirstTry).route != Route::kPlan) {
-    return !PassesGuard(device, kernel, context, large);
+    return !PassesGuard(context, large);
   }
   RunPlan(device, kernel, context, rule, large, /*was_stopped=*/false);
   return true;
