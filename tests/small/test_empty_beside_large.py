@@ -60,7 +60,7 @@ def test_an_empty_variant_gives_what_it_gives_uncut(job):
 def test_an_ill_formed_call_raises_though_its_results_would_be_empty():
     """The shape function checks no sizes of the weights."""
     state, vector = tf.zeros([0, 2]), tf.zeros([2])
-    given = dict(x=state, cs_prev=state, h_prev=state, wci=vector, wcf=vector, wco=vector)
-    errors = tf.errors.InvalidArgumentError, tf.errors.ResourceExhaustedError
-    with split_at(5), pytest.raises(errors):
-        tf.raw_ops.LSTMBlockCell(**given, w=tf.zeros([9, 9]), b=vector)
+    given = dict.fromkeys(["x", "cs_prev", "h_prev"], state)
+    given |= dict.fromkeys(["wci", "wcf", "wco", "b"], vector)
+    with split_at(5), pytest.raises(tf.errors.ResourceExhaustedError, match="LSTMBlockCell"):
+        tf.raw_ops.LSTMBlockCell(**given, w=tf.zeros([9, 9]))
