@@ -64,3 +64,15 @@ def test_an_ill_formed_call_raises_though_its_results_would_be_empty():
     given |= dict.fromkeys(["wci", "wcf", "wco", "b"], vector)
     with split_at(5), pytest.raises(tf.errors.ResourceExhaustedError, match="LSTMBlockCell"):
         tf.raw_ops.LSTMBlockCell(**given, w=tf.zeros([9, 9]))
+
+
+@pytest.mark.parametrize("version", ["", "V2"])
+@pytest.mark.parametrize("reduction", ["Sum", "Mean", "SqrtN"])
+@pytest.mark.parametrize(
+    ("indices", "ids"), [([0] * 30, [0] * 29), ([[0] * 30], [0] * 30), ([[0] * 30], [[0] * 30])]
+)
+def test_many_indices_of_empty_rows_need_an_id_each(reduction, version, indices, ids):
+    gradient = getattr(tf.raw_ops, f"SparseSegment{reduction}Grad{version}")
+    rows = {"dense_output_dim0" if version else "output_dim0": 3}
+    with split_at(20), pytest.raises(tf.errors.InvalidArgumentError):
+        gradient(grad=tf.zeros([2, 0]), indices=indices, segment_ids=ids, **rows)

@@ -45,9 +45,7 @@ RuleRow& RuleRow::BatchedAtRank(int rank) { return Set(&Rule::batched_rank, rank
 
 RuleRow& RuleRow::WritesToInput() { return Set(&Rule::writes_to_input, true); }
 
-RuleRow& RuleRow::NeedsItsVectors() { return Set(&Rule::needs_its_vectors, true); }
-
-RuleRow& RuleRow::NeedsItsOffsets() { return Set(&Rule::needs_its_offsets, true); }
+RuleRow& RuleRow::Needs(Vectors vectors) { return Set(&Rule::needed_vectors, vectors); }
 
 RuleRow& RuleRow::WhenEmpty(const tf_int64::Plan& plan, int inputs) {
   return Set(&Rule::when_empty, plan).Set(&Rule::empty_inputs, inputs);

@@ -31,6 +31,9 @@ enum class Screening : uint8_t {
   kByRule,
 };
 
+// Some of the tensors of rank 1 that a stock kernel allocates.
+enum class Vectors : uint8_t { kNone, kTemporaries, kTemporariesAndOutputs };
+
 // RuleRow explains the fields.
 struct Rule {
   std::string_view kind = "guard";
@@ -43,8 +46,7 @@ struct Rule {
   bool fails_early = false;
   int batched_rank = 0;
   bool writes_to_input = false;
-  bool needs_its_vectors = false;
-  bool needs_its_offsets = false;
+  Vectors needed_vectors = Vectors::kNone;
   Plan when_empty;
   int empty_inputs = 0;
   Condition hazard = nullptr;
@@ -84,11 +86,9 @@ class RuleRow {
   RuleRow& BatchedAtRank(int rank);
   // The op writes to an input that is no variable.
   RuleRow& WritesToInput();
-  // The stock kernel ends the process if it is denied a vector, such as a library's workspace. So
-  // neither the guard nor the plan stops it at one.
-  RuleRow& NeedsItsVectors();
-  // The same for its temporaries alone. It keeps one more offset than it has segments.
-  RuleRow& NeedsItsOffsets();
+  // The stock kernel ends the process if it is denied one of these, such as a library's workspace.
+  // So neither the guard nor the plan stops it at one.
+  RuleRow& Needs(Vectors vectors);
 
   // `plan` takes the calls in which one of the first `inputs` inputs is empty.
   RuleRow& WhenEmpty(const tf_int64::Plan& plan, int inputs = 1);

@@ -109,9 +109,9 @@ void RunIfRoom(Call& call, Piece& piece, Tensors room) {
   call.RunStock(piece.inputs, piece.outputs);
 }
 
-int64_t MostInCall(const CallSizes& call) {
+// The most matrices in one run of a kernel that has this LoopWorkspace.
+int64_t MostInCall(double workspace) {
   using namespace solver;
-  const double workspace = LoopWorkspace(call);
   return workspace ? std::clamp<double>(kMostWorkspace / workspace, 1, kMostInLoop) : kMostInBatch;
 }
 
@@ -149,10 +149,11 @@ void FactorizeSome(Call& call, int outputs, int copies) {
   }
   // An empty matrix has a determinant and full singular vectors, which need no solver.
   if (!in.size()) return cut.Run();
-  cut.AtMost('r', StepWithin(MostInRoom(call, MostInCall(call)))).Run([&](Piece& piece) {
+  const double workspace = LoopWorkspace(call);
+  cut.AtMost('r', StepWithin(MostInRoom(call, MostInCall(workspace)))).Run([&](Piece& piece) {
     Tensors room(copies, piece.input(0));
     if (call.flag("compute_uv")) room.insert(room.end(), {piece.outputs[1], piece.outputs[2]});
-    (LoopWorkspace(call) ? RunLoopIfRoom : RunIfRoom)(call, piece, room);
+    (workspace ? RunLoopIfRoom : RunIfRoom)(call, piece, room);
   });
 }
 
@@ -165,7 +166,8 @@ void Eigenvalues(Call& call) {
 }
 
 bool MayLackWorkspaces(const CallSizes& call) {
-  return MatrixCount(call) > MostInCall(call) || LoopWorkspace(call) > solver::kMostWorkspace ||
+  const double workspace = LoopWorkspace(call);
+  return MatrixCount(call) > MostInCall(workspace) || workspace > solver::kMostWorkspace ||
          IsShortOfRoom(call);
 }
 
@@ -248,7 +250,7 @@ void AddSolversRules(RuleTable& table) {
       .For(
           "Cholesky LogMatrixDeterminant Lu MatrixDeterminant MatrixInverse MatrixSolve "
           "MatrixTriangularSolve SelfAdjointEigV2 Svd")
-      .NeedsItsVectors();
+      .Needs(Vectors::kTemporariesAndOutputs);
   table.For("Lu").WhenEmpty(AllZeros);
   table.For("TridiagonalSolve").WhenEmpty(AllZeros, /*inputs=*/2);
 }

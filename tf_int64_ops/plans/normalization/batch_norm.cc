@@ -255,7 +255,8 @@ void EmptyBatchNorm(Call& call) {
   if (call.output_count() > kReserve) Zeros(call, kReserve, {0});
 }
 
-// The kernel would give a volume's gradient four axes.
+// The kernel would give a volume's gradient four axes. With more channels than the limit, the guard
+// would refuse it their gradients.
 void EmptyBatchNormGradient(Call& call) {
   using namespace backward;
   if (call.rank(kX) != 5 && call.size(kScale) <= call.limit()) throw Declined();

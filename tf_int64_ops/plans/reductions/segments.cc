@@ -144,6 +144,9 @@ void EmptySparseSegments(Call& call) {
 
 void EmptySparseSegmentsGradient(Call& call) {
   using namespace sparse_segment_grad;
+  if (call.rank(kIndices) != 1 || call.input(kIndices).shape != call.input(kSegmentIds).shape) {
+    throw Declined();
+  }
   if (call.size(kIndices)) {
     const bool has_rows = call.rank(kGrad) && call.dim(kGrad, 0);
     if (!has_rows || !IsLongColumn(call, std::max(call.size(kIndices), call.dim(kGrad, 0)))) {
@@ -151,7 +154,7 @@ void EmptySparseSegmentsGradient(Call& call) {
     }
     return SparseGradientOfLongColumns(call, Divisor::kNone);  // Its rows have nothing to divide.
   }
-  if (call.size(kSegmentIds) || !call.rank(kGrad)) throw Declined();
+  if (!call.rank(kGrad)) throw Declined();
   Shape shape = call.input(kGrad).shape;
   const bool is_second_version = call.output_count() == 2;
   shape[0] = is_second_version ? 0 : call.integers(kOutputRows).at(0);
@@ -192,9 +195,11 @@ void AddSegmentsRules(RuleTable& table) {
   table.For("SparseSegmentMeanGrad SparseSegmentSqrtNGrad").Hazard(MayOverflowLength);
   table.For("SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2").Hazard(MayOverflowLengthOrRow);
 
-  // Denied their offsets, the first abort, and the others go on with unwritten weights.
-  table.For("SegmentSum SegmentProd SegmentMin SegmentMax SegmentMean").NeedsItsOffsets();
-  table.For("SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2").NeedsItsOffsets();
+  // These keep one more offset than they have segments. Denied those, the first abort, and the
+  // others go on with unwritten weights.
+  table.For("SegmentSum SegmentProd SegmentMin SegmentMax SegmentMean")
+      .Needs(Vectors::kTemporaries);
+  table.For("SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2").Needs(Vectors::kTemporaries);
 }
 
 }  // namespace tf_int64::plans

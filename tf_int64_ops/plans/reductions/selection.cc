@@ -125,8 +125,9 @@ void Where(Call& call) {
 void Partition(Call& call) {
   enum { kData, kPartitions };
   const Tensor data = call.input(kData), partitions = call.input(kPartitions);
-  const int64_t row = data.size() / std::max<int64_t>(partitions.size(), 1);
-  if (!partitions.size() || row > kSafeLimit) throw Declined();
+  if (!partitions.size()) throw Declined();
+  const int64_t row = data.size() / partitions.size();
+  if (row > kSafeLimit) throw Declined();
   const int64_t rows = std::max<int64_t>(call.queue().piece() / (2 * row + 2 * kSortSpread), 1);
   JoinPicks(call, {partitions.size()}, rows, [&](const Box& box) {
     Shape shape = box.shape;

@@ -44,7 +44,10 @@ void Summarize(Call& call) {
 }  // namespace
 
 void AddSummaryRules(RuleTable& table) {
-  table.For("DebugNumericSummaryV2").Plan("accumulate", Summarize).FailsEarly().NeedsItsVectors();
+  table.For("DebugNumericSummaryV2")
+      .Plan("accumulate", Summarize)
+      .FailsEarly()
+      .Needs(Vectors::kTemporariesAndOutputs);
 }
 
 }  // namespace tf_int64::plans

@@ -130,10 +130,9 @@ absl::Status Piece::AllocateOutput(int index, const tf::TensorShape& shape, tf::
 
 absl::Status Piece::AdmitTemporary(tf::DataType type, const tf::TensorShape& shape) const {
   const tf::OpKernel& kernel = context_.op_kernel();
-  if (shape.num_elements() <= kSafeLimit || IsByteScratch(kernel, type) ||
-      IsNeededVector(kernel, shape))
-    return absl::OkStatus();
-  return Refusal(kernel, {"temporary", shape}, kSafeLimit);
+  if (shape.num_elements() <= kSafeLimit || IsByteScratch(kernel, type)) return absl::OkStatus();
+  const Oversized tensor{"temporary", shape};
+  return IsNeededVector(kernel, tensor) ? absl::OkStatus() : Refusal(kernel, tensor, kSafeLimit);
 }
 
 tf::Tensor Borrow(tf::DataType type, const Tensor& view, bool updated) {

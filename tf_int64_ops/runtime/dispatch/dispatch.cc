@@ -77,7 +77,7 @@ absl::Status AdmitAllocation(Context* context, const Oversized& tensor,
     return absl::OkStatus();
   }
   const tf::OpKernel& kernel = context->op_kernel();
-  if (IsNeededVector(kernel, tensor.shape)) return absl::OkStatus();
+  if (IsNeededVector(kernel, tensor)) return absl::OkStatus();
   const int64_t size = tensor.shape.num_elements();
   // The running kernel may hold a lock that its hazard would take.
   if (size <= Lowered(RuleOf(kernel.type_string_view()).limit)) return absl::OkStatus();
@@ -320,9 +320,7 @@ absl::Status AdmitOutput(Context* context, const tf::TensorShape& shape,
 absl::Status AdmitTemporary(Context* context, tf::DataType type, const tf::TensorShape& shape,
                             tf::AllocatorAttributes attributes) {
   const tf::OpKernel* kernel = context->params()->op_kernel;
-  if (kernel && (IsByteScratch(*kernel, type) || AreOffsets(*kernel, shape))) {
-    return absl::OkStatus();
-  }
+  if (kernel && IsByteScratch(*kernel, type)) return absl::OkStatus();
   return AdmitAllocation(context, {"temporary", shape}, attributes);
 }
 

@@ -76,12 +76,11 @@ bool IsByteScratch(const tf::OpKernel& kernel, tf::DataType type) {
          !absl::c_linear_search(kernel.output_types(), type);
 }
 
-bool IsNeededVector(const tf::OpKernel& kernel, const tf::TensorShape& shape) {
-  return shape.dims() == 1 && RuleOf(kernel.type_string_view()).needs_its_vectors;
-}
-
-bool AreOffsets(const tf::OpKernel& kernel, const tf::TensorShape& shape) {
-  return shape.dims() == 1 && RuleOf(kernel.type_string_view()).needs_its_offsets;
+bool IsNeededVector(const tf::OpKernel& kernel, const Oversized& tensor) {
+  if (tensor.shape.dims() != 1) return false;
+  const Vectors needed = RuleOf(kernel.type_string_view()).needed_vectors;
+  return needed == Vectors::kTemporariesAndOutputs ||
+         (needed == Vectors::kTemporaries && tensor.role == "temporary");
 }
 
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit) {

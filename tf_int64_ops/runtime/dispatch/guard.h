@@ -14,7 +14,7 @@ Decision DecideCall(const std::string& op, const CallSizes& call, int64_t larges
                     const tf::OpKernel* kernel = nullptr);
 
 struct Oversized {
-  const char* role;  // "input", "variable", "output" or "temporary".
+  std::string_view role;  // "input", "variable", "output" or "temporary".
   tf::TensorShape shape;
 };
 
@@ -26,10 +26,7 @@ std::optional<Oversized> FindLargeInput(tf::OpKernelContext* context, int64_t li
 bool IsByteScratch(const tf::OpKernel& kernel, tf::DataType type);
 
 // Whether the kernel would end the process without this tensor.
-bool IsNeededVector(const tf::OpKernel& kernel, const tf::TensorShape& shape);
-
-// Whether a temporary may be the offsets of a kernel's segments, which it cannot do without.
-bool AreOffsets(const tf::OpKernel& kernel, const tf::TensorShape& shape);
+bool IsNeededVector(const tf::OpKernel& kernel, const Oversized& tensor);
 
 // A ResourceExhausted error, because that is what back-off loops catch.
 absl::Status Refusal(const tf::OpKernel& kernel, const Oversized& tensor, int64_t limit);
