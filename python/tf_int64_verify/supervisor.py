@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import json
+import re
 import select
 import subprocess
 import tempfile
@@ -18,6 +19,7 @@ from .problem import EMPTY, FIXED, FIXED_THRESHOLD, SMALL_THRESHOLD
 _PATIENCE_SECONDS, _PATIENCE_IF_EMPTY = 1800, 120
 #: The sizes that need little memory, and the threshold that each runs at.
 _THRESHOLDS = {"small": SMALL_THRESHOLD, FIXED: FIXED_THRESHOLD, EMPTY: None}
+_HOST_IS_FULL = re.compile("tf-int64 sim: (out of memory: .*|unsupported: a host .*)")
 
 
 def _environment(job: Job) -> dict[str, str]:
@@ -27,6 +29,15 @@ def _environment(job: Job) -> dict[str, str]:
         stock=job.stock or job.mode == "kernel",
         threshold=_THRESHOLDS.get(job.size),
     )
+
+
+def _unless_host_is_full(job: Job, failure: Result, log: str) -> Result:
+    """A case's size leaves out stock's temporaries, which the simulator's host may lack room for.
+
+    It includes the package's, which are bounded. So there a lack of room stays a failure.
+    """
+    full = _HOST_IS_FULL.search(log)
+    return Result("skipped", full[1]) if job.stock and full else failure
 
 
 def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
@@ -42,21 +53,27 @@ def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
         assert child.stdin and child.stdout
         try:
             for job in jobs:
+                log.seek(0)
+                log.truncate()
                 with contextlib.suppress(BrokenPipeError):
                     child.stdin.write(json.dumps(dataclasses.asdict(job)).encode() + b"\n")
                 patience = _PATIENCE_IF_EMPTY if job.size == EMPTY else _PATIENCE_SECONDS
                 if not select.select([child.stdout], [], [], patience)[0]:
                     yield Result("crashed", f"no answer in {patience} s")
                     return
-                if not (line := child.stdout.readline()):
-                    status = child.wait()
-                    log.seek(0)
-                    yield Result("crashed", _host.describe_death(status, log.read()))
-                    return
-                result = Result(**json.loads(line))
-                yield result
-                if result.status not in ("right", "skipped"):
-                    return
+                line = child.stdout.readline()
+                result = Result(**json.loads(line)) if line else None
+                if result and result.status in ("right", "skipped"):
+                    yield result
+                    continue
+                if result:
+                    child.kill()
+                status = child.wait()
+                log.seek(0)
+                said = log.read()
+                failure = result or Result("crashed", _host.describe_death(status, said))
+                yield _unless_host_is_full(job, failure, said)
+                return
         finally:
             child.kill()
 

@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-from children import COMMAND, ON_GPU, TESTS, needs_no_gpu, run
+from children import COMMAND, ON_GPU, TESTS, needs_no_gpu, python, run
 from on_device import planned_kind, split_at
-from tf_int64 import _overlay, _runtime
+from tf_int64 import _host, _overlay, _runtime
 from tf_int64_sim import launcher
 from tf_int64_verify import availability, check, command, device, records, supervisor, worker
 from tf_int64_verify.cases import CASES
@@ -226,3 +226,20 @@ def test_a_function_needs_room_for_copies_of_an_int32_argument():
     result = worker.run_job(Job("Bincount/int32", "2^31", "function", False), room=15 * 2**30)
     assert result.status == "skipped"
     assert result.detail.startswith(f"needs {26.5 if launcher.is_active() else 18.5} GiB")
+
+
+@pytest.mark.parametrize(("stock", "status"), [(True, "skipped"), (False, "refused")])
+def test_only_a_stock_run_that_filled_the_host_itself_is_excused(stock, status, monkeypatch):
+    full = "print('tf-int64 sim: out of memory: the host is full', file=sys.stderr, flush=True)"
+    script = f"""
+    import json, sys
+    for line in sys.stdin:
+        case = json.loads(line)["case"]
+        if case != "refused":
+            {full}
+        print(json.dumps(dict(status=case.removesuffix(" when full"))), flush=True)
+    """
+    monkeypatch.setattr(_host, "module_command", lambda _: python(script))
+    cases = "right when full", "refused", "refused when full", "right"
+    results = supervisor.run_jobs(Job(case, "small", "eager", stock) for case in cases)
+    assert [result.status for result in results] == ["right", "refused", status, "right"]
