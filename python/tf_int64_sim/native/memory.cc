@@ -89,7 +89,8 @@ void Grant(const Region& region) {
 
 void MakeWritable(uint64_t start, uint64_t size) {
   if (mprotect(Pointer(start), size, PROT_READ | PROT_WRITE)) {
-    Unsupported("a host that does not overcommit memory");
+    Unsupported(
+        "a host that does not overcommit memory, or more allocations than vm.max_map_count allows");
   }
 }
 
