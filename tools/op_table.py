@@ -135,6 +135,7 @@ def render(known: dict[Job, Row], kinds: dict[str, str], patched: dict[Job, Row]
         counts[status] += 1
 
     purposes = {case: purpose for purpose, case in schedule.PLANS_AND_KERNELS.items()}
+    purposes |= {case: kinds[CASES[case].op] for case in schedule.WITH_OWN_LIMITS}
     sizes = "under-2^31", "2^31", "2^32"
     across = [
         [purposes.get(case, "pass"), f"`{case}`", *(outcome(case, size) for size in sizes)]
@@ -159,7 +160,8 @@ def render(known: dict[Job, Row], kinds: dict[str, str], patched: dict[Job, Row]
         "The last column is for [the patched TensorFlow](overlay.md#ops-at-real-size).\n",
         _table(["Op", "Kind", "Case", *_ROUTES], cased),
         "## Around 2^31 and 2^32\n",
-        "With tf_int64: each kind of plan, each of our kernels, and each op that passes.\n",
+        "With tf_int64: each kind of plan, each of our kernels, some ops whose pieces meet limits",
+        "of their own, and each op that passes.\n",
         _table(["For", "Case", "Just under 2^31", "Just over 2^31", "Just over 2^32"], across),
         *_by_patch(patched),
         "## Ops without a case\n",

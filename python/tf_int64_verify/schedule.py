@@ -1,5 +1,6 @@
 """Which runs stand behind the op table, and which of them CI repeats."""
 
+from .cases import CASES
 from .command import has_form, runnable_cases
 from .job import Job
 
@@ -28,6 +29,20 @@ PLANS_AND_KERNELS = {
     "sum kernel, along rows": "Sum/all/float16",
     "sum kernel, across rows": "Sum/odd-columns/float16",
 }
+#: Ops whose pieces meet other limits than their kind's case does, such as a library's.
+WITH_OWN_LIMITS = [
+    "ApproxTopK/float32",
+    "CTCLossV2/gradient/float32",
+    "Cholesky/by-sample/float32",
+    "DebugNumericSummaryV2/counts/float16",
+    "IRFFT/by-sample/complex64",
+    "MatrixSolve/by-sample/float32",
+    "MatrixTriangularSolve/by-sample/float32",
+    "RFFT2D/by-sample/float32",
+    "TridiagonalSolve/by-sample/float32",
+    "_NcclBroadcastRecv/float16",
+    "_NcclBroadcastSend/float16",
+]
 #: The forms of call in which an op that also has a plan runs its stock kernel whole.
 PASSING_FORMS = [
     "ArgMax/float16",
@@ -45,13 +60,20 @@ PASSING_FORMS = [
     "ResourceGather/int64/float16",
     "UnsortedSegmentSum/float16",
 ]
-#: XLA lacks explicit padding and pivoting. It sorts float16 whole, which would take the simulator
-#: hours.
-_XLA_STAND_INS = {
-    "MaxPool": "MaxPool/unpadded/float16",
-    "TopKV2": "TopKV2/float32",
-    "TridiagonalSolve": "TridiagonalSolve/no-pivoting/float32",
-}
+#: XLA lacks explicit padding and pivoting. It sorts float16 whole and iterates until values
+#: converge, either of which would take the simulator hours.
+_XLA_STAND_INS = [
+    "Betainc/by-sample/float32",
+    "Igamma/by-sample/float32",
+    "IgammaGradA/by-sample/float32",
+    "Igammac/by-sample/float32",
+    "MaxPool/unpadded/float16",
+    "RandomGammaGrad/by-sample/float32",
+    "SelfAdjointEigV2/diagonal/float32",
+    "Svd/diagonal/float32",
+    "TopKV2/float32",
+    "TridiagonalSolve/no-pivoting/float32",
+]
 
 
 def first_cases() -> dict[str, str]:
@@ -61,12 +83,12 @@ def first_cases() -> dict[str, str]:
 
 
 def xla_cases() -> dict[str, str]:
-    return first_cases() | _XLA_STAND_INS
+    return first_cases() | {CASES[name].op: name for name in _XLA_STAND_INS}
 
 
 def at_every_size(kinds: dict[str, str]) -> list[str]:
     passing = [name for op, name in first_cases().items() if kinds[op] == "pass"]
-    return [*PLANS_AND_KERNELS.values(), *PASSING_FORMS, *sorted(passing)]
+    return [*PLANS_AND_KERNELS.values(), *WITH_OWN_LIMITS, *PASSING_FORMS, *sorted(passing)]
 
 
 def jobs(kinds: dict[str, str]) -> list[Job]:

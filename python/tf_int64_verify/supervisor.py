@@ -9,6 +9,7 @@ import select
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
+from typing import IO
 
 from tf_int64 import _host
 from tf_int64_sim import launcher
@@ -31,13 +32,20 @@ def _environment(job: Job) -> dict[str, str]:
     )
 
 
-def _unless_host_is_full(job: Job, failure: Result, log: str) -> Result:
-    """A case's size leaves out stock's temporaries, which the simulator's host may lack room for.
+def _failure(job: Job, child: subprocess.Popen[bytes], log: IO[str], told: Result | None) -> Result:
+    """Ends the child of a job that went wrong. `told` is the child's result, if it gave one.
 
+    A case's size leaves out stock's temporaries, which the simulator's host may lack room for.
     It includes the package's, which are bounded. So there a lack of room stays a failure.
     """
-    full = _HOST_IS_FULL.search(log)
-    return Result("skipped", full[1]) if job.stock and full else failure
+    if told:
+        child.kill()
+    status = child.wait()
+    log.seek(0)
+    said = log.read()
+    if job.stock and (full := _HOST_IS_FULL.search(said)):
+        return Result("skipped", full[1])
+    return told or Result("crashed", _host.describe_death(status, said))
 
 
 def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
@@ -63,17 +71,10 @@ def _run_until_trouble(jobs: list[Job]) -> Iterator[Result]:
                     return
                 line = child.stdout.readline()
                 result = Result(**json.loads(line)) if line else None
-                if result and result.status in ("right", "skipped"):
-                    yield result
-                    continue
-                if result:
-                    child.kill()
-                status = child.wait()
-                log.seek(0)
-                said = log.read()
-                failure = result or Result("crashed", _host.describe_death(status, said))
-                yield _unless_host_is_full(job, failure, said)
-                return
+                if not result or result.status not in ("right", "skipped"):
+                    yield _failure(job, child, log, result)
+                    return
+                yield result
         finally:
             child.kill()
 

@@ -18,9 +18,12 @@ def test_the_page_is_up_to_date():
     assert table.render(KNOWN, KINDS, PATCHED) == table.PAGE.read_text(), "./build.sh ops --no-run"
 
 
-def test_the_record_holds_no_failure_and_no_case_that_is_gone():
+def test_the_record_holds_no_failure():
     assert not [job for job, row in KNOWN.items() if table.is_failure(job, row)]
-    assert {job.case for job in KNOWN} <= set(CASES)
+
+
+def test_the_record_holds_only_runs_that_are_made_again_when_stale():
+    assert not set(KNOWN) - set(schedule.jobs(KINDS))
 
 
 def test_the_readme_has_the_records_counts():
