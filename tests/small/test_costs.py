@@ -145,6 +145,13 @@ def test_a_compiled_op_holds_the_temporaries_of_one_piece():
     for call, count, shape in [
         (tf.math.igamma, 2, [2**31 + 6]),
         (tf.linalg.cholesky, 1, [2**19 + 1, 64, 64]),
+        (tf.linalg.det, 1, [2**19 + 1, 64, 64]),
+        (tf.linalg.slogdet, 1, [2**19 + 1, 64, 64]),
+        (tf.linalg.inv, 1, [2**19 + 1, 64, 64]),
+        (tf.linalg.eigvalsh, 1, [2**19 + 1, 64, 64]),
+        (lambda x: tf.linalg.svd(x, compute_uv=False), 1, [2**19 + 1, 64, 64]),
+        (tf.linalg.qr, 1, [2**19 + 1, 64, 64]),
+        (tf.linalg.solve, 2, [2**19 + 1, 64, 64]),
         (tf.linalg.triangular_solve, 2, [2**19 + 1, 64, 64]),
         (tf.signal.rfft, 1, [2**20 + 1, 2048]),
     ]:
@@ -156,4 +163,4 @@ def test_a_compiled_op_holds_the_temporaries_of_one_piece():
         del inputs, result
     """
     child = without_kernels(script, XLA_FLAGS="--xla_gpu_autotune_level=0")
-    assert [float(x) <= 1.1 for x in child.stdout.split()] == [True] * 4, child.stdout
+    assert [float(x) <= 1.1 for x in child.stdout.split()] == [True] * 11, child.stdout

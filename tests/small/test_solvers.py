@@ -132,6 +132,10 @@ def test_more_small_matrices_than_the_svds_workspace_counts():
 
 FORWARD = {
     "Cholesky": lambda a, b: tf.linalg.cholesky_solve(tf.linalg.cholesky(a), b),
+    "LogMatrixDeterminant": lambda a, b: (
+        tf.stack(tf.linalg.slogdet(a), -1)[..., None, :] @ b[..., :2, :]
+    ),
+    "MatrixDeterminant": lambda a, b: tf.linalg.det(a)[..., None, None] * b,
     "MatrixInverse": lambda a, b: tf.linalg.inv(a) @ b,
     "MatrixSolve": tf.linalg.solve,
     "MatrixTriangularSolve": lambda a, b: tf.linalg.triangular_solve(a[0], b),

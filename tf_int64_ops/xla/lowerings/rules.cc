@@ -128,8 +128,8 @@ std::map<std::string_view, XlaRule> MakeXlaRules() {
       rules[op].whole_axes = rules[op].sample_rank = whole_axes;
   };
   constexpr std::string_view kSolvers =
-      "Cholesky MatrixInverse MatrixSolve MatrixTriangularSolve Qr SelfAdjointEigV2 Svd "
-      "TridiagonalSolve";
+      "Cholesky LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve "
+      "MatrixTriangularSolve Qr SelfAdjointEigV2 Svd TridiagonalSolve";
   cut(kSolvers, 2);
   cut("TopKV2", 1);  // XLA's top-k kernel and CUB's sort count the whole batch in an int.
   cut("Betainc Bucketize Igamma IgammaGradA Igammac RandomGammaGrad", 0);
