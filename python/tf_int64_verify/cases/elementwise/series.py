@@ -1,7 +1,7 @@
 """Ops that XLA computes from a series, at numbers so near 0 that its first terms are enough.
 
-XLA makes a pass over the tensor for each term. At other numbers, one run takes the simulator up to
-an hour.
+XLA makes a pass over the tensor for each term. At other numbers, one run would take the simulator
+up to an hour, as extrapolated from runs of up to 2^20 elements.
 """
 
 from typing import Any

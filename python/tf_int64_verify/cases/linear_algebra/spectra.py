@@ -1,6 +1,7 @@
 """Eigenvalues and singular values of diagonal matrices.
 
-XLA rotates a matrix until it is diagonal. On full ones, a run takes the simulator over three hours.
+XLA rotates a matrix until it is diagonal. On full ones, a run would take the simulator over three
+hours, as extrapolated from runs of up to 2^20 elements.
 """
 
 from collections.abc import Callable
