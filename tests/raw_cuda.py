@@ -14,6 +14,7 @@ KERNEL = """
 .version 8.0
 .target sm_80
 .address_size 64
+{functions}
 .visible .entry {name}(.param .u64 argument) {bounds} {{
   .reg .pred %p<4>; .reg .b16 %h<4>; .reg .b32 %r<8>; .reg .f32 %f<4>; .reg .b64 %rd<8>;
   .shared .align 4 .b8 tile[256];
@@ -45,10 +46,9 @@ def read(pointer, count, dtype=np.uint32):
     return values.tolist()
 
 
-def kernel(body="", name="test", bounds=""):
-    module = make(
-        cuda.cuModuleLoadData, KERNEL.format(name=name, body=body, bounds=bounds).encode()
-    )
+def kernel(body="", name="test", bounds="", functions=""):
+    text = KERNEL.format(name=name, body=body, bounds=bounds, functions=functions)
+    module = make(cuda.cuModuleLoadData, text.encode())
     return make(cuda.cuModuleGetFunction, module, name.encode())
 
 

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "block_runner.h"
 #include "launch.h"
 #include "machine.h"
 #include "module.h"
@@ -158,7 +157,8 @@ SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const 
   if (!function) return Record(cudaErrorInvalidDeviceFunction);
   auto lock = LockDevices();
   *attributes = {};
-  attributes->maxThreadsPerBlock = std::min<int>(kMaxBlockThreads, ThreadsByRegisters(function));
+  attributes->maxThreadsPerBlock =
+      std::min(Compile(function).max_threads, ThreadsByRegisters(function));
   attributes->numRegs = Registers(function);
   // CUB's host code must choose the tuning that its PTX was compiled with.
   attributes->ptxVersion = attributes->binaryVersion = PtxArchitecture(function->module);
@@ -198,6 +198,11 @@ SIM_API cudaError_t cudaMemcpyToSymbol(const void* host, const void* from, size_
 
 SIM_API cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t stream) {
   return Record(cuMemsetD8Async(Address(to), value, size, stream));
+}
+
+SIM_API cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  EnsureContext();
+  return Record(cuMemGetInfo(free, total));
 }
 
 // Freeing null is the usual way to start the runtime.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from . import flow
+from .inlining import Inliner
 from .statements import ORDERING, Translator, callee, identifier
 from .syntax import Function, Instruction, Label, Module, Unsupported, Variable, width
 
@@ -33,10 +34,6 @@ def register_type(ptx_type: str) -> str:
     return "bool" if ptx_type == "pred" else f"u{width(ptx_type)}"
 
 
-def _instructions(function: Function) -> list[Instruction]:
-    return [item for item in function.body if isinstance(item, Instruction)]
-
-
 def _describe_globals(variables: list[Variable]) -> str:
     """A null-terminated table, as `Global` in `kernel_abi.h`."""
     rows = []
@@ -57,7 +54,7 @@ class Program:
         self._parameters, self._shared, self._local = _Layout(), _Layout(), _Layout()
         self._globals: list[Variable] = []
         self._definitions: list[str] = []
-        self._translated: dict[str, bool] = {}  # False while a function is being translated.
+        self._translated: set[str] = set()
         self._seen: list[Instruction] = []
 
     def source(self) -> str:
@@ -100,7 +97,7 @@ class Program:
             f"{register_type(kernel.registers[name])} {identifier(name)};"
             for name in sorted(saved, key=lambda name: (-width(kernel.registers[name]), name))
         )
-        if any(item.opcode == "mma" for item in _instructions(kernel)):
+        if any(item.opcode == "mma" for item in kernel.instructions()):
             members += "Fragments fragments;"
         run = (
             f"struct Frame{{{members}}};\n"
@@ -112,7 +109,7 @@ class Program:
         return Translator(resolve)
 
     def _define_callees(self, function: Function) -> None:
-        instructions = _instructions(function)
+        instructions = function.instructions()
         self._seen += instructions
         for instruction in instructions:
             if instruction.opcode == "call":
@@ -140,11 +137,9 @@ class Program:
         )
 
     def _define(self, name: str) -> None:
-        if self._translated.get(name) is False:
-            raise Unsupported(f"the recursive function {name}")
         if name in self._translated:
             return
-        self._translated[name] = False
+        self._translated.add(name)
         function = self._module.function(name)
         if name == "cudaGraphSetConditional":  # A condition's handle is its address.
             parameters = ",u64 handle,u64 value"
@@ -152,15 +147,12 @@ class Program:
         elif function is None:
             # Such as a failed assertion's report. Only a call that is reached stops the run.
             parameters, body = ",...", f'{{b->fault(b,kUnknownCall,(u64)"{name}");return kDone;}}'
-        elif any(item.opcode in {*flow.COOPERATIVE, "exit"} for item in _instructions(function)):
-            raise Unsupported(f"a barrier, shuffle or exit in the device function {name}")
         else:
             parameters = "".join(f",u64 {identifier(p.name)}" for p in function.parameters)
             body = self._body(function, set(), set())
         self._definitions.append(
             f"static State {identifier(name)}(Block*b,Thread*t{parameters}){body}"
         )
-        self._translated[name] = True
 
     def _resolve(
         self, function: Function, saved: set[str], declarations: dict[str, str], name: str
@@ -194,7 +186,7 @@ class Program:
 
 def kernel_source(module: Module, name: str, form: type[Program] = Program) -> str:
     """The source of a library that exports `kernel` and the `globals` that it uses."""
-    kernel = module.function(name)
+    kernel = Inliner(module).function(name)
     if kernel is None:
         raise Unsupported(f"no kernel named {name}")
     return form(module, kernel).source()

@@ -95,6 +95,9 @@ class Function:
     variables: dict[str, Variable] = field(default_factory=dict)
     body: list[Instruction | Label] = field(default_factory=list)
 
+    def instructions(self) -> list[Instruction]:
+        return [item for item in self.body if isinstance(item, Instruction)]
+
 
 def _parse_variable(text: str) -> Variable:
     match = _VARIABLE.search(text.strip())
@@ -194,12 +197,12 @@ class Module:
                 if len(scopes) > 1:
                     pending.append((instruction, scopes.copy()))
         for instruction, visible in pending:
-            _rename(instruction, {old: new for scope in visible for old, new in scope.items()})
+            rename(instruction, {old: new for scope in visible for old, new in scope.items()})
 
 
-def _rename(instruction: Instruction, names: dict[str, str]) -> None:
-    def rename(text: str) -> str:
+def rename(instruction: Instruction, names: dict[str, str]) -> None:
+    def renamed(text: str) -> str:
         return NAME.sub(lambda name: names.get(name[0], name[0]), text)
 
-    instruction.operands = [rename(operand) for operand in instruction.operands]
-    instruction.guard = instruction.guard and rename(instruction.guard)
+    instruction.operands = [renamed(operand) for operand in instruction.operands]
+    instruction.guard = instruction.guard and renamed(instruction.guard)
