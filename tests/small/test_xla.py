@@ -159,6 +159,39 @@ def test_a_float16_truncated_normal_raises_where_stock_crashes():
     assert simulate(script, check=False, TF_INT64_DISABLE="1").returncode < 0
 
 
+def in_a_loop(x, k):
+    """The number of turns depends on data, so that the loop stays."""
+    turns = tf.cast(x[0, 0] < 1000, tf.int32) + 1
+
+    def turn(i, *_):
+        return i + 1, *tf.math.top_k(x * tf.cast(2 * i - 1, x.dtype), k)
+
+    start = 0, x[:, :k], tf.zeros([x.shape[0], k], tf.int32)
+    return tf.while_loop(lambda i, *_: i < turns, turn, start)[1:]
+
+
+#: From TensorFlow 2.22, RAFT takes the first by a warp sort and the others by radix selection.
+SELECTIONS = {
+    "by warps": (tf.math.top_k, [3, 4096], 100, "float32"),
+    "by radix": (tf.math.top_k, [64, 20500], 130, "float32"),
+    "bfloat16": (tf.math.top_k, [16, 65536], 256, "bfloat16"),
+    "approximate": (tf.math.approx_max_k, [64, 20500], 200, "float32"),
+    "in a loop": (in_a_loop, [64, 20500], 200, "float32"),
+}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.long] * (x != "by radix")) for x in SELECTIONS]
+)
+def test_the_top_k_are_sorted_by_value_and_then_by_position(name):
+    select, shape, k, dtype = SELECTIONS[name]
+    numbers = np.random.default_rng(0).normal(0, 40, shape).round() + 0.0  # That makes -0 into 0.
+    values, places = tf.function(select, jit_compile=True)(tf.constant(numbers, dtype), k)
+    best = np.argsort(-numbers, kind="stable")[:, :k]
+    np.testing.assert_array_equal(tf.cast(values, "float32"), np.take_along_axis(numbers, best, 1))
+    np.testing.assert_array_equal(places, best)
+
+
 #: It compiles a function for tensors that are never made.
 COMPILE = """
     import re, pytest, tensorflow as tf, tf_int64

@@ -31,9 +31,9 @@ void HookedLower(tf::Device* device, tf::OpKernel* kernel, tf::OpKernelContext* 
 absl::StatusOr<Module> HookedRunPasses(xla::Compiler* compiler, Module module, Executor* executor,
                                        const Options& options) {
   if (AnswersSelfTest()) return module;
-  TF_RETURN_IF_ERROR(passes::RunAll(*module));
+  TF_RETURN_IF_ERROR(passes::RunBeforeXla(*module));
   TF_ASSIGN_OR_RETURN(module, stock_run_passes(compiler, std::move(module), executor, options));
-  TF_RETURN_IF_ERROR(passes::WriteLargeDynamicResults(*module));
+  TF_RETURN_IF_ERROR(passes::RunAfterXla(*module));
   return module;
 }
 

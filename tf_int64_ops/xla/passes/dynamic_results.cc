@@ -96,7 +96,7 @@ absl::Status WriteLargeDynamicResults(xla::HloModule& module) {
       TF_RETURN_IF_ERROR(ReplaceIfLarge(instruction));
     }
   }
-  return module.has_schedule() ? module.schedule().Update() : absl::OkStatus();
+  return absl::OkStatus();
 }
 
 }  // namespace tf_int64::passes

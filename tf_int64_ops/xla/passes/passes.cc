@@ -7,13 +7,19 @@ namespace tf_int64::passes {
 
 using xla::HloInstruction;
 
-absl::Status RunAll(xla::HloModule& module) {
+absl::Status RunBeforeXla(xla::HloModule& module) {
   for (auto* pass :
        {ZeroEmptyBatchNormGradients, RefuseNarrowCounts, CorrectDynamicReshapes, CutConvolutions,
         CorrectBatchNormVariances, ExpandLargeChannels, KeepLengthsOfEmptyTensors}) {
     TF_RETURN_IF_ERROR(pass(module));
   }
   return absl::OkStatus();
+}
+
+absl::Status RunAfterXla(xla::HloModule& module) {
+  TF_RETURN_IF_ERROR(SortSelectedKeys(module));
+  TF_RETURN_IF_ERROR(WriteLargeDynamicResults(module));
+  return module.has_schedule() ? module.schedule().Update() : absl::OkStatus();
 }
 
 absl::Status ForEachInstruction(xla::HloModule& module,

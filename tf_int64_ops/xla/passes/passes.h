@@ -1,5 +1,5 @@
-// Rewrites of a whole program, which precede XLA's own passes. One that mends a lowering by
-// TensorFlow fails if it meets the op and does not find the instructions that it knows.
+// Rewrites of a whole program. One that mends a lowering by TensorFlow fails if it meets the op and
+// does not find the instructions that it knows.
 #pragma once
 
 #include "absl/functional/function_ref.h"
@@ -7,11 +7,11 @@
 
 namespace tf_int64::passes {
 
-absl::Status RunAll(xla::HloModule& module);
-// The one that follows XLA's passes, since those make the instructions that it replaces.
-absl::Status WriteLargeDynamicResults(xla::HloModule& module);
+absl::Status RunBeforeXla(xla::HloModule& module);
+// These mend instructions that XLA's own passes make.
+absl::Status RunAfterXla(xla::HloModule& module);
 
-// In the order in which they run.
+// In the order in which they run, before XLA's.
 absl::Status ZeroEmptyBatchNormGradients(xla::HloModule& module);
 absl::Status RefuseNarrowCounts(xla::HloModule& module);
 absl::Status CorrectDynamicReshapes(xla::HloModule& module);
@@ -19,6 +19,9 @@ absl::Status CutConvolutions(xla::HloModule& module);
 absl::Status CorrectBatchNormVariances(xla::HloModule& module);
 absl::Status ExpandLargeChannels(xla::HloModule& module);
 absl::Status KeepLengthsOfEmptyTensors(xla::HloModule& module);
+// After them.
+absl::Status SortSelectedKeys(xla::HloModule& module);
+absl::Status WriteLargeDynamicResults(xla::HloModule& module);
 
 // `visit` may replace its instruction. Those that come from an exempt op are left out.
 absl::Status ForEachInstruction(xla::HloModule& module,
