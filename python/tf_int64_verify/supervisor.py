@@ -21,6 +21,7 @@ _PATIENCE_SECONDS, _PATIENCE_IF_EMPTY = 1800, 120
 #: The sizes that need little memory, and the threshold that each runs at.
 _THRESHOLDS = {"small": SMALL_THRESHOLD, FIXED: FIXED_THRESHOLD, EMPTY: None}
 _HOST_IS_FULL = re.compile("tf-int64 sim: (out of memory: .*|unsupported: a host .*)")
+_GRAPPLERS_TRANSPOSE = "-LayoutOptimizer"
 
 
 def _environment(job: Job) -> dict[str, str]:
@@ -35,15 +36,17 @@ def _environment(job: Job) -> dict[str, str]:
 def _failure(job: Job, child: subprocess.Popen[bytes], log: IO[str], told: Result | None) -> Result:
     """Ends the child of a job that went wrong. `told` is the child's result, if it gave one.
 
-    A case's size leaves out stock's temporaries, which the simulator's host may lack room for.
-    It includes the package's, which are bounded. So there a lack of room stays a failure.
+    A case's size leaves out stock's temporaries and the copies that Grappler transposes, which the
+    simulator's host may lack room for. It includes the package's temporaries, which are bounded.
+    So a lack of room for those stays a failure.
     """
     if told:
         child.kill()
     status = child.wait()
     log.seek(0)
     said = log.read()
-    if job.stock and (full := _HOST_IS_FULL.search(said)):
+    is_uncounted = job.stock or (told and _GRAPPLERS_TRANSPOSE in told.detail)
+    if is_uncounted and (full := _HOST_IS_FULL.search(said)):
         return Result("skipped", full[1])
     return told or Result("crashed", _host.describe_death(status, said))
 

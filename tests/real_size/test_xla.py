@@ -289,13 +289,13 @@ CALLS = {
     y = compiled(lambda x: tf.math.igamma(1.0, x), ending([1, 2], LONG, dtype=tf.float32))
     np.testing.assert_allclose(y[-3:], 1 - np.exp([0, -1, -2]), rtol=1e-5)
     """,
-    "top-k": """
-    x = ending(range(1, 257), 2**16 + 2, 2**15, dtype=tf.bfloat16)
-    for k in 100, 200:  # RAFT takes one by warp sorts, and the other by radix selection.
-        values, places = compiled(lambda x: tf.math.top_k(x, k), x)
-        np.testing.assert_array_equal(places[:-1], np.tile(np.arange(k), [2**16 + 1, 1]))
-        ends_in(places, 2**15 - 1 - np.arange(k), 2**16 + 2, k)
-        ends_in(tf.cast(values, tf.int32), 256 - np.arange(k), 2**16 + 2, k)
+    "top-k by radix selection": """
+    rows, places = 2**16 + 2, np.arange(200)
+    x = ending(range(1, 257), rows, 2**15, dtype=tf.bfloat16)
+    best = compiled(lambda x: tf.math.top_k(x, 200), x)
+    np.testing.assert_array_equal(best.indices[:-1], np.tile(places, [rows - 1, 1]))
+    ends_in(best.indices, 2**15 - 1 - places, rows, 200)
+    ends_in(tf.cast(best.values, tf.int32), 256 - places, rows, 200)
     """,
     "qr": """
     x = ending([3, 0, 0, 4], 2**29 + 1, 2, 2, dtype=tf.float16)

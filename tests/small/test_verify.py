@@ -228,8 +228,17 @@ def test_a_function_needs_room_for_copies_of_an_int32_argument():
     assert result.detail.startswith(f"needs {26.5 if launcher.is_active() else 18.5} GiB")
 
 
-@pytest.mark.parametrize(("stock", "status"), [(True, "skipped"), (False, "refused")])
-def test_only_a_stock_run_that_filled_the_host_itself_is_excused(stock, status, monkeypatch):
+@pytest.mark.parametrize(
+    ("stock", "node", "status"),
+    [
+        (True, "Relu", "skipped"),
+        (False, "Relu", "refused"),
+        (False, "Relu-0-TransposeNHWCToNCHW-LayoutOptimizer", "skipped"),
+    ],
+)
+def test_a_run_that_filled_the_host_is_excused_only_for_tensorflows_own_copies(
+    stock, node, status, monkeypatch
+):
     full = "print('tf-int64 sim: out of memory: the host is full', file=sys.stderr, flush=True)"
     script = f"""
     import json, sys
@@ -237,7 +246,8 @@ def test_only_a_stock_run_that_filled_the_host_itself_is_excused(stock, status, 
         case = json.loads(line)["case"]
         if case != "refused":
             {full}
-        print(json.dumps(dict(status=case.removesuffix(" when full"))), flush=True)
+        result = dict(status=case.removesuffix(" when full"), detail="Detected at node {node}")
+        print(json.dumps(result), flush=True)
     """
     monkeypatch.setattr(_host, "module_command", lambda _: python(script))
     cases = "right when full", "refused", "refused when full", "right"
