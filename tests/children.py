@@ -45,6 +45,12 @@ def simulate(script, *options, **keywords):
     return run(COMMAND, "sim", "--memory=4", *options, "--", *python(script), **keywords)
 
 
+def evaluate(expression, *options, check=True):
+    """Runs an expression in the terms of `raw_cuda`."""
+    command = COMMAND, "sim", "--gpus=2", "--memory=2", *options, "--", sys.executable
+    return run(*command, "-m", "raw_cuda", expression, check=check)
+
+
 def without_kernels(script, **variables):
     """Runs `script` on a whole simulated card that runs no kernel."""
     machine = launcher.Machine(kernels="skip")

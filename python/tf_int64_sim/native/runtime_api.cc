@@ -155,11 +155,10 @@ SIM_API cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* ho
 SIM_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* host) {
   const CUfunction function = FunctionOf(host);
   if (!function) return Record(cudaErrorInvalidDeviceFunction);
-  auto lock = LockDevices();
   *attributes = {};
-  attributes->maxThreadsPerBlock =
-      std::min(Compile(function).max_threads, ThreadsByRegisters(function));
-  attributes->numRegs = Registers(function);
+  cuFuncGetAttribute(&attributes->maxThreadsPerBlock, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                     function);
+  cuFuncGetAttribute(&attributes->numRegs, CU_FUNC_ATTRIBUTE_NUM_REGS, function);
   // CUB's host code must choose the tuning that its PTX was compiled with.
   attributes->ptxVersion = attributes->binaryVersion = PtxArchitecture(function->module);
   return cudaSuccess;

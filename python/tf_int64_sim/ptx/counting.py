@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from . import flow
+from .inlining import InlinedModule
 from .program import Program
 from .statements import Translator, space_of
-from .syntax import Function, Instruction, Module
+from .syntax import Function, Instruction
 
 
 def _is_free(instruction: Instruction) -> bool:
@@ -43,7 +44,7 @@ class _CountingTranslator(Translator):
 
 
 class CountingProgram(Program):
-    def __init__(self, module: Module, kernel: Function) -> None:
+    def __init__(self, module: InlinedModule, kernel: Function) -> None:
         super().__init__(module, kernel)
         self._sites = itertools.count()
 

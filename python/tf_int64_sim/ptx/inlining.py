@@ -7,17 +7,23 @@ import dataclasses
 import functools
 
 from . import flow
-from .statements import callee
-from .syntax import Function, Instruction, Label, Module, Unsupported, elements, rename
+from .statements import call_arguments, callee
+from .syntax import Function, Instruction, Label, Module, Unsupported, Variable, rename
 
 _ONLY_IN_KERNEL = {*flow.COOPERATIVE, "exit"}
 
 
-class Inliner:
+class InlinedModule:
+    """A module as one kernel sees it. Each function is parsed once."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
         self._callers: list[str] = []
         self.function = functools.cache(self._expanded)
+
+    @property
+    def variables(self) -> dict[str, Variable]:
+        return self._module.variables
 
     def _expanded(self, name: str) -> Function | None:
         """The function with those calls replaced, or None if the module only declares it."""
@@ -41,7 +47,7 @@ class Inliner:
 
 def _append(caller: Function, call: Instruction, called: Function, suffix: str) -> None:
     """Adds the called body to the caller's. The suffix makes its names unique there."""
-    arguments = [x for operand in call.operands if operand[0] == "(" for x in elements(operand)]
+    arguments = call_arguments(call)
     for argument in arguments:  # A parameter is lost in a pause, and local memory is not.
         caller.variables[argument].space = "local"
     names = {x.name: argument for x, argument in zip(called.parameters, arguments, strict=True)}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from . import flow
-from .inlining import Inliner
+from .inlining import InlinedModule
 from .statements import ORDERING, Translator, callee, identifier
 from .syntax import Function, Instruction, Label, Module, Unsupported, Variable, width
 
@@ -49,7 +49,7 @@ class Program:
 
     _HEADER = "matrices.h"
 
-    def __init__(self, module: Module, kernel: Function) -> None:
+    def __init__(self, module: InlinedModule, kernel: Function) -> None:
         self._module, self._kernel = module, kernel
         self._parameters, self._shared, self._local = _Layout(), _Layout(), _Layout()
         self._globals: list[Variable] = []
@@ -186,10 +186,11 @@ class Program:
 
 def kernel_source(module: Module, name: str, form: type[Program] = Program) -> str:
     """The source of a library that exports `kernel` and the `globals` that it uses."""
-    kernel = Inliner(module).function(name)
+    inlined = InlinedModule(module)
+    kernel = inlined.function(name)
     if kernel is None:
         raise Unsupported(f"no kernel named {name}")
-    return form(module, kernel).source()
+    return form(inlined, kernel).source()
 
 
 def globals_source(module: Module) -> str:

@@ -263,9 +263,13 @@ class Translator:
         )
 
     def _call(self, instruction: Instruction) -> str:
-        lists = [operand for operand in instruction.operands if operand[0] == "("]
-        arguments = [self._value(element) for operand in lists for element in elements(operand)]
+        arguments = map(self._value, call_arguments(instruction))
         return f"{identifier(callee(instruction))}({','.join(['b', 't', *arguments])});"
+
+
+def call_arguments(call: Instruction) -> list[str]:
+    """Its result, if it has one, comes first, as in a function's parameters."""
+    return [name for operand in call.operands if operand[0] == "(" for name in elements(operand)]
 
 
 def callee(call: Instruction) -> str:

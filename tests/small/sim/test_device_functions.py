@@ -1,10 +1,8 @@
 """Device functions in which a thread meets others or ends, which the simulator inlines."""
 
-import sys
-
 import pytest
 
-from children import COMMAND, run
+from children import evaluate
 
 
 def function(name, body):
@@ -47,7 +45,7 @@ def launch(body, check=True):
     functions = "".join(function(*item) for item in FUNCTIONS.items())
     kernel = f"kernel({start + body + 'st.u32 [%rd1], %r1;'!r}, functions={functions!r})"
     expression = f"(p := allocate(16), launch({kernel}, p, block=(4, 1, 1)), read(p, 4))[-1]"
-    return run(COMMAND, "sim", "--", sys.executable, "-m", "raw_cuda", expression, check=check)
+    return evaluate(expression, check=check)
 
 
 RESULTS = {

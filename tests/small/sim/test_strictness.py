@@ -1,21 +1,13 @@
 """The simulator refuses what a device, cuDNN or cuBLAS refuses, and takes what they take."""
 
-import sys
-
 import pytest
 
-from children import COMMAND, run, simulate
+from children import COMMAND, evaluate, run, simulate
 
 INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONTEXT, NO_BINARY, INVALID_HANDLE = 1, 2, 201, 209, 400
 ILLEGAL_ADDRESS, MISALIGNED, LAUNCH_FAILED = 700, 716, 719
 BAD_PARAM, NOT_SUPPORTED, EXECUTION_FAILED = 2000, 3000, 5000
 BLAS_INVALID_VALUE, BLAS_EXECUTION_FAILED = 7, 13
-
-
-def evaluate(expression, *options, check=True):
-    """Runs an expression in the terms of `raw_cuda`."""
-    command = COMMAND, "sim", "--gpus=2", "--memory=2", *options, "--", sys.executable
-    return run(*command, "-m", "raw_cuda", expression, check=check)
 
 
 SMALL = "[2, 3, 5, 5], [4, 3, 3, 3]"
