@@ -59,6 +59,29 @@ def test_a_refusal_can_be_caught_and_the_process_goes_on():
     simulate(script, "--memory=80")
 
 
+def test_each_solver_refuses_one_large_matrix():
+    script = """
+    import pytest, tensorflow as tf, tf_int64
+    calls = {
+        "Cholesky": tf.linalg.cholesky,
+        "LogMatrixDeterminant": tf.linalg.slogdet,
+        "MatrixDeterminant": tf.linalg.det,
+        "MatrixInverse": tf.linalg.inv,
+        "MatrixSolve": lambda x: tf.linalg.solve(x, x[:, :1]),
+        "MatrixTriangularSolve": lambda x: tf.linalg.triangular_solve(x, x[:, :1]),
+        "Qr": tf.linalg.qr,
+        "SelfAdjointEigV2": tf.linalg.eigh,
+        "Svd": tf.linalg.svd,
+    }
+    x = tf.raw_ops.Empty(shape=[46341, 46341], dtype=tf.float32)
+    for op, call in calls.items():
+        words = f"^{op}: .* 2,147,488,281 elements; XLA would hand one large matrix"
+        with pytest.raises(tf.errors.ResourceExhaustedError, match=words):
+            tf.function(lambda x: call(x), jit_compile=True, autograph=False)(x)
+    """
+    simulate(script, "--memory=80", "--disk=80")  # The matrix is never written.
+
+
 PRELUDE = """
     import numpy as np, pytest, tensorflow as tf, tf_int64
     raw, LONG = tf.raw_ops, 2**31 + 6
