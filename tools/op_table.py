@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from tf_int64_verify import command, coverage, records, schedule
 from tf_int64_verify.cases import CASES
@@ -65,10 +65,14 @@ def _status_of_cases(rows: list[Row]) -> str:
     return "verified" if above else "not run"
 
 
+def _stale(known: dict[Job, Row], digest: Callable[[Job], str]) -> set[Job]:
+    return {job for job, row in known.items() if row.get("sources") != digest(job)}
+
+
 def _on_patched(jobs: list[Job], patched: dict[Job, Row]) -> str:
     """What these runs say together: the worst outcome, or whose kernels gave the right values."""
     rows = [patched.get(job) for job in jobs]
-    stale = any(x in patched and patched[x]["sources"] != patched_runs.digest(x) for x in jobs)
+    stale = bool(_stale({x: patched[x] for x in jobs if x in patched}, patched_runs.digest))
     if others := {_outcome(row) for row in rows} - {"right"} if rows else {"not run"}:
         return ", ".join(sorted(others)) + _STALE * stale
     whole = {not row["plan"] for row in rows if row}
@@ -103,7 +107,7 @@ def render(known: dict[Job, Row], kinds: dict[str, str], patched: dict[Job, Row]
         if not job.stock and job.mode != "xla":
             ours[row["op"]].append(row)
 
-    stale = {job for job, row in known.items() if row.get("sources") != op_sources.digest(job)}
+    stale = _stale(known, op_sources.digest)
     with_stale_runs = {known[job]["op"] for job in stale if not job.stock and job.mode != "xla"}
 
     def outcome(case: str, size: str, stock: bool = False, mode: Mode = "eager") -> str:
@@ -145,7 +149,10 @@ def render(known: dict[Job, Row], kinds: dict[str, str], patched: dict[Job, Row]
     target = "the simulator" if sample["simulated"] else "a GPU"
     parts = [
         _INTRODUCTION.format(
-            release=sample["tensorflow"], target=target, stale=len(stale), runs=len(known)
+            release=sample["tensorflow"],
+            target=target,
+            stale=len(stale) + len(_stale(patched, patched_runs.digest)),
+            runs=len(known) + len(patched),
         ),
         _table(
             ["Status", "Op types", "Meaning"],

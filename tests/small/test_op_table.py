@@ -48,6 +48,17 @@ def test_a_result_from_other_sources_is_marked():
     assert cell("000000000000") == cell(op_sources.digest(job)) + " †"
 
 
+def test_the_count_of_stale_runs_has_the_patched_ones():
+    job = Job("Sum/all/float16", "2^31", "eager", stock=False)
+    known = {job: KNOWN[job] | {"sources": op_sources.digest(job)}}
+
+    def page(sources):
+        return table.render(known, KINDS, {job: PATCHED[job] | {"sources": sources}})
+
+    assert "\n0 of the 2 recorded runs are." in page(patched_runs.digest(job))
+    assert "\n1 of the 2 recorded runs are." in page("000000000000")
+
+
 def test_a_result_depends_on_its_own_family_and_route():
     def folders(mode, stock=False):
         files = op_sources.depends_on(Job("Tile/float16", "2^31", mode, stock))
